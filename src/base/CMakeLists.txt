@@ -1,0 +1,1 @@
+target_sources(nj_objects PRIVATE arena.c context.c memory.c pool.c text.c)

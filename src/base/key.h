@@ -1,0 +1,45 @@
+/* Inside the engine every value is a key: a signed 64-bit integer. Keys of the three numeric kinds are ordered as their
+ * values are, so storage, seeks, comparisons, min and max need not know the kind. */
+#ifndef NJ_BASE_KEY_H
+#define NJ_BASE_KEY_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef int64_t nj_key;
+
+enum {
+    NJ_MAX_ARITY = 256,
+    NJ_BATCH_ROWS = 1024 /* the most rows that one call on columns handles */
+};
+
+static inline nj_key nj_key_of_unsigned(uint64_t value)
+{
+    return (nj_key)(value ^ (UINT64_C(1) << 63));
+}
+
+static inline uint64_t nj_unsigned_of_key(nj_key key)
+{
+    return (uint64_t)key ^ (UINT64_C(1) << 63);
+}
+
+/* There is one zero and one NaN, which is above infinity. */
+static inline nj_key nj_key_of_float(double value)
+{
+    if (isnan(value)) return INT64_C(0x7FF8000000000000);
+    if (value == 0) return 0;
+    nj_key bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+static inline double nj_float_of_key(nj_key key)
+{
+    nj_key bits = key < 0 ? key ^ INT64_MAX : key;
+    double value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* Every byte comes from the database's allocator, which checks size arithmetic and enforces the memory limit.
+ * A function here that returns NULL has already recorded the failure: its caller just returns NJ_NOMEM. */
+#ifndef NJ_BASE_MEMORY_H
+#define NJ_BASE_MEMORY_H
+
+#include "base/context.h"
+
+NJ_MUST_USE void *nj_alloc(nj_ctx *cx, size_t count, size_t item_bytes);
+NJ_MUST_USE void *nj_alloc_zeroed(nj_ctx *cx, size_t count, size_t item_bytes);
+
+/* `block` may be NULL, and is left as it was on failure. */
+NJ_MUST_USE void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes);
+void nj_free(nj_ctx *cx, void *block);
+
+/* A growable array, empty when zeroed. The macros take the array itself and evaluate it more than once. */
+#define NJ_VEC(type)            \
+    struct {                    \
+        type *items;            \
+        size_t count, capacity; \
+    }
+
+/* Makes room for `total` items in all. */
+#define NJ_RESERVE(cx, vec, total) \
+    ((total) <= (vec).capacity ? NJ_OK : nj_grow((cx), &(vec).items, &(vec).capacity, (total), sizeof *(vec).items))
+
+#define NJ_PUSH(cx, vec, ...) \
+    (NJ_RESERVE(cx, vec, (vec).count + 1) ? NJ_NOMEM : ((vec).items[(vec).count++] = (__VA_ARGS__), NJ_OK))
+
+#define NJ_VEC_CLEAR(cx, vec) (nj_free((cx), (vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
+
+NJ_MUST_USE nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes);
+
+#endif

@@ -1,0 +1,51 @@
+/* The symbols and records of one database, interned to small non-negative ids.
+ * Any worker may intern and read at any time; what is returned lives as long as the table. */
+#ifndef NJ_VALUE_VALUES_H
+#define NJ_VALUE_VALUES_H
+
+#include "base/text.h"
+#include "value/type.h"
+
+typedef struct nj_values nj_values;
+
+/* `word_bits` is 64, or 32 for the arithmetic, ranges and functor calls of a 32-bit Soufflé. */
+NJ_MUST_USE nj_status nj_values_new(nj_ctx *cx, unsigned word_bits, nj_values **out);
+void nj_values_free(nj_ctx *cx, nj_values *values);
+unsigned nj_values_word_bits(const nj_values *values);
+
+NJ_MUST_USE nj_status nj_symbol_intern(nj_ctx *cx, nj_values *values, const char *text, size_t length, nj_key *out);
+
+/* NUL-terminated. `length` may be NULL. */
+const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *length);
+
+/* Interns `row_count` records, given one column per field. `out` may not overlap the columns. */
+NJ_MUST_USE nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count,
+                                        const nj_key *const *columns, size_t row_count, nj_key *out);
+
+/* The same without interning: NJ_NIL stands for a record that does not exist. */
+void nj_records_find(const nj_values *values, unsigned field_count, const nj_key *const *columns, size_t row_count,
+                     nj_key *out);
+
+/* NULL for NJ_NIL, and for any key that is not a record of `field_count` fields. */
+const nj_key *nj_record_fields(const nj_values *values, nj_key record, unsigned field_count);
+
+/* Orders by content: numbers by value, symbols by bytes, records field by field after nil. */
+int nj_value_compare(const nj_values *values, const nj_type *type, nj_key a, nj_key b);
+
+/* Appends the value as a fact file shows it. */
+NJ_MUST_USE nj_status nj_value_format(nj_ctx *cx, const nj_values *values, const nj_type *type, nj_key key,
+                                      nj_text *out);
+
+/* The type of a kind other than NJ_RECORD. */
+const nj_type *nj_primitive_type(nj_kind kind);
+
+/* `ord` is a side table. Once tracking is on, which is before any file is read, symbols of the program's text and then
+ * symbols and records of input files are numbered in the order read, at any thread count. */
+NJ_MUST_USE nj_status nj_ord_track(nj_ctx *cx, nj_values *values);
+
+/* Gives the ordinals of distinct symbols or records; those that had none get the next ones in order of content.
+ * No other thread may be using `values`. */
+NJ_MUST_USE nj_status nj_ord_assign(nj_ctx *cx, nj_values *values, const nj_type *type, const nj_key *keys,
+                                    size_t count, nj_key *ordinals);
+
+#endif
