@@ -20,12 +20,6 @@ typedef struct nj_directive {
     nj_span span;
 } nj_directive;
 
-/* Receives text that Soufflé would put on standard output. Called by one thread at a time. */
-typedef struct nj_printer {
-    void (*print)(void *user, const char *text, size_t length);
-    void *user;
-} nj_printer;
-
 typedef struct nj_io {
     nj_values *values;
     const char *fact_directory, *output_directory; /* the output directory "-" prints */
