@@ -1,0 +1,24 @@
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(cmocka REQUIRED)
+
+# A cmocka program that sees the library's internals. Shared helpers are included as "support/...".
+function(nj_add_unit_test name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE nj_objects ${CMOCKA_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB_RECURSE case_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cases/*.test)
+foreach(case_file ${case_files})
+  add_test(NAME ${case_file}
+    COMMAND Python3::Interpreter run_cases.py --engine ${PROJECT_BINARY_DIR}/natterjack ${case_file}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
