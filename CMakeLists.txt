@@ -43,6 +43,7 @@ foreach(library nj_static nj_shared)
 endforeach()
 
 add_subdirectory(cli)
+add_subdirectory(examples)
 if(NJ_TESTS)
   enable_testing()
   add_subdirectory(tests)

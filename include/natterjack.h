@@ -111,11 +111,15 @@ typedef struct nj_strings {
 
 /* Where one of these has a `.pragma` of the same meaning, the option wins. */
 typedef struct nj_load_options {
-    nj_strings macros;              /* for the preprocessor, each "NAME" or "NAME=VALUE" */
+    nj_strings macros;              /* for the preprocessor, "NAME" or "NAME=VALUE", or several with spaces */
     nj_strings include_directories; /* for `#include` and `.include` */
     nj_strings library_directories; /* searched for functor libraries before the system's places */
     nj_strings libraries;           /* "x" is libx.so; libfunctors.so is searched after these */
     const char *magic_relations;    /* to compute on demand: names with commas between, or "*" */
+    const char *magic_exclusions;   /* never to compute on demand, likewise */
+    const char *preprocessor;       /* a program and its arguments with spaces between; NULL for cpp or mcpp */
+    bool no_preprocessor;
+    bool keep_snapshot; /* for nj_get_snapshot */
 } nj_load_options;
 
 /* Reads, checks and plans a program, which replaces the one that was loaded; after a failure there is none.
@@ -125,6 +129,14 @@ NJ_API NJ_MUST_USE nj_status nj_load_file(nj_db *db, const char *path, const nj_
 /* The same for a program in memory. `name` stands for its path, in diagnostics too. */
 NJ_API NJ_MUST_USE nj_status nj_load_text(nj_db *db, const char *name, const char *text, size_t length,
                                           const nj_load_options *options);
+
+/* The loaded program's text, preprocessed and with every file that it includes, as one block that is valid until the
+ * next load. NULL unless it was loaded with `keep_snapshot`. */
+NJ_API const void *nj_get_snapshot(const nj_db *db, size_t *bytes);
+
+/* Loads a snapshot made by this version of the library, which needs no file and no preprocessor. */
+NJ_API NJ_MUST_USE nj_status nj_load_snapshot(nj_db *db, const void *snapshot, size_t bytes,
+                                              const nj_load_options *options);
 
 /* Reads the loaded program's inputs, computes its relations and writes its outputs, keeping none of them. That uses
  * the program up, whether or not it succeeds: load it again to run it again.

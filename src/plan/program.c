@@ -11,6 +11,7 @@ void nj_program_clear(nj_program *program)
     if (!cx) return;
     for (size_t i = 0; i < program->relations.count; i++) nj_rows_clear(cx, &program->relations.items[i]->facts);
     for (size_t i = 0; i < program->functors.count; i++) nj_functor_unbind(cx, program->functors.items[i]);
+    nj_patterns_clear(cx, &program->patterns);
     nj_algebra_clear(&program->algebra);
     nj_arena_clear(&program->arena);
     *program = (nj_program){0};
@@ -31,5 +32,6 @@ nj_call nj_program_call(const nj_program *program, const nj_node *call)
                      .functor = is_functor ? program->functors.items[call->arg - NJ_FN_FIRST_FUNCTOR] : NULL,
                      .result_kind = call->kind,
                      .argument_kind = call->count ? call->children[0]->kind : call->kind,
-                     .argument_count = call->count};
+                     .argument_count = call->count,
+                     .patterns = (nj_patterns *)&program->patterns /* only a cache */};
 }

@@ -59,6 +59,7 @@ typedef struct nj_program {
      * even if it has no rules. */
     nj_nodes strata;
     bool uses_ord;
+    nj_patterns patterns;
 } nj_program;
 
 /* The program may not move afterwards. */

@@ -2,7 +2,7 @@
 #ifndef NJ_VALUE_FUNCTION_H
 #define NJ_VALUE_FUNCTION_H
 
-#include "value/values.h"
+#include "value/pattern.h"
 
 /* An operator works on the kind of its arguments, which agree. */
 typedef enum nj_function {
@@ -29,8 +29,8 @@ typedef enum nj_function {
     NJ_FN_CAT, /* any number of arguments */
     NJ_FN_STRLEN,
     NJ_FN_SUBSTR,
-    NJ_FN_MATCH,         /* (pattern, text): the number 1 or 0 */
-    NJ_FN_CONTAINS,      /* (part, text): likewise */
+    NJ_FN_MATCH,         /* (pattern, text): the number 1 or 0, or -1 if the pattern is invalid */
+    NJ_FN_CONTAINS,      /* (part, text): the number 1 or 0 */
     NJ_FN_COMPARE_TEXT,  /* (a, b): a negative number, zero or a positive one */
     NJ_FN_CONVERT,       /* to_number, to_unsigned, to_float and to_string, by the result's kind */
     NJ_FN_REINTERPRET,   /* `as` between kinds: the same machine word read as another kind */
@@ -53,6 +53,7 @@ typedef struct nj_call {
     const nj_functor *functor;          /* from NJ_FN_FIRST_FUNCTOR on */
     nj_kind result_kind, argument_kind; /* of the first argument */
     unsigned argument_count;
+    nj_patterns *patterns; /* for NJ_FN_MATCH */
 } nj_call;
 
 /* The name or operator as a user writes it; NULL for a functor. */
@@ -70,11 +71,18 @@ const char *nj_call_failure(const nj_call *call);
 NJ_MUST_USE nj_status nj_call_apply(nj_ctx *cx, nj_values *values, const nj_call *call, const nj_key *const *arguments,
                                     size_t row_count, nj_key *out, bool *undefined);
 
-/* The libraries that functors come from: -L and -l. */
+typedef NJ_VEC(const char *) nj_names;
+
+/* The libraries that functors come from: -L and -l. The strings are borrowed. */
 typedef struct nj_libraries {
-    NJ_VEC(const char *) directories, names;
+    nj_names directories, names;
     NJ_VEC(void *) handles;
+    bool opened;
+    char failure[256]; /* why the first library that would not open did not */
 } nj_libraries;
+
+/* No functor that was bound through these libraries may be called afterwards. */
+void nj_libraries_clear(nj_ctx *cx, nj_libraries *libraries);
 
 /* Finds the functor in the libraries, opening them on first use. Binding twice does nothing. */
 NJ_MUST_USE nj_status nj_functor_bind(nj_ctx *cx, nj_libraries *libraries, nj_values *values, nj_functor *functor);

@@ -18,6 +18,9 @@ NJ_MUST_USE nj_status nj_symbol_intern(nj_ctx *cx, nj_values *values, const char
 /* NUL-terminated. `length` may be NULL. */
 const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *length);
 
+/* Whether a key from outside, such as a functor's result, may be given to nj_symbol_text. */
+bool nj_symbol_exists(const nj_values *values, nj_key key);
+
 /* Interns `row_count` records, given one column per field. `out` may not overlap the columns. */
 NJ_MUST_USE nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count,
                                         const nj_key *const *columns, size_t row_count, nj_key *out);
