@@ -25,6 +25,9 @@ typedef struct nj_host {
     atomic_size_t live_bytes;
     atomic_bool interrupted;
     struct nj_pool *pool; /* NULL to run on the calling thread alone */
+    const struct nj_kernels *kernels;
+    bool wide_keys;   /* store 64 bits even where 32 would do */
+    bool tiny_pieces; /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
 } nj_host;
 
 typedef struct nj_ctx {
@@ -50,6 +53,12 @@ nj_status nj_fail_at(nj_ctx *cx, nj_span span, const char *code, const char *for
 /* Add a hint or a place to the failure just recorded, and return its status. */
 nj_status nj_hint(nj_ctx *cx, const char *format, ...) NJ_PRINTF(2);
 nj_status nj_locate(nj_ctx *cx, nj_span span);
+
+/* A tuned size, or its stand-in under `tiny_pieces`. */
+static inline size_t nj_piece_size(const nj_ctx *cx, size_t usual, size_t tiny)
+{
+    return cx->host->tiny_pieces ? tiny : usual;
+}
 
 static inline nj_status nj_check_interrupt(nj_ctx *cx)
 {

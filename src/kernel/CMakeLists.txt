@@ -1,0 +1,18 @@
+target_sources(nj_objects PRIVATE dispatch.c)
+
+function(nj_add_kernels set)
+  add_library(nj_kernels_${set} OBJECT kernels.c)
+  target_include_directories(nj_kernels_${set} PRIVATE ..)
+  target_compile_definitions(nj_kernels_${set} PRIVATE NJ_KERNEL_SET=${set})
+  target_compile_options(nj_kernels_${set} PRIVATE ${ARGN})
+  target_link_libraries(nj_objects PUBLIC $<TARGET_OBJECTS:nj_kernels_${set}>)
+  add_dependencies(nj_objects nj_kernels_${set})
+endfunction()
+
+nj_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mbmi -mbmi2 -mpopcnt)
+  nj_add_kernels(avx2 ${avx2})
+  nj_add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vbmi2 -mavx512vpopcntdq)
+  target_compile_definitions(nj_objects PRIVATE NJ_X86_KERNELS)
+endif()

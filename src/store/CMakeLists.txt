@@ -1,0 +1,1 @@
+target_sources(nj_objects PRIVATE accumulator.c builder.c bulk.c chunk.c gather.c merge.c pile.c rows.c run.c sort.c)

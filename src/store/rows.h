@@ -2,14 +2,19 @@
 #ifndef NJ_STORE_ROWS_H
 #define NJ_STORE_ROWS_H
 
-#include "base/key.h"
 #include "base/memory.h"
+#include "kernel/set.h"
+
+typedef struct nj_block {
+    uint32_t count, capacity;
+    nj_set columns[]; /* arrays in no order, within the block's own allocation; their counts are not kept */
+} nj_block;
 
 /* Empty once `arity` (at least 1) is set and the rest is zero. One thread at a time. */
 typedef struct nj_rows {
     unsigned arity;
     uint64_t count;
-    NJ_VEC(struct nj_block *) blocks;
+    NJ_VEC(nj_block *) blocks;
 } nj_rows;
 
 NJ_MUST_USE nj_status nj_rows_append(nj_ctx *cx, nj_rows *rows, const nj_key *const *columns, size_t row_count);

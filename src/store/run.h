@@ -1,28 +1,100 @@
-/* A run is a sorted set of rows, cut by its first column into chunks. */
+/* A run is a sorted set of rows, cut by its first column into chunks, so that threads build and merge it piece by piece
+ * and untouched pieces are shared. A run of one column is a single leaf, in a single chunk. */
 #ifndef NJ_STORE_RUN_H
 #define NJ_STORE_RUN_H
 
+#include "store/chunk.h"
 #include "store/rows.h"
 
-typedef struct nj_chunk nj_chunk;
+/* Covers 64 slots of the first column's range: which hold a key, and where the first such key is. */
+typedef struct nj_signpost {
+    uint64_t occupied;
+    uint32_t chunk, node;
+} nj_signpost;
 
 /* Empty when zeroed. */
 typedef struct nj_run {
     NJ_VEC(nj_chunk *) chunks;
-    uint64_t row_count;
+    uint64_t row_count, root_count, bytes;
+    /* Optional. A key's slot is its distance from the first key, shifted; with no shift the directory is exact. */
+    nj_signpost *directory;
+    nj_key first;
+    uint64_t span;
+    unsigned shift;
 } nj_run;
 
+typedef struct nj_place {
+    uint32_t chunk, node;
+} nj_place;
+
+/* Takes over one reference to a chunk whose keys follow the run's, even on failure. */
+NJ_MUST_USE nj_status nj_run_append(nj_ctx *cx, nj_run *run, nj_chunk *chunk);
+
+/* Appends all of `next`, whose keys follow the run's, and leaves it empty. */
+NJ_MUST_USE nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *next);
+
 void nj_run_clear(nj_ctx *cx, nj_run *run);
+
+/* Makes lookups fast. No other thread may be using the run. */
+NJ_MUST_USE nj_status nj_run_build_directory(nj_ctx *cx, nj_run *run);
+
+/* The first chunk from `from` on whose last key is at least `key`, or the number of chunks. */
+uint32_t nj_run_chunk_reaching(const nj_run *run, uint32_t from, nj_key key);
+
+bool nj_run_search(const nj_run *run, nj_key key, nj_place from, nj_place *place);
+
+static inline unsigned nj_count_ones(uint64_t word)
+{
+    word -= word >> 1 & UINT64_C(0x5555555555555555);
+    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
+    return (unsigned)(((word + (word >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F)) * UINT64_C(0x0101010101010101) >> 56);
+}
+
+/* Finds a key of the first column. */
+static inline bool nj_run_find(const nj_run *run, nj_key key, nj_place *place)
+{
+    if (!run->directory) return nj_run_search(run, key, (nj_place){0, 0}, place);
+    uint64_t slot = nj_distance(run->first, key);
+    if (slot > run->span) return false;
+    slot >>= run->shift;
+    const nj_signpost *post = &run->directory[slot / 64];
+    if (!(post->occupied >> slot % 64 & 1)) return false;
+    nj_place at = {post->chunk, post->node + nj_count_ones(post->occupied & ((UINT64_C(1) << slot % 64) - 1))};
+    while (at.node >= run->chunks.items[at.chunk]->layers[0].count)
+        at.node -= run->chunks.items[at.chunk++]->layers[0].count;
+    *place = at;
+    return !run->shift || nj_run_search(run, key, at, place);
+}
+
+/* The keys that follow a prefix of `length` columns, which for length 0 must lie in one chunk. Empty if there are none.
+ */
+static inline nj_set nj_run_children(const nj_run *run, const nj_key *prefix, unsigned length)
+{
+    nj_place place = {0, 0};
+    if (length ? !nj_run_find(run, prefix[0], &place) : !run->row_count) return (nj_set){0};
+    const nj_chunk *chunk = run->chunks.items[place.chunk];
+    for (unsigned level = 1; level < length; level++)
+        if (!nj_chunk_descend(chunk, level, &place.node, prefix[level])) return (nj_set){0};
+    return nj_chunk_children(chunk, length, place.node);
+}
+
+/* Whether some row begins with these `length` columns, at least one. */
+static inline bool nj_run_has_prefix(const nj_run *run, const nj_key *prefix, unsigned length)
+{
+    if (length == 1) return nj_run_find(run, prefix[0], &(nj_place){0, 0});
+    nj_set children = nj_run_children(run, prefix, length - 1);
+    return nj_set_contains(&children, prefix[length - 1]);
+}
 
 /* Sorts `rows` into the empty `out` on every worker and leaves `rows` empty. Layer `i` of the run holds column
  * `columns[i]`, for `i` below `layer_count`. */
 NJ_MUST_USE nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, unsigned layer_count,
                                        nj_run *out);
 
-/* Gets up to NJ_BATCH_ROWS rows, one column per layer, and may overwrite them. */
-typedef nj_status nj_batch_reader(nj_ctx *cx, void *user, nj_key *const *columns, size_t row_count);
+/* Unites runs of one depth into the empty `out` on every worker. Empties them as it goes, even on failure. */
+NJ_MUST_USE nj_status nj_run_unite(nj_ctx *cx, nj_run *runs, size_t run_count, nj_run *out);
 
-/* Shows `read` the rows of a chunk in order. Several threads may scan at once. */
-NJ_MUST_USE nj_status nj_chunk_scan(nj_ctx *cx, const nj_chunk *chunk, nj_batch_reader *read, void *user);
+/* Removes the rows of `dead`, rewriting only the chunks that its keys reach. On failure the run is unchanged. */
+NJ_MUST_USE nj_status nj_run_subtract(nj_ctx *cx, nj_run *run, const nj_run *dead);
 
 #endif

@@ -1,0 +1,100 @@
+/* The few operations that have wide instructions; the plain loop beside each is its definition. */
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+enum { BLOCK_NARROW = 16, BLOCK_WIDE = 8 }; /* keys in NJ_SLACK_BYTES */
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Of the first `count` keys, at most a block, how many are below `bound`. */
+static inline size_t count_below_narrow(const nj_narrow *keys, size_t count, int32_t bound)
+{
+#if defined(__AVX512F__)
+    unsigned below = _mm512_cmplt_epi32_mask(_mm512_loadu_si512(keys), _mm512_set1_epi32(bound));
+    return (size_t)__builtin_popcount(_bzhi_u32(below, (unsigned)count));
+#elif defined(__AVX2__)
+    unsigned below = 0;
+    for (unsigned half = 0; half < 2; half++) {
+        __m256i less = _mm256_cmpgt_epi32(_mm256_set1_epi32(bound), _mm256_loadu_si256((const __m256i *)keys + half));
+        below |= (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(less)) << 8 * half;
+    }
+    return (size_t)__builtin_popcount(_bzhi_u32(below, (unsigned)count));
+#else
+    unsigned below = 0;
+    for (size_t i = 0; i < count; i++) below += keys[i] < bound;
+    return below;
+#endif
+}
+
+static inline size_t count_below_wide(const nj_wide *keys, size_t count, nj_key bound)
+{
+#ifdef __AVX512F__
+    unsigned below = _mm512_cmplt_epi64_mask(_mm512_loadu_si512(keys), _mm512_set1_epi64(bound));
+    return (size_t)__builtin_popcount(_bzhi_u32(below, (unsigned)count));
+#else
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) below += keys[i] < bound;
+    return below;
+#endif
+}
+
+/* Writes `first` plus the position of each set bit, and returns the end. */
+static inline nj_narrow *write_bits(uint64_t word, uint32_t first, nj_narrow *out)
+{
+#ifdef __AVX512VBMI2__
+    const __m512i positions =
+        _mm512_set_epi64(0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
+                         0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
+    __m512i packed = _mm512_mask_compress_epi8(positions, word, positions);
+    nj_narrow *end = out + __builtin_popcountll(word);
+    do {
+        __m512i sixteen = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
+        _mm512_storeu_si512(out, _mm512_add_epi32(sixteen, _mm512_set1_epi32((int)first)));
+        packed = _mm512_alignr_epi32(packed, packed, 4);
+    } while ((out += 16) < end);
+    return end;
+#else
+    for (; word; word &= word - 1) *out++ = (int32_t)(first + (unsigned)__builtin_ctzll(word));
+    return out;
+#endif
+}
+
+/* A bit for each of the first `count` words, at most 64, that is not zero. */
+static inline uint64_t nonzero_words(const nj_word *words, size_t count)
+{
+    uint64_t nonzero = 0;
+#ifdef __AVX512F__
+    uint64_t wanted = _bzhi_u64(~UINT64_C(0), (unsigned)count);
+    for (size_t i = 0; i < count; i += 8) {
+        __m512i eight = _mm512_maskz_loadu_epi64((__mmask8)(wanted >> i), words + i);
+        nonzero |= (uint64_t)_mm512_test_epi64_mask(eight, eight) << i;
+    }
+#else
+    for (size_t i = 0; i < count; i++) nonzero |= (uint64_t)(words[i] != 0) << i;
+#endif
+    return nonzero;
+}
+
+static inline void or_words(nj_word *restrict into, const nj_word *restrict from, size_t count)
+{
+#ifdef __AVX512F__
+    for (; count > 8; count -= 8, into += 8, from += 8)
+        _mm512_storeu_si512(into, _mm512_or_si512(_mm512_loadu_si512(into), _mm512_loadu_si512(from)));
+    __mmask8 rest = (__mmask8)_bzhi_u32(0xFF, (unsigned)count);
+    __m512i both = _mm512_or_si512(_mm512_maskz_loadu_epi64(rest, into), _mm512_maskz_loadu_epi64(rest, from));
+    _mm512_mask_storeu_epi64(into, rest, both);
+#else
+    for (size_t i = 0; i < count; i++) into[i] |= from[i];
+#endif
+}
+
+static inline size_t count_bits(const nj_word *words, size_t count)
+{
+    size_t bits = 0;
+    for (size_t i = 0; i < count; i++) bits += (size_t)__builtin_popcountll(words[i]);
+    return bits;
+}

@@ -1,0 +1,254 @@
+#include "store/builder.h"
+
+enum { SLACK_CELLS = NJ_SLACK_BYTES / 4 };
+
+static void empty_drafts(nj_builder *builder)
+{
+    for (unsigned level = 0; level < builder->depth; level++)
+        builder->layers.items[level].keys.count = builder->layers.items[level].starts.count = 0;
+    builder->cells.count = 0;
+}
+
+nj_status nj_builder_start(nj_ctx *cx, nj_builder *builder, unsigned depth, nj_run *run)
+{
+    while (builder->layers.count < depth) NJ_TRY(NJ_PUSH(cx, builder->layers, (nj_layer_draft){0}));
+    builder->depth = depth;
+    builder->run = run;
+    empty_drafts(builder);
+    return NJ_OK;
+}
+
+static nj_status cut_if_full(nj_ctx *cx, nj_builder *builder)
+{
+    size_t leaf_count = builder->layers.items[builder->depth - 1].starts.count;
+    bool full = builder->cells.count + leaf_count * builder->depth >= nj_piece_size(cx, NJ_CHUNK_CELLS, 12);
+    return full ? nj_builder_cut(cx, builder) : NJ_OK;
+}
+
+static inline nj_status open_key(nj_ctx *cx, nj_builder *builder, unsigned level, nj_key key)
+{
+    if (level == 0) NJ_TRY(cut_if_full(cx, builder));
+    nj_layer_draft *layer = &builder->layers.items[level];
+    NJ_TRY(NJ_PUSH(cx, layer->keys, key));
+    return level + 2 < builder->depth ? NJ_PUSH(cx, layer[1].starts, (uint32_t)layer[1].keys.count) : NJ_OK;
+}
+
+nj_status nj_builder_open(nj_ctx *cx, nj_builder *builder, unsigned level, nj_key key)
+{
+    return open_key(cx, builder, level, key);
+}
+
+void nj_builder_drop_if_childless(nj_builder *builder, unsigned level)
+{
+    nj_layer_draft *layer = &builder->layers.items[level];
+    if (level + 2 == builder->depth) {
+        layer->keys.count = layer[1].starts.count;
+    } else if (layer[1].starts.items[layer[1].starts.count - 1] == layer[1].keys.count) {
+        layer->keys.count--;
+        layer[1].starts.count--;
+    }
+}
+
+static inline nj_status reserve_cells(nj_ctx *cx, nj_builder *builder, size_t cell_count)
+{
+    size_t total = builder->cells.count + cell_count;
+    if (total > NJ_CELL_MASK) return nj_fail(cx, NJ_NOMEM, "limit", "the rows that share a first column exceed 4 GB");
+    return NJ_RESERVE(cx, builder->cells, total + SLACK_CELLS);
+}
+
+static void write_bitmap(const nj_kernels *kernels, const nj_set *leaf, nj_key origin, size_t word_count,
+                         nj_narrow *cells)
+{
+    nj_marks marks = {(nj_word *)(cells + NJ_BITMAP_HEADER_CELLS), word_count, origin};
+    *(nj_wide *)cells = origin;
+    cells[2] = (int32_t)leaf->count;
+    if (nj_set_form(leaf) == NJ_BITMAP) {
+        memcpy(marks.words, leaf->data, 8 * word_count);
+        return;
+    }
+    memset(marks.words, 0, 8 * word_count);
+    kernels->mark(&marks, leaf, 1);
+}
+
+static void write_wide(const nj_kernels *kernels, const nj_set *leaf, nj_narrow *cells)
+{
+    nj_key keys[64]; /* cells are not aligned for keys */
+    uint64_t at = 0;
+    for (size_t done = 0, got = 0; done < leaf->count; done += got) {
+        got = kernels->read(leaf, &at, keys, NJ_COUNT(keys));
+        for (size_t i = 0; i < got; i++) ((nj_wide *)cells)[done + i] = keys[i];
+    }
+}
+
+nj_status nj_builder_leaf(nj_ctx *cx, nj_builder *builder, const nj_set *leaf)
+{
+    nj_key first = nj_set_first(leaf), last = nj_set_last(leaf), origin = first & ~INT64_C(63);
+    size_t start = builder->cells.count;
+    if (!start) builder->leaf_base = nj_narrow_base(first);
+    nj_form form = !cx->host->wide_keys && nj_fits_narrow(builder->leaf_base, first, last) ? NJ_NARROW : NJ_WIDE;
+    uint64_t cell_count = (uint64_t)leaf->count << form, word_count = nj_distance(origin, last) / 64 + 1;
+    if (NJ_BITMAP_HEADER_CELLS + 2 * word_count < cell_count) {
+        form = NJ_BITMAP;
+        cell_count = NJ_BITMAP_HEADER_CELLS + 2 * word_count;
+    }
+    NJ_TRY(reserve_cells(cx, builder, cell_count));
+    NJ_TRY(NJ_PUSH(cx, builder->layers.items[builder->depth - 1].starts, (uint32_t)start | form << NJ_FORM_SHIFT));
+    nj_narrow *cells = builder->cells.items + start;
+    builder->cells.count += cell_count;
+    if (cell_count == 1)
+        *cells = (int32_t)(first - builder->leaf_base);
+    else if (form == NJ_NARROW)
+        cx->host->kernels->write_narrow(leaf, builder->leaf_base, cells);
+    else if (form == NJ_BITMAP)
+        write_bitmap(cx->host->kernels, leaf, origin, word_count, cells);
+    else
+        write_wide(cx->host->kernels, leaf, cells);
+    return NJ_OK;
+}
+
+nj_status nj_builder_add(nj_ctx *cx, nj_builder *builder, const nj_key *prefix, const nj_set *leaf)
+{
+    unsigned level = 0;
+    for (const nj_layer_draft *layer = builder->layers.items; level + 2 < builder->depth; level++, layer++)
+        if (!layer->keys.count || layer->keys.items[layer->keys.count - 1] != prefix[level]) break;
+    for (; level + 1 < builder->depth; level++) NJ_TRY(open_key(cx, builder, level, prefix[level]));
+    return nj_builder_leaf(cx, builder, leaf);
+}
+
+static nj_status copy_leaves(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk, uint32_t from, uint32_t to)
+{
+    unsigned level = builder->depth - 1;
+    const nj_layer *layer = &chunk->layers[level];
+    if (!builder->cells.count) builder->leaf_base = layer->base;
+    bool same_cells = layer->holds_leaves ? layer->base == builder->leaf_base
+                                          : !layer->starts_at && (layer->form || layer->base == builder->leaf_base);
+    for (; !same_cells && from < to; from++) {
+        nj_set leaf = nj_chunk_children(chunk, level, from);
+        NJ_TRY(nj_builder_leaf(cx, builder, &leaf));
+    }
+    if (from == to) return NJ_OK;
+
+    nj_layer_draft *draft = &builder->layers.items[level];
+    const uint32_t *starts = nj_chunk_starts(chunk, level);
+    uint32_t first = layer->holds_leaves ? starts[from] & NJ_CELL_MASK : from << layer->form;
+    uint32_t end = layer->holds_leaves ? starts[to] & NJ_CELL_MASK : to << layer->form;
+    NJ_TRY(reserve_cells(cx, builder, end - first));
+    NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + (to - from)));
+    uint32_t *out = draft->starts.items + draft->starts.count, shift = (uint32_t)builder->cells.count - first;
+    uint32_t form = layer->form;
+    if (layer->holds_leaves)
+        for (uint32_t i = from; i < to; i++) *out++ = starts[i] + shift;
+    else
+        for (uint32_t i = from; i < to; i++) *out++ = ((i << form) + shift) | form << NJ_FORM_SHIFT;
+    memcpy(builder->cells.items + builder->cells.count, (const nj_narrow *)nj_chunk_keys(chunk, level).data + first,
+           4 * (size_t)(end - first));
+    draft->starts.count += to - from;
+    builder->cells.count += end - first;
+    return NJ_OK;
+}
+
+nj_status nj_builder_copy(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk, unsigned level, uint32_t from,
+                          uint32_t to)
+{
+    if (level == 0) NJ_TRY(cut_if_full(cx, builder));
+    for (;; level++) {
+        nj_layer_draft *layer = &builder->layers.items[level];
+        nj_set keys = nj_chunk_keys(chunk, level);
+        NJ_TRY(NJ_RESERVE(cx, layer->keys, layer->keys.count + (to - from)));
+        nj_key *out = layer->keys.items + layer->keys.count;
+        for (uint32_t i = from; i < to; i++) *out++ = nj_array_at(&keys, i);
+        layer->keys.count += to - from;
+        if (level + 2 == builder->depth) return copy_leaves(cx, builder, chunk, from, to);
+
+        nj_layer_draft *below = layer + 1;
+        NJ_TRY(NJ_RESERVE(cx, below->starts, below->starts.count + (to - from)));
+        uint32_t first = nj_chunk_start(chunk, level + 1, from), shift = (uint32_t)below->keys.count - first;
+        uint32_t *starts = below->starts.items + below->starts.count;
+        for (uint32_t i = from; i < to; i++) *starts++ = nj_chunk_start(chunk, level + 1, i) + shift;
+        below->starts.count += to - from;
+        to = nj_chunk_start(chunk, level + 1, to);
+        from = first;
+    }
+}
+
+static nj_layer describe_keys(const nj_ctx *cx, const nj_layer_draft *draft)
+{
+    nj_key low = 0, high = 0;
+    cx->host->kernels->bounds(draft->keys.items, draft->keys.count, &low, &high);
+    bool narrow = !cx->host->wide_keys && nj_fits_narrow(nj_narrow_base(low), low, high);
+    return (nj_layer){.base = narrow ? nj_narrow_base(low) : 0,
+                      .count = (uint32_t)draft->keys.count,
+                      .form = narrow ? NJ_NARROW : NJ_WIDE};
+}
+
+static nj_layer describe_leaves(const nj_builder *builder, uint64_t *row_count)
+{
+    const nj_layer_draft *draft = &builder->layers.items[builder->depth - 1];
+    const uint32_t *starts = draft->starts.items;
+    size_t leaf_count = draft->starts.count;
+    for (size_t i = 0; i < leaf_count; i++)
+        *row_count += nj_leaf_in_cells(builder->cells.items, 0, starts[i], starts[i + 1]).count;
+    if (*row_count == leaf_count && builder->cells.count == leaf_count)
+        return (nj_layer){.base = builder->leaf_base, .count = (uint32_t)leaf_count, .form = NJ_NARROW};
+    if (*row_count == leaf_count && builder->cells.count == 2 * leaf_count)
+        return (nj_layer){.count = (uint32_t)leaf_count, .form = NJ_WIDE};
+    return (nj_layer){.base = builder->leaf_base, .count = (uint32_t)builder->cells.count, .holds_leaves = true};
+}
+
+nj_status nj_builder_cut(nj_ctx *cx, nj_builder *builder)
+{
+    if (!builder->cells.count) return NJ_OK;
+    unsigned depth = builder->depth;
+    nj_layer_draft *drafts = builder->layers.items;
+    nj_layer layers[NJ_MAX_ARITY];
+    uint64_t row_count = 0, bytes = sizeof(nj_chunk) + depth * sizeof(nj_layer);
+    if (depth > 1) NJ_TRY(NJ_PUSH(cx, drafts[0].starts, 0));
+    for (unsigned level = 0; level < depth; level++) {
+        nj_layer_draft *draft = &drafts[level];
+        nj_layer *layer = &layers[level];
+        NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + 1));
+        draft->starts.items[draft->starts.count] =
+            (uint32_t)(level + 1 < depth ? draft->keys.count : builder->cells.count);
+        *layer = level + 1 < depth ? describe_keys(cx, draft) : describe_leaves(builder, &row_count);
+        if (layer->holds_leaves || layer->count > draft->starts.count) {
+            layer->starts_at = bytes;
+            bytes += 4 * (draft->starts.count + 1);
+        }
+        layer->keys_at = bytes;
+        bytes += (uint64_t)layer->count << (2 + layer->form);
+    }
+
+    nj_chunk *chunk = nj_alloc(cx, 1, bytes + NJ_SLACK_BYTES);
+    if (!chunk) return NJ_NOMEM;
+    *chunk = (nj_chunk){.reference_count = 1, .depth = depth, .row_count = row_count, .bytes = bytes};
+    for (unsigned level = 0; level < depth; level++) {
+        const nj_layer *layer = &layers[level];
+        const nj_layer_draft *draft = &drafts[level];
+        void *keys = (char *)chunk + layer->keys_at;
+        chunk->layers[level] = *layer;
+        if (layer->starts_at)
+            memcpy((char *)chunk + layer->starts_at, draft->starts.items, 4 * (draft->starts.count + 1));
+        if (level + 1 == depth)
+            memcpy(keys, builder->cells.items, 4 * builder->cells.count);
+        else if (layer->form == NJ_WIDE)
+            memcpy(keys, draft->keys.items, 8 * draft->keys.count);
+        else
+            cx->host->kernels->write_narrow(&(nj_set){draft->keys.items, 0, layer->count, NJ_WIDE}, layer->base, keys);
+    }
+    nj_set roots = nj_chunk_children(chunk, 0, 0);
+    chunk->first = nj_set_first(&roots);
+    chunk->last = nj_set_last(&roots);
+    empty_drafts(builder);
+    return nj_run_append(cx, builder->run, chunk);
+}
+
+void nj_builder_clear(nj_ctx *cx, nj_builder *builder)
+{
+    for (size_t level = 0; level < builder->layers.count; level++) {
+        nj_free(cx, builder->layers.items[level].keys.items);
+        nj_free(cx, builder->layers.items[level].starts.items);
+    }
+    nj_free(cx, builder->layers.items);
+    nj_free(cx, builder->cells.items);
+    *builder = (nj_builder){0};
+}

@@ -1,0 +1,57 @@
+/* A pile is a growing set of rows in one column order: a short stack of disjoint runs under a small mutable tail.
+ * The tail is a chunk with room to spare, so readers see it as one more run, and a row is added without allocating. */
+#ifndef NJ_STORE_PILE_H
+#define NJ_STORE_PILE_H
+
+#include "store/gather.h"
+
+/* Empty once `depth` is set and the rest is zero. */
+typedef struct nj_pile {
+    unsigned depth;
+    uint64_t row_count;
+    NJ_VEC(nj_run) runs;
+    nj_run tail;
+    bool unsettled;
+    uint64_t wasted_probes; /* that a single run would have saved */
+} nj_pile;
+
+/* Both leave overlap to the caller: unless the rows are new, the pile must be compacted before it is read. */
+NJ_MUST_USE nj_status nj_pile_insert(nj_ctx *cx, nj_pile *pile, const nj_key *row);
+NJ_MUST_USE nj_status nj_pile_take_run(nj_ctx *cx, nj_pile *pile, nj_run *run);
+
+/* Moves all the rows of `other`. */
+NJ_MUST_USE nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other);
+
+/* Merges runs until their sizes fall geometrically, or into one if probing several has already cost as much. */
+NJ_MUST_USE nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile);
+
+/* Leaves at most one run and an empty tail. */
+NJ_MUST_USE nj_status nj_pile_compact(nj_ctx *cx, nj_pile *pile);
+
+NJ_MUST_USE nj_status nj_pile_subtract(nj_ctx *cx, nj_pile *pile, const nj_run *dead);
+
+/* Settles the pile and adds its runs to `view`, with directories if they will be `probed`. Valid until it changes. */
+NJ_MUST_USE nj_status nj_pile_show(nj_ctx *cx, nj_pile *pile, bool probed, nj_view *view);
+
+static inline bool nj_view_has_prefix(const nj_view *view, const nj_key *prefix, unsigned length)
+{
+    for (size_t i = 0; i < view->count; i++)
+        if (nj_run_has_prefix(view->items[i], prefix, length)) return true;
+    return false;
+}
+
+/* The runs in turn, the tail last and perhaps empty; NULL after that. */
+static inline const nj_run *nj_pile_run(const nj_pile *pile, size_t index)
+{
+    return index < pile->runs.count ? &pile->runs.items[index] : index == pile->runs.count ? &pile->tail : NULL;
+}
+
+/* Gets the rows one at a time, in no order. */
+typedef nj_status nj_row_reader(nj_ctx *cx, void *user, const nj_key *row);
+NJ_MUST_USE nj_status nj_pile_each(nj_ctx *cx, const nj_pile *pile, nj_row_reader *read, void *user);
+
+/* Both remove every row; `empty` keeps the tail's memory. */
+void nj_pile_empty(nj_ctx *cx, nj_pile *pile);
+void nj_pile_clear(nj_ctx *cx, nj_pile *pile);
+
+#endif

@@ -1,0 +1,86 @@
+#include "store/run.h"
+
+enum {
+    SEARCHED_ROOTS = 8,        /* so few need no directory */
+    EXACT_SLOTS_PER_ROOT = 64, /* an exact directory may cost 16 bytes a key, a coarse one 4 */
+    COARSE_SLOTS_PER_ROOT = 16
+};
+
+nj_status nj_run_append(nj_ctx *cx, nj_run *run, nj_chunk *chunk)
+{
+    if (NJ_PUSH(cx, run->chunks, chunk)) {
+        nj_chunk_release(cx, chunk);
+        return NJ_NOMEM;
+    }
+    run->row_count += chunk->row_count;
+    run->root_count += chunk->depth > 1 ? chunk->layers[0].count : chunk->row_count;
+    run->bytes += chunk->bytes;
+    nj_free(cx, run->directory);
+    run->directory = NULL;
+    return NJ_OK;
+}
+
+nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *next)
+{
+    for (size_t i = 0; i < next->chunks.count; i++)
+        NJ_TRY(nj_run_append(cx, run, nj_chunk_retain(next->chunks.items[i])));
+    nj_run_clear(cx, next);
+    return NJ_OK;
+}
+
+void nj_run_clear(nj_ctx *cx, nj_run *run)
+{
+    for (size_t i = 0; i < run->chunks.count; i++) nj_chunk_release(cx, run->chunks.items[i]);
+    nj_free(cx, run->chunks.items);
+    nj_free(cx, run->directory);
+    *run = (nj_run){0};
+}
+
+nj_status nj_run_build_directory(nj_ctx *cx, nj_run *run)
+{
+    if (run->directory || run->root_count <= SEARCHED_ROOTS || run->chunks.items[0]->depth == 1) return NJ_OK;
+    run->first = run->chunks.items[0]->first;
+    run->span = nj_distance(run->first, run->chunks.items[run->chunks.count - 1]->last);
+    run->shift = 0;
+    if (run->span / EXACT_SLOTS_PER_ROOT > run->root_count)
+        run->shift = nj_bit_width(run->span / (COARSE_SLOTS_PER_ROOT * run->root_count));
+    nj_signpost *posts = nj_alloc_zeroed(cx, (run->span >> run->shift) / 64 + 1, sizeof *posts);
+    if (!posts) return NJ_NOMEM;
+    /* Backwards, so that each signpost is left pointing at its first key. */
+    uint64_t current = UINT64_MAX, occupied = 0;
+    for (uint32_t chunk = (uint32_t)run->chunks.count; chunk-- > 0;) {
+        nj_set keys = nj_chunk_keys(run->chunks.items[chunk], 0);
+        for (uint32_t node = keys.count; node-- > 0;) {
+            uint64_t slot = nj_distance(run->first, nj_array_at(&keys, node)) >> run->shift;
+            occupied = (occupied & -(uint64_t)(slot / 64 == current)) | UINT64_C(1) << slot % 64;
+            current = slot / 64;
+            posts[current] = (nj_signpost){occupied, chunk, node};
+        }
+    }
+    run->directory = posts;
+    return NJ_OK;
+}
+
+uint32_t nj_run_chunk_reaching(const nj_run *run, uint32_t from, nj_key key)
+{
+    for (uint32_t end = (uint32_t)run->chunks.count, probe = from; from < end; probe = from + (end - from) / 2) {
+        if (run->chunks.items[probe]->last < key)
+            from = probe + 1;
+        else
+            end = probe;
+    }
+    return from;
+}
+
+bool nj_run_search(const nj_run *run, nj_key key, nj_place from, nj_place *place)
+{
+    place->chunk = nj_run_chunk_reaching(run, from.chunk, key);
+    if (place->chunk == run->chunks.count) return false;
+    const nj_chunk *chunk = run->chunks.items[place->chunk];
+    if (key < chunk->first) return false;
+    place->node = 0;
+    if (!run->directory || place->chunk != from.chunk) return nj_chunk_descend(chunk, 0, &place->node, key);
+    nj_set keys = nj_chunk_keys(chunk, 0);
+    place->node = nj_array_gallop(&keys, from.node, key);
+    return nj_array_at(&keys, place->node) == key;
+}
