@@ -5,6 +5,8 @@
 
 #include "store/gather.h"
 
+enum { NJ_FEW_ROWS = 24 }; /* up to here, inserting rows one by one beats building a run */
+
 /* Empty once `depth` is set and the rest is zero. */
 typedef struct nj_pile {
     unsigned depth;

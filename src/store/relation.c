@@ -1,0 +1,181 @@
+#include "store/relation.h"
+
+enum { UNREAD_ROWS_FORGIVEN = 1024 };
+
+static nj_status add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth, nj_index **out)
+{
+    NJ_TRY(NJ_RESERVE(cx, relation->indexes, relation->indexes.count + 1));
+    nj_index *index = nj_alloc_zeroed(cx, 1, sizeof *index + depth * sizeof *columns);
+    if (!index) return NJ_NOMEM;
+    index->depth = index->old.depth = index->delta.depth = depth;
+    memcpy(index->columns, columns, depth * sizeof *columns);
+    *out = relation->indexes.items[relation->indexes.count++] = index;
+    return NJ_OK;
+}
+
+static void drop_old(nj_ctx *cx, nj_index *index)
+{
+    nj_pile_empty(cx, &index->old);
+    index->has_old = false;
+}
+
+nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count)
+{
+    unsigned order[NJ_MAX_ARITY];
+    bool placed[NJ_MAX_ARITY] = {0};
+    for (unsigned i = 0; i < count; i++) placed[order[i] = columns[i]] = true;
+    for (unsigned column = 0; column < relation->arity; column++)
+        if (!placed[column]) order[count++] = column;
+    nj_index *primary = NULL;
+    NJ_TRY(add_index(cx, relation, order, count, &primary));
+    primary->has_old = primary->has_delta = true;
+    relation->fresh.depth = count;
+    if (!relation->unsorted.count) return NJ_OK;
+    nj_run run = {0};
+    nj_status rc = nj_run_from_rows(cx, &relation->unsorted, order, count, &run);
+    if (rc == NJ_OK) rc = nj_pile_take_run(cx, relation->is_growing ? &relation->fresh : &primary->old, &run);
+    nj_run_clear(cx, &run);
+    return rc;
+}
+
+static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, const nj_pile *from, const nj_index *index,
+                                   nj_pile *to)
+{
+    unsigned layer_of[NJ_MAX_ARITY], layers[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < relation->arity; level++)
+        layer_of[nj_relation_primary(relation)->columns[level]] = level;
+    for (unsigned level = 0; level < index->depth; level++) layers[level] = layer_of[index->columns[level]];
+    return from->row_count ? nj_pile_reorder(cx, from, layers, to) : NJ_OK;
+}
+
+static nj_status require_delta(nj_ctx *cx, const nj_relation *relation, nj_index *index)
+{
+    if (index->has_delta) return NJ_OK;
+    index->has_delta = true;
+    return copy_from_primary(cx, relation, &nj_relation_primary(relation)->delta, index, &index->delta);
+}
+
+static bool begins_with(const nj_index *index, const unsigned *columns, unsigned count)
+{
+    unsigned level = 0;
+    while (level < count && level < index->depth && index->columns[level] == columns[level]) level++;
+    return level == count;
+}
+
+nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count,
+                            nj_version version, nj_index **out)
+{
+    if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, columns, count));
+    nj_index *index = NULL;
+    for (size_t i = 0; i < relation->indexes.count && !(index && nj_index_is_ready(index, version)); i++) {
+        nj_index *candidate = relation->indexes.items[i];
+        if (begins_with(candidate, columns, count) &&
+            (nj_index_is_ready(candidate, version) || candidate->depth == count))
+            index = candidate;
+    }
+    if (!index) NJ_TRY(add_index(cx, relation, columns, count, &index));
+    *out = index;
+    if (version != NJ_OLD_ROWS) NJ_TRY(require_delta(cx, relation, index));
+    if (version == NJ_DELTA_ROWS) return NJ_OK;
+    index->unread_rows = 0;
+    if (!index->has_old)
+        NJ_TRY(copy_from_primary(cx, relation, &nj_relation_primary(relation)->old, index, &index->old));
+    index->has_old = true;
+    return relation->is_growing ? NJ_OK : nj_pile_compact(cx, &index->old);
+}
+
+nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_version version, bool probed, nj_view *view)
+{
+    view->count = 0;
+    if (version != NJ_DELTA_ROWS && index->old.row_count) NJ_TRY(nj_pile_show(cx, &index->old, probed, view));
+    if (version != NJ_OLD_ROWS && index->delta.row_count) NJ_TRY(nj_pile_show(cx, &index->delta, probed, view));
+    return NJ_OK;
+}
+
+nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation)
+{
+    nj_index *primary = nj_relation_primary(relation);
+    for (size_t i = 1; i < relation->indexes.count; i++) {
+        nj_index *index = relation->indexes.items[i];
+        index->unread_rows += primary->delta.row_count;
+        if (index->has_old && index->unread_rows > primary->old.row_count / 2 +
+                                                       nj_piece_size(cx, UNREAD_ROWS_FORGIVEN, 0) +
+                                                       primary->delta.row_count)
+            drop_old(cx, index);
+        if (index->has_old) {
+            NJ_TRY(require_delta(cx, relation, index));
+            NJ_TRY(nj_pile_absorb(cx, &index->old, &index->delta));
+        }
+        nj_pile_empty(cx, &index->delta);
+        index->has_delta = false;
+    }
+    NJ_TRY(nj_pile_absorb(cx, &primary->old, &primary->delta));
+    if (relation->fresh.runs.count) NJ_TRY(nj_pile_compact(cx, &relation->fresh));
+    nj_pile emptied = primary->delta;
+    primary->delta = relation->fresh;
+    relation->fresh = emptied;
+    relation->delta_sample.population = 0;
+    return NJ_OK;
+}
+
+nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation)
+{
+    relation->is_growing = false;
+    nj_index *primary = nj_relation_primary(relation);
+    while (primary && primary->delta.row_count + relation->fresh.row_count) NJ_TRY(nj_relation_advance(cx, relation));
+    return NJ_OK;
+}
+
+static nj_status remove_from(nj_ctx *cx, nj_index *index, nj_pile *dead)
+{
+    NJ_TRY(nj_pile_compact(cx, dead));
+    NJ_TRY(nj_pile_subtract(cx, &index->delta, dead->runs.items));
+    return nj_pile_subtract(cx, &index->old, dead->runs.items);
+}
+
+nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead)
+{
+    if (!dead->row_count) return NJ_OK;
+    NJ_TRY(remove_from(cx, nj_relation_primary(relation), dead));
+    for (size_t i = 1; i < relation->indexes.count; i++) {
+        nj_index *index = relation->indexes.items[i];
+        nj_pile_empty(cx, &index->delta);
+        index->has_delta = false;
+        if (index->depth < relation->arity) drop_old(cx, index); /* other rows may share what is left of a dead one */
+        if (!index->has_old) continue;
+        nj_pile reordered = {.depth = index->depth};
+        nj_status rc = copy_from_primary(cx, relation, dead, index, &reordered);
+        if (rc == NJ_OK) rc = remove_from(cx, index, &reordered);
+        nj_pile_clear(cx, &reordered);
+        NJ_TRY(rc);
+    }
+    nj_pile_empty(cx, dead);
+    return NJ_OK;
+}
+
+nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_version version, nj_sample **out)
+{
+    bool of_delta = version == NJ_DELTA_ROWS;
+    nj_sample *sample = *out = of_delta ? &relation->delta_sample : &relation->sample;
+    uint64_t count = nj_relation_count(relation, of_delta ? NJ_DELTA_ROWS : NJ_ALL_ROWS);
+    if (sample->population && count < 2 * sample->population && sample->population < 2 * count) return NJ_OK;
+    nj_sample_start(sample, relation->arity, count);
+    const nj_index *primary = nj_relation_primary(relation);
+    if (!primary) return nj_sample_offer_rows(cx, sample, &relation->unsorted);
+    if (!of_delta) NJ_TRY(nj_sample_offer_pile(cx, sample, &primary->old, primary->columns));
+    return nj_sample_offer_pile(cx, sample, &primary->delta, primary->columns);
+}
+
+void nj_relation_clear(nj_ctx *cx, nj_relation *relation)
+{
+    for (size_t i = 0; i < relation->indexes.count; i++) {
+        nj_pile_clear(cx, &relation->indexes.items[i]->old);
+        nj_pile_clear(cx, &relation->indexes.items[i]->delta);
+        nj_free(cx, relation->indexes.items[i]);
+    }
+    NJ_VEC_CLEAR(cx, relation->indexes);
+    nj_rows_clear(cx, &relation->unsorted);
+    nj_pile_clear(cx, &relation->fresh);
+    nj_sample_clear(cx, &relation->sample);
+    nj_sample_clear(cx, &relation->delta_sample);
+}

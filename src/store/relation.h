@@ -1,0 +1,79 @@
+/* A relation is one set of rows under any number of indexes. In each round of a recursion its rows are old, in the
+ * delta (new in the last round) or fresh (being derived, and not yet visible).
+ *
+ * The first index is the primary: rules write in its order, and it holds every column. The others are made from it when
+ * a plan asks, kept up by reordering deltas, and dropped when that has cost more than making them again. */
+#ifndef NJ_STORE_RELATION_H
+#define NJ_STORE_RELATION_H
+
+#include "store/sample.h"
+
+typedef enum nj_version { NJ_ALL_ROWS, NJ_OLD_ROWS, NJ_DELTA_ROWS } nj_version;
+
+typedef struct nj_index {
+    nj_pile old, delta; /* without all the columns, they may overlap */
+    bool has_old, has_delta;
+    uint64_t unread_rows; /* added since it was last read */
+    unsigned depth;
+    unsigned columns[];
+} nj_index;
+
+/* Empty once `arity` (at least 1) is set here and in `unsorted`, and the rest is zero. */
+typedef struct nj_relation {
+    unsigned arity;
+    bool is_growing;  /* otherwise each index is read as a single run */
+    nj_rows unsorted; /* the rows, until the first plan that reads them chooses the primary */
+    NJ_VEC(nj_index *) indexes;
+    nj_pile fresh;
+    nj_sample sample, delta_sample;
+} nj_relation;
+
+static inline nj_index *nj_relation_primary(const nj_relation *relation)
+{
+    return relation->indexes.count ? relation->indexes.items[0] : NULL;
+}
+
+static inline uint64_t nj_relation_count(const nj_relation *relation, nj_version version)
+{
+    const nj_index *primary = nj_relation_primary(relation);
+    if (!primary) return version == NJ_DELTA_ROWS ? 0 : relation->unsorted.count;
+    return (version == NJ_DELTA_ROWS ? 0 : primary->old.row_count) +
+           (version == NJ_OLD_ROWS ? 0 : primary->delta.row_count);
+}
+
+/* Whether reading that version through the index costs nothing extra. */
+static inline bool nj_index_is_ready(const nj_index *index, nj_version version)
+{
+    return index->has_old || (version == NJ_DELTA_ROWS && index->has_delta);
+}
+
+/* Makes the primary, which begins with these columns, from the unsorted rows. They become old, or fresh if it is
+ * growing. */
+NJ_MUST_USE nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count);
+
+/* An index that begins with these columns, and holds that version. It lasts until the relation next changes. */
+NJ_MUST_USE nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count,
+                                        nj_version version, nj_index **out);
+
+/* Replaces the view's runs with those of an index that holds that version; see nj_pile_show. */
+NJ_MUST_USE nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_version version, bool probed, nj_view *view);
+
+/* Ends a round: the delta becomes old, and the fresh rows, which must be in neither, become the delta. */
+NJ_MUST_USE nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation);
+
+/* Makes every row old, and stops growing. */
+NJ_MUST_USE nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation);
+
+/* Deletes the rows of `dead`, which is in the primary's order, and empties it. */
+NJ_MUST_USE nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead);
+
+/* A sample of that version, drawn again if the rows have changed much. */
+NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_version version, nj_sample **out);
+
+/* Removes every row and index. The relation may be filled again. */
+void nj_relation_clear(nj_ctx *cx, nj_relation *relation);
+
+/* Adds the rows of `from` to `to`, whose layer `i` takes their layer `layers[i]`. */
+NJ_MUST_USE nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layers, nj_pile *to);
+
+#endif

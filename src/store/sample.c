@@ -1,0 +1,150 @@
+#include "store/sample.h"
+
+/* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
+enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128 };
+
+static uint64_t mix(uint64_t word)
+{
+    word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    word = (word ^ word >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
+    return word ^ word >> 32;
+}
+
+/* How many rows to pass over. */
+static uint64_t next_gap(nj_sample *sample)
+{
+    if (sample->population <= WHOLE_ROWS) return 0;
+    double rate = NJ_MAX(WHOLE_ROWS, ROWS_PER_ROOT * sqrt((double)sample->population)) / (double)sample->population;
+    double uniform = (double)((mix(++sample->random) >> 11) + 1) * 0x1p-53;
+    return (uint64_t)(log(uniform) / log1p(-rate));
+}
+
+void nj_sample_start(nj_sample *sample, unsigned arity, uint64_t population)
+{
+    sample->population = population;
+    sample->arity = arity;
+    sample->keys.count = sample->tallies.count = sample->random = 0;
+    sample->next_row = next_gap(sample);
+}
+
+static nj_status draw(nj_ctx *cx, nj_sample *sample, nj_key **row)
+{
+    NJ_TRY(NJ_RESERVE(cx, sample->keys, sample->keys.count + sample->arity));
+    *row = sample->keys.items + sample->keys.count;
+    sample->keys.count += sample->arity;
+    sample->next_row += 1 + next_gap(sample);
+    return NJ_OK;
+}
+
+nj_status nj_sample_offer_rows(nj_ctx *cx, nj_sample *sample, const nj_rows *rows)
+{
+    for (size_t i = 0; i < rows->blocks.count; i++) {
+        const nj_block *block = rows->blocks.items[i];
+        for (uint64_t at = 0; (at = sample->next_row) < block->count;) {
+            nj_key *row = NULL;
+            NJ_TRY(draw(cx, sample, &row));
+            for (unsigned column = 0; column < sample->arity; column++)
+                row[column] = nj_array_at(&block->columns[column], at);
+        }
+        sample->next_row -= block->count;
+    }
+    return NJ_OK;
+}
+
+static nj_key key_of_rank(const nj_set *set, uint64_t rank)
+{
+    if (set->shape <= NJ_WIDE) return nj_array_at(set, rank);
+    const nj_word *word = set->data;
+    for (; rank >= nj_count_ones(*word); word++) rank -= nj_count_ones(*word);
+    uint64_t bits = *word;
+    while (rank--) bits &= bits - 1;
+    return set->base + 64 * (word - (const nj_word *)set->data) + __builtin_ctzll(bits);
+}
+
+static nj_status offer_chunk(nj_ctx *cx, nj_sample *sample, const nj_chunk *chunk, const unsigned *columns)
+{
+    unsigned last = chunk->depth - 1;
+    nj_leaf_walk walk;
+    nj_leaf_walk_init(&walk, chunk);
+    uint64_t passed = 0;
+    for (uint32_t leaf = 0; sample->next_row < chunk->row_count; leaf++) {
+        if (!chunk->layers[last].starts_at) passed = leaf = (uint32_t)sample->next_row;
+        uint64_t end = passed + nj_chunk_children(chunk, last, leaf).count;
+        while (sample->next_row < end) {
+            nj_set set = nj_leaf_walk_to(&walk, leaf);
+            walk.prefix[last] = key_of_rank(&set, sample->next_row - passed);
+            nj_key *row = NULL;
+            NJ_TRY(draw(cx, sample, &row));
+            for (unsigned level = 0; level <= last; level++) row[columns[level]] = walk.prefix[level];
+        }
+        passed = end;
+    }
+    sample->next_row -= chunk->row_count;
+    return NJ_OK;
+}
+
+nj_status nj_sample_offer_pile(nj_ctx *cx, nj_sample *sample, const nj_pile *pile, const unsigned *columns)
+{
+    const nj_run *run = NULL;
+    for (size_t i = 0; (run = nj_pile_run(pile, i)); i++)
+        for (size_t j = 0; j < run->chunks.count; j++) NJ_TRY(offer_chunk(cx, sample, run->chunks.items[j], columns));
+    return NJ_OK;
+}
+
+static nj_status count_values(nj_ctx *cx, const nj_sample *sample, const unsigned *columns, unsigned count,
+                              nj_tally *tally)
+{
+    size_t mask = ((size_t)2 << nj_bit_width(sample->keys.count / sample->arity)) - 1;
+    uint64_t *slots = nj_alloc_zeroed(cx, mask + 1, sizeof *slots); /* a hash, whose two low bits count up to 2 */
+    if (!slots) return NJ_NOMEM;
+    for (size_t row = 0; row < sample->keys.count; row += sample->arity) {
+        uint64_t hash = 0;
+        for (unsigned i = 0; i < count; i++)
+            hash += mix((uint64_t)sample->keys.items[row + columns[i]] + mix(columns[i] + 1));
+        size_t at = hash >> 32 & mask;
+        while (slots[at] && slots[at] >> 2 != hash >> 2) at = (at + 1) & mask;
+        tally->distinct += !slots[at];
+        tally->seen_once += (uint32_t)!slots[at] - (uint32_t)(slots[at] & 1);
+        slots[at] = (hash & ~UINT64_C(3)) | (slots[at] ? 2 : 1);
+    }
+    nj_free(cx, slots);
+    return NJ_OK;
+}
+
+nj_status nj_sample_variety(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count, double *share)
+{
+    *share = 1;
+    if (count == sample->arity || !sample->keys.count) return NJ_OK;
+    nj_tally tally = {0};
+    for (unsigned i = 0; i < count; i++) tally.columns_hash += mix(columns[i] + 1);
+    size_t at = 0;
+    while (at < sample->tallies.count && sample->tallies.items[at].columns_hash != tally.columns_hash) at++;
+    if (at == sample->tallies.count) {
+        NJ_TRY(count_values(cx, sample, columns, count, &tally));
+        NJ_TRY(NJ_PUSH(cx, sample->tallies, tally));
+    }
+    tally = sample->tallies.items[at];
+    /* Haas and Stokes's first-order jackknife. */
+    double drawn = (double)sample->keys.count / sample->arity, rate = drawn / (double)sample->population;
+    *share = rate * tally.distinct / (drawn - tally.seen_once * (1 - rate));
+    return NJ_OK;
+}
+
+double nj_sample_matching(const nj_sample *sample, const unsigned *columns, const nj_key *keys, unsigned count)
+{
+    double matches = 0.25, drawn = 0.25;
+    for (size_t row = 0; row < sample->keys.count; row += sample->arity) {
+        unsigned i = 0;
+        while (i < count && sample->keys.items[row + columns[i]] == keys[i]) i++;
+        matches += i == count;
+        drawn++;
+    }
+    return matches / drawn;
+}
+
+void nj_sample_clear(nj_ctx *cx, nj_sample *sample)
+{
+    nj_free(cx, sample->keys.items);
+    nj_free(cx, sample->tallies.items);
+    *sample = (nj_sample){0};
+}
