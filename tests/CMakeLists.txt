@@ -1,4 +1,4 @@
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(cmocka REQUIRED)
 
 # A cmocka program that sees the library's internals. Shared helpers are included as "support/...".

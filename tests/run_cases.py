@@ -128,7 +128,9 @@ def passes(engine, path, case, update):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, default=[TESTS / "cases"], help=".test files, or folders of them")
+    parser.add_argument(
+        "paths", nargs="*", type=Path, default=[TESTS / "cases"], help=".test files, or folders of them"
+    )
     parser.add_argument("--engine", type=Path, default=TESTS.parent / "build" / "natterjack")
     parser.add_argument("--only", default="", metavar="TEXT", help="run the cases whose title holds TEXT")
     parser.add_argument("--update", action="store_true", help="rewrite the expectations that are not met")

@@ -1,0 +1,175 @@
+#!/usr/bin/env python3
+"""Runs random programs through the engine, under random settings, and compares the answers with a naive evaluator's."""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from generate import SIZES, generate
+from naive import NoAnswer, evaluate
+from shrink import shrink
+from syntax import COMPOUND, files, row_text
+
+RUNS_PER_PROGRAM = 4
+TIMEOUT_SECONDS = 20
+SHRINK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    """One of the ways to run a program, which must all give the same answer."""
+
+    flags: tuple
+    salt: int  # orders the rules and their literals
+    outputs: frozenset  # the rest may be inlined, pruned or computed on demand
+    counted: frozenset
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    details: str
+
+
+class Engine:
+    def __init__(self, path):
+        self.path = path.resolve()
+        listing = subprocess.run([self.path, "--list-rewrites"], capture_output=True, text=True, check=True)
+        self.rewrites = [line.split()[0] for line in listing.stdout.splitlines()]
+        version = subprocess.run([self.path, "--version"], capture_output=True, text=True, check=True)
+        self.kernels = version.stdout.partition("Kernels:")[2].partition("\n")[0].split()
+
+    def random_runs(self, program, seed):
+        rng = Random(seed)
+        names = [relation.name for relation in program.relations() if "inline" not in relation.qualifiers]
+        for i in range(RUNS_PER_PROGRAM):
+            flags = [f"-j{rng.choice([1, 1, 2, 3, 4])}", f"--kernels={rng.choice(self.kernels)}"]
+            flags += ["--wide-keys"] * (rng.random() < 0.3) + ["--tiny-pieces"] * (rng.random() < 0.6)
+            if i >= RUNS_PER_PROGRAM // 2:
+                disabled = rng.sample(self.rewrites, rng.randint(1, len(self.rewrites)))
+                flags.append("--disable-rewrites=" + ("all" if rng.random() < 0.2 else ",".join(disabled)))
+            outputs = [name for name in names if i % 2 == 0 or name == names[-1] or rng.random() < 0.2]
+            counted = [name for name in names if rng.random() < 0.1]
+            yield Run(tuple(flags), rng.randrange(2**32), frozenset(outputs), frozenset(counted))
+
+    def failure(self, program, rows, run):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            (folder / "facts").mkdir()
+            for name, content in inputs(program, run).items():
+                (folder / name).write_bytes(content.encode())
+            command = [self.path, "-F", "facts", *run.flags, "program.dl"]
+            try:
+                done = subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
+            except subprocess.TimeoutExpired:
+                return Failure("timeout", "")
+            if done.returncode:
+                rejected = done.returncode == 1 and b"error[" in done.stderr
+                return Failure("rejected" if rejected else f"status {done.returncode}", done.stderr.decode()[-3000:])
+            sizes = [f"{each.name}\t{len(rows[each.name])}" for each in program.relations() if each.name in run.counted]
+            problems = difference("sizes", sorted(sizes), sorted(done.stdout.decode().splitlines()))
+            for relation in program.relations():
+                if relation.name in run.outputs:
+                    problems += wrong_rows(relation, rows[relation.name], folder / f"{relation.name}.csv")
+            return Failure("wrong answer", problems) if problems else None
+
+
+def inputs(program, run):
+    result = files(program, run.salt)
+    for relation in program.relations():
+        result["program.dl"] += f".output {relation.name}\n" * (relation.name in run.outputs)
+        result["program.dl"] += f".printsize {relation.name}\n" * (relation.name in run.counted)
+    return result
+
+
+def difference(name, expected, actual):
+    if expected == actual:
+        return ""
+    missing, extra = list(Counter(expected) - Counter(actual)), list(Counter(actual) - Counter(expected))
+    if not missing and not extra:
+        return f"{name}: the rows are out of order\n"
+    return f"{name}: {len(missing)} rows missing {missing[:5]}, {len(extra)} extra {extra[:5]}\n"
+
+
+def wrong_rows(relation, rows, path):
+    expected, actual = [row_text(row) for row in sorted(rows)], path.read_text(encoding="utf-8").splitlines()
+    if "float" in relation.types:  # any spelling of the right value will do
+        readers = [float if type_name == "float" else str for type_name in relation.types]
+        actual = [
+            row_text([read(cell) for read, cell in zip(readers, line.split("\t"), strict=True)]) for line in actual
+        ]
+    if any(type_name in COMPOUND for type_name in relation.types):  # Python orders these in another way
+        expected, actual = sorted(expected), sorted(actual)
+    return difference(relation.name, expected, actual)
+
+
+def shrunk_case(engine, program, budget, run, failure):
+    """The smallest failing program found in the time allowed, as a case for a .test file."""
+    deadline = time.monotonic() + SHRINK_SECONDS
+
+    def fails(candidate, way=run):
+        nonlocal failure
+        if time.monotonic() > deadline:
+            return False
+        try:
+            rows = evaluate(candidate, budget)
+        except (NoAnswer, KeyError):
+            return False
+        found = engine.failure(candidate, rows, way)
+        if found and found.kind == failure.kind:
+            failure = found
+        return found is failure
+
+    # Taking literals from a rule that is wrongly rejected would soon give one that is rightly rejected.
+    kept = ("body", "relations", "heads", "qualifiers") if failure.kind == "rejected" else ()
+    program = shrink(program, fails, kept)
+    for flag in run.flags:
+        simpler = Run(tuple(each for each in run.flags if each != flag), run.salt, run.outputs, run.counted)
+        if not flag.startswith("-j") and fails(program, simpler):
+            run = simpler
+    rows, sections = evaluate(program, budget), {"args": shlex.join(run.flags) + "\n"} | inputs(program, run)
+    for name in sorted(run.outputs & rows.keys()):
+        sections[f"expect {name}.csv"] = "".join(row_text(row) + "\n" for row in sorted(rows[name]))
+    return failure.details + "".join(f"--- {header}\n{body}" for header, body in sections.items())
+
+
+def passes(engine, seed, options):
+    program, rows, budget = generate(seed, options.size)
+    for run in engine.random_runs(program, seed):
+        if failure := engine.failure(program, rows, run):
+            command = [sys.argv[0], "--engine", str(options.engine), "--seed", str(seed), "--count", "1"]
+            command += ["--size", options.size] if options.size else []
+            print(f"=== seed {seed}: {failure.kind}\nTo repeat: {shlex.join(command)}", flush=True)
+            print(failure.details if options.no_shrink else shrunk_case(engine, program, budget, run, failure))
+            return False
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--engine", type=Path, default=Path(__file__).parents[2] / "build" / "natterjack")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=200, help="how many programs to try")
+    parser.add_argument("--size", choices=SIZES, help="make every program this size")
+    parser.add_argument("--failures", type=int, default=1, help="stop after this many")
+    parser.add_argument("--no-shrink", action="store_true")
+    options = parser.parse_args()
+
+    engine, results = Engine(options.engine), Counter()
+    for seed in range(options.seed, options.seed + options.count):
+        results[passes(engine, seed, options)] += 1
+        if results[False] == options.failures:
+            break
+    print(f"{results[True]} of {results.total()} programs passed, on kernels {', '.join(engine.kernels)}")
+    return int(results[False] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
