@@ -34,7 +34,7 @@ PLAIN = (*NUMERIC, "symbol")
 
 
 class Scrambled:
-    """A relation whose columns are declared in a random order. Calling it with terms in the first order gives an atom."""
+    """A relation whose columns are declared in a random order. Call it with terms in the given order for an atom."""
 
     def __init__(self, maker, types, rows=(), **options):
         self.order = maker.rng.sample(range(len(types)), len(types))
