@@ -25,7 +25,7 @@ extern "C" {
 #define NJ_MUST_USE __attribute__((warn_unused_result))
 
 /* The version of the library, such as "1.2.3". A static string. */
-NJ_API const char *nj_version(void);
+NJ_API const char *nj_library_version(void);
 
 /* ---- Errors ---- */
 
