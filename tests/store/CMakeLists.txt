@@ -1,0 +1,3 @@
+foreach(subject set run relation)
+  nj_add_unit_test(store_${subject} ${subject}_test.c model.c)
+endforeach()
