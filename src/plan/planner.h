@@ -4,7 +4,10 @@
 
 #include "plan/rewrite.h"
 
-/* Fills in `rewriter->program->strata`. */
+/* Fills in `rewriter->program->strata`, having checked that the rewrites named in `disabled` exist and are optional. */
 NJ_MUST_USE nj_status nj_plan_program(nj_rewriter *rewriter);
+
+/* The rules that it runs, each once, for indexes from 0; then NULL. */
+const nj_rewrite *nj_logical_rewrite(size_t index);
 
 #endif

@@ -1,0 +1,77 @@
+/* Stores an equivalence relation as a partition: a row per member, not per pair. */
+#include "plan/rules/hidden.h"
+#include "plan/rules/rules.h"
+
+static const nj_node *member_of(nj_rewriter *w, int64_t partition, const nj_node *member, const nj_node *class)
+{
+    return NJ_MAKE(w, NJ_ATOM, partition, member, class);
+}
+
+/* `partitions` has, for each relation, 0 or the id of its partition. */
+static const nj_node *read_partition(nj_rewriter *w, const nj_node *node, void *partitions)
+{
+    bool is_negated = node->op == NJ_NOT;
+    const nj_node *atom = is_negated ? node->children[0] : node;
+    if (atom->op > NJ_LOGIC) return NULL;
+    int64_t partition = atom->op == NJ_ATOM ? ((const int64_t *)partitions)[atom->arg] : 0;
+    if (!partition) return node;
+
+    const nj_node *a = atom->children[0], *b = atom->children[1], *result = NULL;
+    const nj_node *is_member = member_of(w, partition, a->op == NJ_ANY ? b : a, nj_any(NJ_ALGEBRA(w), a->kind));
+    if (a->op == NJ_ANY || b->op == NJ_ANY || a == b) {
+        result = is_negated ? NJ_MAKE(w, NJ_NOT, 0, is_member) : is_member;
+    } else {
+        const nj_node *class = nj_fresh(w, a->kind, "class"), *has_b = member_of(w, partition, b, class);
+        result =
+            NJ_MAKE(w, NJ_AND, 0, member_of(w, partition, a, class), is_negated ? NJ_MAKE(w, NJ_NOT, 0, has_b) : has_b);
+        if (is_negated) result = NJ_MAKE(w, NJ_OR, 0, NJ_MAKE(w, NJ_NOT, 0, is_member), result);
+    }
+    w->out_of_memory |= !result;
+    return result;
+}
+
+/* Declares the partition, and adds the rules that fill it with the given rows and write the relation out. */
+static void add_partition(nj_rewriter *w, int64_t relation, int64_t *partitions, nj_nodes *rules)
+{
+    nj_decl *decl = w->program->relations.items[relation];
+    int64_t partition = partitions[relation] = nj_hidden_twin(w, relation, "classes");
+    int64_t origin = nj_origin_of_decl(w, decl, "eqrel");
+    w->program->relations.items[partition]->is_partition = true;
+    decl->is_eqrel = false;
+    if (nj_has_given_rows(decl)) nj_add(w, rules, nj_copy_rule(w, origin, partition, nj_move_given_rows(w, relation)));
+    if (decl->outputs.count) {
+        const nj_node *pair = nj_general_atom(w, relation);
+        nj_add(w, rules, NJ_MAKE(w, NJ_RULE, origin, pair, nj_edit(w, pair, read_partition, partitions)));
+    } else if (decl->prints_size) {
+        decl->size_from_partition = (int)partition + 1;
+    }
+}
+
+static nj_status partition_eqrels(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
+{
+    nj_program *program = w->program;
+    size_t count = program->relations.count;
+    int64_t *partitions = NJ_NEW_ARRAY(w->scratch, int64_t, count);
+    if (!partitions) return NJ_NOMEM;
+    nj_nodes rules = {0};
+    for (size_t id = 0; id < count; id++)
+        if (program->relations.items[id]->is_eqrel) add_partition(w, (int64_t)id, partitions, &rules);
+    if (program->relations.count == count) return NJ_OK;
+
+    for (uint32_t i = 0; i < bound[0]->count; i++) {
+        const nj_node *rule = bound[0]->children[i], *head = rule->children[0];
+        if (partitions[head->arg] && rule->traits & NJ_REMOVES)
+            return nj_fail_at(program->arena.cx, program->origins.items[rule->arg].span, "eqrel-subsumption",
+                              "the equivalence relation \"%s\" cannot lose rows by subsumption",
+                              nj_decl_of(w, head)->name);
+        if (partitions[head->arg]) rule = nj_with_child(w, rule, 0, nj_atom_in(w, head, partitions[head->arg]));
+        nj_add(w, &rules, nj_with_child(w, rule, 1, nj_edit(w, nj_body(rule), read_partition, partitions)));
+    }
+    *out = nj_with_children(w, bound[0], &rules);
+    return NJ_OK;
+}
+
+const nj_rewrite nj_partition_eqrels = {.name = "partition-eqrels",
+                                        .reason = "two values are equivalent when they are in one class",
+                                        .pattern = "(List)",
+                                        .apply = partition_eqrels};

@@ -1,0 +1,40 @@
+/* The logical rewrite rules, by file. plan/README.md gives each as an identity, and plan/planner.c their order. */
+#ifndef NJ_PLAN_RULES_RULES_H
+#define NJ_PLAN_RULES_RULES_H
+
+#include "plan/rewrite.h"
+
+/* canonical.c */
+extern const nj_rewrite nj_splice_rules, nj_sort_literals, nj_introduce_wildcards;
+/* negation.c */
+extern const nj_rewrite nj_cancel_negations, nj_negate_comparison, nj_push_negation, nj_open_negation;
+/* inline.c */
+extern const nj_rewrite nj_inline_relations;
+/* flatten.c */
+extern const nj_rewrite nj_flatten_terms;
+/* equalities.c */
+extern const nj_rewrite nj_substitute_equalities, nj_unify_records, nj_solve_equalities;
+/* constants.c */
+extern const nj_rewrite nj_fold_calls, nj_fold_records, nj_drop_true_comparisons;
+/* disjunction.c */
+extern const nj_rewrite nj_merge_disjunctions, nj_name_disjunction, nj_split_disjunction, nj_split_negation,
+    nj_name_subqueries;
+/* eqrel.c */
+extern const nj_rewrite nj_partition_eqrels;
+/* subsumption.c */
+extern const nj_rewrite nj_lower_subsumption, nj_track_extremes;
+/* unneeded.c */
+extern const nj_rewrite nj_remove_dead_rules, nj_remove_impossible_rules, nj_remove_copies, nj_prune_input_columns;
+/* linear.c */
+extern const nj_rewrite nj_linearize_closure;
+/* demand.c */
+extern const nj_rewrite nj_push_demand;
+/* strata.c */
+extern const nj_rewrite nj_stratify, nj_expand_deltas;
+/* subqueries.c */
+extern const nj_rewrite nj_decorrelate;
+
+/* Whether a COMPARE can be decided without a row, and if so whether it `holds`. */
+bool nj_comparison_is_decided(const nj_node *literal, bool *holds);
+
+#endif
