@@ -49,6 +49,10 @@ static inline nj_key nj_key_of_real(double value, unsigned word_bits)
 /* Marks the row as having no result, and gives it a value that later calls can read. */
 NJ_MUST_USE nj_status nj_apply_no_result(const nj_application *batch, size_t row);
 
+/* Gives each row the symbol whose text `spell` appends. */
+typedef nj_status nj_speller(const nj_application *batch, size_t row, nj_text *out);
+NJ_MUST_USE nj_status nj_apply_spelling(const nj_application *batch, nj_speller *spell);
+
 void nj_apply_arithmetic(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_to_strings(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_conversion(const nj_application *batch);

@@ -1,11 +1,9 @@
 /* to_number, to_unsigned, to_float and to_string, which keep a value, and `as`, which keeps its bits. */
 #include "value/apply.h"
+#include "value/numeral.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <float.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* As in Soufflé, the number is what the text starts with, in decimal or after 0x or 0b. */
@@ -46,18 +44,22 @@ static nj_status from_symbols(const nj_application *batch)
     return NJ_OK;
 }
 
-static nj_status to_symbols(const nj_application *batch)
+static nj_status spell_number(const nj_application *batch, size_t row, nj_text *out)
 {
     const nj_kind kind = batch->call->argument_kind;
-    char text[DBL_MAX_10_EXP + sizeof "-1.000000"];
-    for (size_t row = 0; row < batch->row_count; row++) {
-        nj_key key = batch->arguments[0][row];
-        int length = kind == NJ_FLOAT      ? snprintf(text, sizeof text, "%f", nj_float_of_key(key))
-                     : kind == NJ_UNSIGNED ? snprintf(text, sizeof text, "%" PRIu64, nj_unsigned_of_key(key))
-                                           : snprintf(text, sizeof text, "%" PRId64, key);
-        NJ_TRY(nj_symbol_intern(batch->cx, batch->values, text, (size_t)length, &batch->out[row]));
-    }
-    return NJ_OK;
+    const nj_key key = batch->arguments[0][row];
+    if (kind == NJ_FLOAT) return nj_text_format(batch->cx, out, "%f", nj_float_of_key(key));
+    char digits[NJ_NUMERAL_BYTES];
+    const char *end = nj_numeral_format(kind, batch->word_bits, key, digits);
+    return nj_text_append(batch->cx, out, digits, (size_t)(end - digits));
+}
+
+static nj_status convert_text(const nj_application *batch)
+{
+    locale_t previous = nj_enter_c_locale();
+    nj_status rc = batch->call->result_kind == NJ_SYMBOL ? nj_apply_spelling(batch, spell_number) : from_symbols(batch);
+    nj_leave_c_locale(previous);
+    return rc;
 }
 
 /* A negative float becomes unsigned as the number would. */
@@ -88,8 +90,7 @@ nj_status nj_apply_conversion(const nj_application *batch)
 {
     const nj_kind from = batch->call->argument_kind, to = batch->call->result_kind;
     if (from == to) return nj_apply_reinterpretation(batch);
-    if (from == NJ_SYMBOL) return from_symbols(batch);
-    if (to == NJ_SYMBOL) return to_symbols(batch);
+    if (from == NJ_SYMBOL || to == NJ_SYMBOL) return convert_text(batch);
     if (from == NJ_FLOAT) return from_floats(batch);
     if (to != NJ_FLOAT) return nj_apply_reinterpretation(batch);
     to_floats(batch);

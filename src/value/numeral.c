@@ -3,7 +3,6 @@
 #include "value/numeral.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -83,12 +82,12 @@ static bool parse_plain_float(unsigned word_bits, const char *at, const char *en
     return true;
 }
 
-static locale_t enter_c_locale(void)
+locale_t nj_enter_c_locale(void)
 {
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
-static void leave_c_locale(locale_t previous)
+void nj_leave_c_locale(locale_t previous)
 {
     locale_t own = uselocale(previous);
     if (own != previous) freelocale(own);
@@ -100,11 +99,11 @@ static nj_numeral parse_any_float(unsigned word_bits, const char *text, size_t l
     if (length >= sizeof copy || *text <= ' ' || *text == '-' || *text == '+') return NJ_NUMERAL_MALFORMED;
     memcpy(copy, text, length);
     copy[length] = '\0';
-    locale_t previous = enter_c_locale();
+    locale_t previous = nj_enter_c_locale();
     errno = 0;
     *out = word_bits == 64 ? strtod(copy, &end) : strtof(copy, &end);
     bool out_of_range = errno == ERANGE && (*out == 0 || isinf(*out));
-    leave_c_locale(previous);
+    nj_leave_c_locale(previous);
     if (end != copy + length) return NJ_NUMERAL_MALFORMED;
     return out_of_range ? NJ_NUMERAL_OUT_OF_RANGE : NJ_NUMERAL_OK;
 }
@@ -174,9 +173,9 @@ static char *format_float(double value, unsigned word_bits, char *out)
         *out = '-';
         return format_plain_float(size, precision, out + (value < 0));
     }
-    locale_t previous = enter_c_locale();
+    locale_t previous = nj_enter_c_locale();
     out += snprintf(out, NJ_NUMERAL_BYTES, "%.*g", precision, value);
-    leave_c_locale(previous);
+    nj_leave_c_locale(previous);
     return out;
 }
 

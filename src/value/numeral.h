@@ -4,6 +4,7 @@
 
 #include "value/type.h"
 
+#include <locale.h>
 #include <stddef.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are handled eight to a little-endian word");
@@ -21,6 +22,10 @@ nj_numeral nj_numeral_parse(nj_kind kind, unsigned word_bits, const char *text, 
  * or of "%.9g" in 32 bits, as Soufflé's do. */
 char *nj_numeral_format(nj_kind kind, unsigned word_bits, nj_key key, char *out);
 char *nj_format_long_digits(uint64_t value, char *out);
+
+/* Between these, the C library reads and writes numbers in the C locale on this thread. */
+locale_t nj_enter_c_locale(void);
+void nj_leave_c_locale(locale_t previous);
 
 /* The eight decimal digits of a value below 10^8, one to a byte, the first lowest. */
 static inline uint64_t nj_spread_digits(uint64_t value)

@@ -3,53 +3,60 @@
 
 #include <assert.h>
 
-typedef struct string {
-    const char *bytes;
-    size_t length;
-} string;
+/* Symbols are interned in groups, which is faster, but a group of long ones ends early to bound its memory. */
+enum { GROUP_ROWS = 256, GROUP_BYTES = 64 * 1024 };
 
-static string argument(const nj_application *batch, unsigned position, size_t row)
+static nj_status spell_group(const nj_application *batch, nj_speller *spell, size_t *row, nj_text *bytes)
 {
-    string text = {0};
-    text.bytes = nj_symbol_text(batch->values, batch->arguments[position][row], &text.length);
-    return text;
-}
-
-static nj_status concatenate_row(const nj_application *batch, size_t row, nj_text *joined)
-{
-    joined->count = 0;
-    for (unsigned i = 0; i < batch->call->argument_count; i++) {
-        string part = argument(batch, i, row);
-        NJ_TRY(nj_text_append(batch->cx, joined, part.bytes, part.length));
+    const size_t first = *row;
+    nj_slice texts[GROUP_ROWS];
+    size_t count = 0;
+    for (bytes->count = 0; *row < batch->row_count && count < GROUP_ROWS && bytes->count < GROUP_BYTES; ++*row) {
+        size_t start = bytes->count;
+        NJ_TRY(spell(batch, *row, bytes));
+        texts[count++].length = bytes->count - start;
     }
-    return nj_symbol_intern(batch->cx, batch->values, joined->count ? joined->items : "", joined->count,
-                            &batch->out[row]);
+    for (size_t i = 0, start = 0; i < count; start += texts[i++].length) texts[i].text = bytes->items + start;
+    return nj_symbols_intern(batch->cx, batch->values, NULL, texts, count, batch->out + first);
 }
 
-static nj_status concatenate(const nj_application *batch)
+nj_status nj_apply_spelling(const nj_application *batch, nj_speller *spell)
 {
-    nj_text joined = {0};
-    nj_status rc = NJ_OK;
-    for (size_t row = 0; row < batch->row_count && rc == NJ_OK; row++) rc = concatenate_row(batch, row, &joined);
-    NJ_VEC_CLEAR(batch->cx, joined);
+    nj_text bytes = {0};
+    nj_status rc = NJ_RESERVE(batch->cx, bytes, (size_t)GROUP_ROWS);
+    for (size_t row = 0; row < batch->row_count && rc == NJ_OK;) rc = spell_group(batch, spell, &row, &bytes);
+    NJ_VEC_CLEAR(batch->cx, bytes);
     return rc;
 }
 
-/* A negative number reads as a huge one: as a start it gives the empty symbol, and as a length all the rest. */
-static nj_status take_substrings(const nj_application *batch)
+static nj_slice argument(const nj_application *batch, unsigned position, size_t row)
 {
-    for (size_t row = 0; row < batch->row_count; row++) {
-        string text = argument(batch, 0, row);
-        size_t start = (size_t)NJ_MIN((uint64_t)batch->arguments[1][row], text.length);
-        size_t length = (size_t)NJ_MIN((uint64_t)batch->arguments[2][row], text.length - start);
-        NJ_TRY(nj_symbol_intern(batch->cx, batch->values, text.bytes + start, length, &batch->out[row]));
+    nj_slice slice = {0};
+    slice.text = nj_symbol_text(batch->values, batch->arguments[position][row], &slice.length);
+    return slice;
+}
+
+static nj_status spell_concatenation(const nj_application *batch, size_t row, nj_text *out)
+{
+    for (unsigned i = 0; i < batch->call->argument_count; i++) {
+        nj_slice part = argument(batch, i, row);
+        NJ_TRY(nj_text_append(batch->cx, out, part.text, part.length));
     }
     return NJ_OK;
 }
 
-static bool contains(string part, string text)
+/* A negative number reads as a huge one: as a start it gives the empty symbol, and as a length all the rest. */
+static nj_status spell_substring(const nj_application *batch, size_t row, nj_text *out)
 {
-    return memmem(text.bytes, text.length, part.bytes, part.length) != NULL;
+    nj_slice whole = argument(batch, 0, row);
+    size_t start = (size_t)NJ_MIN((uint64_t)batch->arguments[1][row], whole.length);
+    size_t length = (size_t)NJ_MIN((uint64_t)batch->arguments[2][row], whole.length - start);
+    return nj_text_append(batch->cx, out, whole.text + start, length);
+}
+
+static bool contains(nj_slice part, nj_slice whole)
+{
+    return memmem(whole.text, whole.length, part.text, part.length) != NULL;
 }
 
 static int compare(const nj_application *batch, nj_key a, nj_key b)
@@ -74,8 +81,8 @@ nj_status nj_apply_to_strings(const nj_application *batch)
     nj_key *out = batch->out;
     switch (batch->call->function) {
     case NJ_FN_ADD:
-    case NJ_FN_CAT: return concatenate(batch);
-    case NJ_FN_SUBSTR: return take_substrings(batch);
+    case NJ_FN_CAT: return nj_apply_spelling(batch, spell_concatenation);
+    case NJ_FN_SUBSTR: return nj_apply_spelling(batch, spell_substring);
     case NJ_FN_MATCH:
         return nj_patterns_match(batch->cx, batch->call->patterns, batch->values, arguments[0], arguments[1], row_count,
                                  out);

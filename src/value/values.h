@@ -37,9 +37,6 @@ bool nj_symbol_exists(const nj_values *values, nj_key key);
 /* Every key of the kind, NJ_SYMBOL or NJ_RECORD, is below this. */
 size_t nj_values_id_limit(const nj_values *values, nj_kind kind);
 
-/* Whether a key from outside, such as a functor's result, may be given to nj_symbol_text. */
-bool nj_symbol_exists(const nj_values *values, nj_key key);
-
 /* Interns `row_count` records, given one column per field. `out` may not overlap the columns. */
 NJ_MUST_USE nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count,
                                         const nj_key *const *columns, size_t row_count, nj_key *out);
