@@ -62,21 +62,20 @@ static bool begins_with(const nj_index *index, const unsigned *columns, unsigned
     return level == count;
 }
 
-nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count,
-                            nj_version version, nj_index **out)
+nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count, nj_age age,
+                            nj_index **out)
 {
     if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, columns, count));
     nj_index *index = NULL;
-    for (size_t i = 0; i < relation->indexes.count && !(index && nj_index_is_ready(index, version)); i++) {
+    for (size_t i = 0; i < relation->indexes.count && !(index && nj_index_is_ready(index, age)); i++) {
         nj_index *candidate = relation->indexes.items[i];
-        if (begins_with(candidate, columns, count) &&
-            (nj_index_is_ready(candidate, version) || candidate->depth == count))
+        if (begins_with(candidate, columns, count) && (nj_index_is_ready(candidate, age) || candidate->depth == count))
             index = candidate;
     }
     if (!index) NJ_TRY(add_index(cx, relation, columns, count, &index));
     *out = index;
-    if (version != NJ_OLD_ROWS) NJ_TRY(require_delta(cx, relation, index));
-    if (version == NJ_DELTA_ROWS) return NJ_OK;
+    if (age != NJ_OLD_ROWS) NJ_TRY(require_delta(cx, relation, index));
+    if (age == NJ_DELTA_ROWS) return NJ_OK;
     index->unread_rows = 0;
     if (!index->has_old)
         NJ_TRY(copy_from_primary(cx, relation, &nj_relation_primary(relation)->old, index, &index->old));
@@ -84,11 +83,11 @@ nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *c
     return relation->is_growing ? NJ_OK : nj_pile_compact(cx, &index->old);
 }
 
-nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_version version, bool probed, nj_view *view)
+nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_age age, bool probed, nj_view *view)
 {
     view->count = 0;
-    if (version != NJ_DELTA_ROWS && index->old.row_count) NJ_TRY(nj_pile_show(cx, &index->old, probed, view));
-    if (version != NJ_OLD_ROWS && index->delta.row_count) NJ_TRY(nj_pile_show(cx, &index->delta, probed, view));
+    if (age != NJ_DELTA_ROWS && index->old.row_count) NJ_TRY(nj_pile_show(cx, &index->old, probed, view));
+    if (age != NJ_OLD_ROWS && index->delta.row_count) NJ_TRY(nj_pile_show(cx, &index->delta, probed, view));
     return NJ_OK;
 }
 
@@ -153,9 +152,9 @@ nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead)
     return NJ_OK;
 }
 
-nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_version version, nj_sample **out)
+nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out)
 {
-    bool of_delta = version == NJ_DELTA_ROWS;
+    bool of_delta = age == NJ_DELTA_ROWS;
     nj_sample *sample = *out = of_delta ? &relation->delta_sample : &relation->sample;
     uint64_t count = nj_relation_count(relation, of_delta ? NJ_DELTA_ROWS : NJ_ALL_ROWS);
     if (sample->population && count < 2 * sample->population && sample->population < 2 * count) return NJ_OK;

@@ -8,7 +8,7 @@
 
 #include "store/sample.h"
 
-typedef enum nj_version { NJ_ALL_ROWS, NJ_OLD_ROWS, NJ_DELTA_ROWS } nj_version;
+typedef enum nj_age { NJ_ALL_ROWS, NJ_OLD_ROWS, NJ_DELTA_ROWS } nj_age;
 
 typedef struct nj_index {
     nj_pile old, delta; /* without all the columns, they may overlap */
@@ -33,30 +33,29 @@ static inline nj_index *nj_relation_primary(const nj_relation *relation)
     return relation->indexes.count ? relation->indexes.items[0] : NULL;
 }
 
-static inline uint64_t nj_relation_count(const nj_relation *relation, nj_version version)
+static inline uint64_t nj_relation_count(const nj_relation *relation, nj_age age)
 {
     const nj_index *primary = nj_relation_primary(relation);
-    if (!primary) return version == NJ_DELTA_ROWS ? 0 : relation->unsorted.count;
-    return (version == NJ_DELTA_ROWS ? 0 : primary->old.row_count) +
-           (version == NJ_OLD_ROWS ? 0 : primary->delta.row_count);
+    if (!primary) return age == NJ_DELTA_ROWS ? 0 : relation->unsorted.count;
+    return (age == NJ_DELTA_ROWS ? 0 : primary->old.row_count) + (age == NJ_OLD_ROWS ? 0 : primary->delta.row_count);
 }
 
-/* Whether reading that version through the index costs nothing extra. */
-static inline bool nj_index_is_ready(const nj_index *index, nj_version version)
+/* Whether reading rows of that age through the index costs nothing extra. */
+static inline bool nj_index_is_ready(const nj_index *index, nj_age age)
 {
-    return index->has_old || (version == NJ_DELTA_ROWS && index->has_delta);
+    return index->has_old || (age == NJ_DELTA_ROWS && index->has_delta);
 }
 
 /* Makes the primary, which begins with these columns, from the unsorted rows. They become old, or fresh if it is
  * growing. */
 NJ_MUST_USE nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count);
 
-/* An index that begins with these columns, and holds that version. It lasts until the relation next changes. */
+/* An index that begins with these columns, and holds rows of that age. It lasts until the relation next changes. */
 NJ_MUST_USE nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count,
-                                        nj_version version, nj_index **out);
+                                        nj_age age, nj_index **out);
 
-/* Replaces the view's runs with those of an index that holds that version; see nj_pile_show. */
-NJ_MUST_USE nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_version version, bool probed, nj_view *view);
+/* Replaces the view's runs with those of an index that holds rows of that age; see nj_pile_show. */
+NJ_MUST_USE nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_age age, bool probed, nj_view *view);
 
 /* Ends a round: the delta becomes old, and the fresh rows, which must be in neither, become the delta. */
 NJ_MUST_USE nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation);
@@ -67,8 +66,8 @@ NJ_MUST_USE nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation);
 /* Deletes the rows of `dead`, which is in the primary's order, and empties it. */
 NJ_MUST_USE nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead);
 
-/* A sample of that version, drawn again if the rows have changed much. */
-NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_version version, nj_sample **out);
+/* A sample of rows of that age, drawn again if the rows have changed much. */
+NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out);
 
 /* Removes every row and index. The relation may be filled again. */
 void nj_relation_clear(nj_ctx *cx, nj_relation *relation);
