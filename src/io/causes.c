@@ -1,0 +1,227 @@
+#include "io/causes.h"
+
+#include "value/numeral.h"
+
+#include <strings.h>
+
+#define DIGITS "0123456789"
+
+static size_t count_of(nj_slice text, const char *bytes)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.length; i++) count += text.text[i] && strchr(bytes, text.text[i]);
+    return count;
+}
+
+static bool consists_of(nj_slice text, const char *bytes)
+{
+    return text.length && count_of(text, bytes) == text.length;
+}
+
+static bool is_numeral(nj_kind kind, unsigned word_bits, nj_slice text)
+{
+    text = nj_slice_trim(text);
+    return nj_numeral_parse(kind, word_bits, text.text, text.length, &(nj_key){0}) == NJ_NUMERAL_OK;
+}
+
+static bool is_ascii(nj_slice text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (text.text[i] & 0x80) return false;
+    return true;
+}
+
+/* Hints at a separator, other than the delimiter, that would cut the text into at least `field_count` fields. */
+static bool hint_at_separator(nj_ctx *cx, const nj_file *file, nj_slice text, size_t field_count, bool spaces_count)
+{
+    static const struct {
+        const char *byte, *written, *name;
+    } separators[] = {{"\t", "\\t", "tabs"},
+                      {";", ";", "semicolons"},
+                      {"|", "|", "bars"},
+                      {",", ",", "commas"},
+                      {" ", " ", "spaces"}};
+    for (size_t i = 0; file->format == NJ_FORMAT_TEXT && i < NJ_COUNT(separators) - !spaces_count; i++) {
+        size_t found = count_of(text, separators[i].byte) + 1;
+        bool fits = *separators[i].byte == ' ' ? found == field_count : found >= field_count;
+        if (!fits || strcmp(separators[i].byte, file->delimiter.text) == 0) continue;
+        nj_hint(cx, "The columns seem to be separated by %s. If so, add delimiter=\"%s\" to the .input.",
+                separators[i].name, separators[i].written);
+        return true;
+    }
+    return false;
+}
+
+static nj_status hint_at_range(nj_ctx *cx, const nj_file *file, nj_kind kind, nj_slice text)
+{
+    if (kind == NJ_UNSIGNED && *text.text == '-')
+        return nj_hint(cx, "Declare the column as number for negative values.");
+    if (nj_values_word_bits(file->io->values) == 32 && is_numeral(kind, 64, text))
+        return nj_hint(cx, "It would fit without --word-size 32.");
+    if (kind == NJ_NUMBER && is_numeral(NJ_UNSIGNED, 64, text)) return nj_hint(cx, "It would fit an unsigned column.");
+    return nj_hint(cx, "Declare the column as %s to keep such values.",
+                   kind == NJ_FLOAT ? "symbol" : "float or symbol");
+}
+
+nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type, nj_slice text)
+{
+    text = nj_slice_trim(text);
+    if (!text.length) return nj_hint(cx, "The value is missing, or there is one delimiter too many.");
+    if (*text.text == '"' && file->format == NJ_FORMAT_TEXT && !file->rfc4180)
+        return nj_hint(cx, "To read values in quotes, add rfc4180=true to the .input.");
+    if (type->is_adt) return nj_hint(cx, "A value of type %s is written $Branch or $Branch(a, b).", type->name);
+    if (type->kind == NJ_RECORD)
+        return nj_hint(cx, "A value of type %s is nil, or %u fields in square brackets, as in [a, b].", type->name,
+                       type->branches[0].field_count);
+    if (strcmp(cx->error.code, "out-of-range") == 0) return hint_at_range(cx, file, type->kind, text);
+    if (is_numeral(NJ_FLOAT, 64, text))
+        return nj_hint(cx, "This column holds integers. Declare it as float for a fraction or an exponent.");
+    if (consists_of(text, DIGITS "+-.,eE") && count_of(text, ","))
+        return nj_hint(cx, "This looks like a decimal comma or a thousands separator. Write numbers as in 1234.5%s.",
+                       file->format == NJ_FORMAT_TEXT ? "; if commas separate columns, add delimiter=\",\"" : "");
+    if (consists_of(text, DIGITS "+-.,'_ ") && count_of(text, DIGITS) &&
+        count_of(text, "'_ ") + count_of(text, ".") / 2)
+        return nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
+    if (hint_at_separator(cx, file, text, 2, false)) return NJ_INVALID;
+    if (!is_ascii(text) && count_of(text, DIGITS))
+        return nj_hint(cx,
+                       "It has a character outside ASCII, such as a no-break space, a long minus or a currency sign.");
+    return nj_hint(cx, "Correct the value, or declare the column as symbol if it holds text.");
+}
+
+static bool hint_at_comment(nj_ctx *cx, nj_slice row)
+{
+    bool is_comment = row.length && (*row.text == '#' || *row.text == '%' || strncmp(row.text, "//", 2) == 0);
+    if (is_comment) nj_hint(cx, "This looks like a comment, which a fact file cannot have. Remove the line.");
+    return is_comment;
+}
+
+static bool has_column(const nj_file *file, nj_kind kind)
+{
+    for (unsigned i = 0; i < file->directive->arity; i++)
+        if (file->directive->columns[i].type->kind == kind) return true;
+    return false;
+}
+
+nj_status nj_hint_at_row_width(nj_ctx *cx, const nj_splitter *row, size_t expected_count, bool is_first)
+{
+    const nj_file *file = row->file;
+    if (hint_at_comment(cx, row->row)) return NJ_INVALID;
+    if (row->cells.count > expected_count) {
+        if (!file->rfc4180 && count_of(row->row, "\"") >= 2)
+            return nj_hint(cx, "A value in quotes seems to hold the delimiter. Add rfc4180=true to the .input.");
+        if (strchr(file->delimiter.text, ',') && has_column(file, NJ_FLOAT))
+            return nj_hint(cx, "A decimal comma, or a value that holds a comma, may have split a column.");
+        return nj_hint(cx, "A value may hold the delimiter. Extra columns are ignored only if every row has them.");
+    }
+    if (hint_at_separator(cx, file, row->row, expected_count, count_of(row->row, DIGITS) || !is_first))
+        return NJ_INVALID;
+    if (is_first)
+        return nj_hint(cx, "If this line is a title, remove it or skip it with headers=true. Otherwise the file has "
+                           "another delimiter, or fewer columns than the declaration.");
+    if (row->cells.count >= file->field_count)
+        return nj_hint(cx, "Extra columns are ignored only if every row has them. A value in the first row may hold "
+                           "the delimiter.");
+    return nj_hint(cx, "A value is missing, or a line break has cut a row in two.");
+}
+
+static const nj_field *column_at(const nj_splitter *row, size_t field)
+{
+    const nj_file *file = row->file;
+    int column = field < NJ_MIN(file->field_count, row->cells.count) ? file->column_of_field[field] : NJ_UNUSED_FIELD;
+    return column == NJ_UNUSED_FIELD ? NULL : &file->directive->columns[column];
+}
+
+static bool spells(nj_slice text, const char *name)
+{
+    text = nj_slice_trim(text);
+    name += *name == '?';
+    return text.length == strlen(name) && strncasecmp(text.text, name, text.length) == 0;
+}
+
+typedef struct row_traits {
+    unsigned numeric_columns, numerals, words; /* the last two among the first */
+    unsigned own_names, names;                 /* cells that name their own column, and any column */
+} row_traits;
+
+static row_traits study(const nj_splitter *row)
+{
+    const nj_directive *directive = row->file->directive;
+    row_traits traits = {0};
+    for (size_t field = 0; field < row->file->field_count; field++) {
+        const nj_field *column = column_at(row, field);
+        if (!column) continue;
+        nj_slice text = nj_slice_trim(row->cells.items[field].text);
+        bool is_name = false;
+        for (unsigned i = 0; i < directive->arity; i++) is_name |= spells(text, directive->columns[i].name);
+        traits.names += is_name;
+        traits.own_names += spells(text, column->name);
+        if (!nj_kind_is_numeric(column->type->kind) || column->type->is_adt) continue;
+        traits.numeric_columns++;
+        traits.numerals += is_numeral(NJ_FLOAT, 64, text);
+        traits.words += 2 * count_of(text, DIGITS "+-.,") <= text.length;
+    }
+    return traits;
+}
+
+nj_status nj_hint_at_stray_row(nj_ctx *cx, const nj_splitter *row, bool is_first)
+{
+    if (hint_at_comment(cx, row->row)) return NJ_INVALID;
+    row_traits traits = study(row);
+    bool has_only_words = traits.numeric_columns && traits.words == traits.numeric_columns;
+    if (traits.own_names < row->file->directive->arity && !(is_first && has_only_words)) return NJ_INVALID;
+    if (is_first && !row->file->headers)
+        return nj_hint(cx, "This looks like a header or a title. To skip one line, add headers=true to the .input.");
+    return nj_hint(cx, "This looks like a header, but headers=true skips only the first line. Remove %s.",
+                   is_first ? "the title above it" : "this one");
+}
+
+static bool doubt(nj_ctx *cx, const nj_splitter *row, const char *code, const char *what, const char *hint)
+{
+    nj_fail(cx, NJ_INVALID, code, "the row %s of %s %s", nj_show(row->row).text, row->file->directive->relation, what);
+    nj_hint(cx, "%s", hint);
+    return true;
+}
+
+static bool may_have_decimal_comma(const nj_splitter *row)
+{
+    if (!strchr(row->file->delimiter.text, ',') || row->cells.count <= row->file->field_count) return false;
+    for (size_t field = 0; field < row->file->field_count; field++) {
+        const nj_field *column = column_at(row, field);
+        if (column && column->type->kind == NJ_FLOAT && consists_of(row->cells.items[field].text, DIGITS "+-") &&
+            consists_of(row->cells.items[field + 1].text, DIGITS))
+            return true;
+    }
+    return false;
+}
+
+bool nj_doubt_first_row(nj_ctx *cx, const nj_splitter *row)
+{
+    const nj_file *file = row->file;
+    size_t longest_name = 0; /* single letters are too often data */
+    for (unsigned i = 0; i < file->directive->arity; i++)
+        longest_name = NJ_MAX(longest_name, strlen(file->directive->columns[i].name));
+    if (longest_name > 1 && study(row).own_names == file->directive->arity)
+        return doubt(cx, row, "possible-header", "looks like a header, but is read as a fact",
+                     "To skip the first line, add headers=true to the .input.");
+    if (may_have_decimal_comma(row))
+        return doubt(cx, row, "possible-decimal-comma", "has extra columns, which may come from a decimal comma",
+                     "Write floats with a point, as in 1.5.");
+    for (size_t i = 0; !file->rfc4180 && *file->delimiter.text != '\t' && i < row->cells.count; i++)
+        if (row->cells.items[i].text.length && *row->cells.items[i].text.text == '"')
+            return doubt(cx, row, "possible-quoting", "has quotes, which are read as part of its values",
+                         "To read values in quotes, add rfc4180=true to the .input.");
+    return false;
+}
+
+bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row)
+{
+    row_traits traits = study(row);
+    if (traits.numeric_columns && traits.numerals == traits.numeric_columns)
+        return doubt(cx, row, "possible-fact", "looks like a fact, but is skipped as the header",
+                     "If the file has no header, remove headers=true from the .input.");
+    if (traits.names == row->file->directive->arity && traits.own_names < traits.names)
+        return doubt(cx, row, "header-order", "names the columns in another order, but they are read by position",
+                     "To choose the positions, add columns=\"...\" to the .input.");
+    return false;
+}

@@ -1,0 +1,84 @@
+#include "io/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static nj_status fail(nj_ctx *cx, const nj_target *target)
+{
+    bool lacks_folder = errno == ENOENT;
+    nj_file_fail(cx, target->file, "write", strerror(errno));
+    return lacks_folder ? nj_hint(cx, "Create its folder first, or choose another with -D.") : NJ_IO;
+}
+
+/* Such as /dev/stdout, which may lead to a plain file that others are writing too. */
+static bool names_descriptor(const char *path)
+{
+    static const char *const starts[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < NJ_COUNT(starts); i++)
+        if (strncmp(path, starts[i], strlen(starts[i])) == 0) return true;
+    return false;
+}
+
+static nj_status open_hidden(nj_ctx *cx, nj_target *target)
+{
+    const char *path = target->final_path.items, *slash = strrchr(path, '/');
+    int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    for (unsigned attempt = 0; target->descriptor < 0; attempt++) {
+        target->hidden_path.count = 0;
+        NJ_TRY(nj_text_format(cx, &target->hidden_path, "%.*s.natterjack-%ld-%u.tmp", folder_length, path,
+                              (long)getpid(), attempt));
+        target->descriptor = open(target->hidden_path.items, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (target->descriptor < 0 && errno != EEXIST) return fail(cx, target);
+    }
+    return NJ_OK;
+}
+
+nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target)
+{
+    *target = (nj_target){.file = file, .descriptor = -1};
+    if (!file->path) return NJ_OK;
+    struct stat old;
+    bool exists = stat(file->path, &old) == 0;
+    if (exists && (!S_ISREG(old.st_mode) || names_descriptor(file->path))) {
+        target->descriptor = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return target->descriptor < 0 ? fail(cx, target) : NJ_OK;
+    }
+    /* Replacing a file keeps what overwriting it would: links to it by name, its permissions, and their protection. */
+    char resolved[PATH_MAX];
+    if (exists && (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))) return fail(cx, target);
+    NJ_TRY(nj_text_format(cx, &target->final_path, "%s", exists ? resolved : file->path));
+    NJ_TRY(open_hidden(cx, target));
+    if (exists) (void)fchmod(target->descriptor, old.st_mode & 0777); /* some file systems have no permissions */
+    return NJ_OK;
+}
+
+nj_status nj_target_write(nj_ctx *cx, const nj_target *target, const nj_text *bytes)
+{
+    const nj_printer *printer = &target->file->io->printer;
+    if (!target->file->path && printer->print && bytes->count)
+        printer->print(printer->user, bytes->items, bytes->count);
+    for (size_t done = 0; target->file->path && done < bytes->count;) {
+        ssize_t written = write(target->descriptor, bytes->items + done, bytes->count - done);
+        if (written < 0 && errno != EINTR) return fail(cx, target);
+        NJ_TRY(nj_check_interrupt(cx));
+        if (written > 0) done += (size_t)written;
+    }
+    return NJ_OK;
+}
+
+nj_status nj_target_close(nj_ctx *cx, nj_target *target, nj_status rc)
+{
+    if (target->descriptor >= 0 && close(target->descriptor) != 0 && rc == NJ_OK) rc = fail(cx, target);
+    if (target->descriptor >= 0 && target->hidden_path.count) {
+        if (rc == NJ_OK && rename(target->hidden_path.items, target->final_path.items) != 0) rc = fail(cx, target);
+        if (rc != NJ_OK) unlink(target->hidden_path.items);
+    }
+    NJ_VEC_CLEAR(cx, target->final_path);
+    NJ_VEC_CLEAR(cx, target->hidden_path);
+    return rc;
+}

@@ -1,0 +1,216 @@
+/* Formats rows as delimited text. A row with any byte that might confuse the reader is split as the reader would split
+ * it, and refused unless the same fields come back. */
+#include "io/source.h"
+#include "io/split.h"
+#include "io/writer.h"
+#include "value/numeral.h"
+
+#define RULE "===============\n"
+#define NUMERAL_BYTES "0123456789+-.einfa"
+
+enum { GROUP_VALUES = 512 }; /* the texts that are fetched together, so that their cache misses overlap */
+
+typedef struct formatting {
+    const nj_file *file;
+    const nj_piece *piece;
+    unsigned word_bits;
+    char risky_bytes[8];
+    bool every_row_is_risky;
+    nj_slice texts[GROUP_VALUES]; /* of a group of rows, row after row */
+    nj_text records;              /* holds some of those */
+    nj_splitter splitter;
+} formatting;
+
+static bool is_numeral(const nj_type *type)
+{
+    return nj_kind_is_numeric(type->kind) && !type->is_adt;
+}
+
+static bool has_only_integers(const nj_directive *directive)
+{
+    for (unsigned i = 0; i < directive->arity; i++)
+        if (directive->columns[i].type->kind != NJ_NUMBER || directive->columns[i].type->is_adt) return false;
+    return true;
+}
+
+static nj_status format_integers(nj_ctx *cx, const nj_file *file, nj_piece piece, nj_text *out)
+{
+    unsigned arity = file->directive->arity;
+    char delimiter = *file->delimiter.text;
+    NJ_TRY(NJ_RESERVE(cx, *out, out->count + piece.row_count * arity * NJ_NUMERAL_BYTES));
+    char *at = out->items + out->count;
+    for (size_t row = 0; row < piece.row_count; row++) {
+        for (unsigned column = 0; column < arity; column++) {
+            at = nj_format_signed(nj_piece_key(&piece, column, row), at);
+            *at++ = delimiter;
+        }
+        at[-1] = '\n';
+    }
+    out->count = (size_t)(at - out->items);
+    return NJ_OK;
+}
+
+/* Sets the NUL-terminated texts of all but the numerals, and adds up their lengths. */
+static nj_status fetch_texts(nj_ctx *cx, formatting *f, size_t first_row, size_t row_count, size_t *bytes)
+{
+    const nj_directive *directive = f->file->directive;
+    const nj_values *values = f->file->io->values;
+    f->records.count = 0;
+    for (unsigned column = 0; column < directive->arity; column++) {
+        const nj_type *type = directive->columns[column].type;
+        for (size_t row = 0; !is_numeral(type) && row < row_count; row++) {
+            nj_slice *text = &f->texts[row * directive->arity + column];
+            nj_key key = nj_piece_key(f->piece, column, first_row + row);
+            size_t start = f->records.count;
+            if (type->kind == NJ_SYMBOL) {
+                text->text = nj_symbol_text(values, key, &text->length);
+            } else {
+                NJ_TRY(
+                    (f->file->rfc4180 ? nj_value_format_quoted : nj_value_format)(cx, values, type, key, &f->records));
+                text->length = f->records.count++ - start;
+            }
+            *bytes += text->length;
+        }
+    }
+    const char *next = f->records.items; /* only now has it stopped moving */
+    for (unsigned column = 0; column < directive->arity; column++) {
+        const nj_type *type = directive->columns[column].type;
+        for (size_t row = 0; !is_numeral(type) && type->kind != NJ_SYMBOL && row < row_count; row++) {
+            f->texts[row * directive->arity + column].text = next;
+            next += f->texts[row * directive->arity + column].length + 1;
+        }
+    }
+    return NJ_OK;
+}
+
+static char *put(char *at, nj_slice text)
+{
+    return (char *)memcpy(at, text.text, text.length) + text.length;
+}
+
+static char *put_quoted(char *at, nj_slice text)
+{
+    *at++ = '"';
+    for (const char *quote; (quote = memchr(text.text, '"', text.length)); *at++ = '"') {
+        size_t length = (size_t)(quote + 1 - text.text);
+        at = put(at, (nj_slice){text.text, length});
+        text = (nj_slice){quote + 1, text.length - length};
+    }
+    at = put(at, text);
+    *at++ = '"';
+    return at;
+}
+
+static nj_status refuse(nj_ctx *cx, const formatting *f, unsigned column, size_t row, const char *reason)
+{
+    if (nj_file_cannot_hold(cx, f->file, column, nj_piece_key(f->piece, column, row), reason) != NJ_INVALID)
+        return cx->error.status;
+    if (is_numeral(f->file->directive->columns[column].type)) return nj_hint(cx, "Choose another delimiter.");
+    return nj_hint(cx, strstr(reason, "NUL") ? "Write it with IO=jsonfile or IO=sqlite."
+                                             : "Add rfc4180=true to the .output, which puts such values in quotes.");
+}
+
+/* `fields` are as they were written, the last followed by the newline. */
+static nj_status check_row(nj_ctx *cx, formatting *f, size_t row, const nj_slice *fields)
+{
+    const nj_file *file = f->file;
+    unsigned arity = file->directive->arity;
+    const char *at = fields[0].text, *end = fields[arity - 1].text + fields[arity - 1].length + 1;
+    for (unsigned column = 0; column < arity; column++) {
+        nj_slice field = fields[column];
+        if (memchr(field.text, '\0', field.length)) return refuse(cx, f, column, row, "it has a NUL byte");
+        bool ends_line = column + 1 == arity && field.length && field.text[field.length - 1] == '\r';
+        if (!file->rfc4180 && (ends_line || memchr(field.text, '\n', field.length)))
+            return refuse(cx, f, column, row, "it has a line break");
+    }
+    nj_slice line = {at, (size_t)(end - at)};
+    if (row == 0 && f->piece->is_first && !file->headers &&
+        (nj_is_gzip(line) || nj_foreign_encoding(line) || strncmp(at, NJ_BYTE_ORDER_MARK, NJ_MIN(line.length, 3)) == 0))
+        return refuse(cx, f, 0, row, "at the start of a file it would be taken for the mark of an encoding");
+    NJ_TRY(nj_split_row(cx, &f->splitter, &at, end));
+    for (unsigned column = 0; column < arity; column++) {
+        size_t quotes = file->rfc4180 && *fields[column].text == '"' ? 2 : 0;
+        size_t length = f->splitter.cells.items[column].text.length + quotes;
+        if (length == fields[column].length) continue;
+        return refuse(cx, f, column, row,
+                      length < fields[column].length ? "it has the delimiter in it" : "it leaves a bracket open");
+    }
+    return NJ_OK;
+}
+
+/* There is room for it. */
+static nj_status format_row(nj_ctx *cx, formatting *f, size_t row, nj_slice *fields, nj_text *out)
+{
+    const nj_file *file = f->file;
+    bool is_risky = f->every_row_is_risky || (row == 0 && f->piece->is_first);
+    char *at = out->items + out->count;
+    for (unsigned column = 0; column < file->directive->arity; column++) {
+        const nj_type *type = file->directive->columns[column].type;
+        if (column && file->delimiter.length == 1)
+            *at++ = *file->delimiter.text;
+        else if (column)
+            at = put(at, file->delimiter);
+        char *start = at;
+        if (is_numeral(type)) {
+            at = nj_numeral_format(type->kind, f->word_bits, nj_piece_key(f->piece, column, row), at);
+        } else {
+            is_risky |= strcspn(fields[column].text, f->risky_bytes) != fields[column].length;
+            at = file->rfc4180 ? put_quoted(at, fields[column]) : put(at, fields[column]);
+        }
+        fields[column] = (nj_slice){start, (size_t)(at - start)};
+    }
+    *at++ = '\n';
+    out->count = (size_t)(at - out->items);
+    return is_risky ? check_row(cx, f, row, fields) : NJ_OK;
+}
+
+static nj_status format_rows(nj_ctx *cx, formatting *f, nj_text *out)
+{
+    size_t arity = f->file->directive->arity, group_rows = GROUP_VALUES / arity;
+    for (size_t first = 0; first < f->piece->row_count; first += group_rows) {
+        size_t count = NJ_MIN(group_rows, f->piece->row_count - first), text_bytes = 0;
+        NJ_TRY(fetch_texts(cx, f, first, count, &text_bytes));
+        size_t other_bytes = count * arity * (NJ_NUMERAL_BYTES + f->file->delimiter.length);
+        NJ_TRY(NJ_RESERVE(cx, *out, out->count + (text_bytes << f->file->rfc4180) + other_bytes));
+        for (size_t row = 0; row < count; row++) NJ_TRY(format_row(cx, f, first + row, &f->texts[row * arity], out));
+    }
+    return NJ_OK;
+}
+
+static nj_status format_piece(nj_ctx *cx, const nj_file *file, const nj_piece *piece, nj_text *out)
+{
+    char delimiter = *file->delimiter.text;
+    bool occurs_in_numerals = strchr(NUMERAL_BYTES, delimiter) != NULL;
+    if (file->delimiter.length == 1 && !occurs_in_numerals && has_only_integers(file->directive))
+        return format_integers(cx, file, *piece, out);
+    formatting f = {.file = file,
+                    .piece = piece,
+                    .word_bits = nj_values_word_bits(file->io->values),
+                    .risky_bytes = {'\n', '\r', delimiter, strchr(file->delimiter.text, ',') ? '[' : '\0'},
+                    .every_row_is_risky = occurs_in_numerals,
+                    .splitter = {.file = file}};
+    if (file->rfc4180) f.risky_bytes[0] = '\0';
+    nj_status rc = format_rows(cx, &f, out);
+    NJ_VEC_CLEAR(cx, f.records);
+    nj_splitter_clear(cx, &f.splitter);
+    return rc;
+}
+
+static nj_status format_opening(nj_ctx *cx, const nj_file *file, nj_text *out)
+{
+    NJ_TRY(file->path ? nj_text_append(cx, out, "", 0) : nj_text_format(cx, out, "---------------\n%s\n", file->name));
+    for (unsigned i = 0; file->headers && !file->header && i < file->directive->arity; i++)
+        NJ_TRY(nj_text_format(cx, out, "%s%s", i ? file->delimiter.text : "", file->directive->columns[i].name));
+    if (file->headers) NJ_TRY(nj_text_format(cx, out, "%s\n", file->header ? file->header : ""));
+    return file->path ? NJ_OK : nj_text_format(cx, out, RULE);
+}
+
+nj_status nj_write_text(nj_ctx *cx, const nj_output *output)
+{
+    nj_text opening = {0};
+    nj_status rc = format_opening(cx, output->file, &opening);
+    nj_text_form form = {opening.items, output->file->path ? "" : RULE, "()\n", format_piece};
+    if (rc == NJ_OK) rc = nj_write_pieces(cx, output, &form);
+    NJ_VEC_CLEAR(cx, opening);
+    return rc;
+}
