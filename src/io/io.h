@@ -26,7 +26,6 @@ typedef struct nj_io {
     nj_printer printer;
     void (*warn)(void *user, const nj_diagnostic *warning); /* may be NULL */
     void *warn_user;
-    bool tiny_pieces; /* cut files into tiny pieces, so that small tests reach every boundary */
 } nj_io;
 
 /* Adds the file's rows to `rows`, using every worker. `kept` lists, in increasing order, the `kept_count` columns that

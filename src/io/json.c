@@ -53,7 +53,7 @@ static nj_status widen(nj_ctx *cx, json_reader *r)
     r->window.count -= r->at;
     if (r->at) memmove(r->window.items, r->window.items + r->at, r->window.count);
     r->at = 0;
-    size_t least = r->file->io->tiny_pieces ? 1 : WINDOW_BYTES;
+    size_t least = cx->host->tiny_pieces ? 1 : WINDOW_BYTES;
     return nj_source_fill(cx, &r->source, &r->window, NJ_MAX(least, 2 * r->window.count));
 }
 

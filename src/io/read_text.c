@@ -205,7 +205,7 @@ static nj_status read_rest(nj_ctx *cx, reading *r, size_t reader_count)
 
 static nj_status read_rows(nj_ctx *cx, reading *r)
 {
-    bool is_tiny = r->input->file->io->tiny_pieces;
+    bool is_tiny = cx->host->tiny_pieces;
     uint64_t size = r->source.size ? r->source.size : UINT64_MAX;
     r->layout.awaits_header = r->input->file->headers;
     r->piece_bytes = is_tiny ? TINY_PIECE_BYTES : PIECE_BYTES;

@@ -101,7 +101,7 @@ static nj_status write_rows(nj_ctx *cx, writing *w, const nj_output *output)
     size_t piece_values = PIECE_NUMBERS;
     for (unsigned i = 0; i < directive->arity; i++)
         if (!nj_kind_is_numeric(directive->columns[i].type->kind)) piece_values = PIECE_TEXTS;
-    w->piece_rows = w->file->io->tiny_pieces ? TINY_PIECE_ROWS : piece_values / directive->arity;
+    w->piece_rows = cx->host->tiny_pieces ? TINY_PIECE_ROWS : piece_values / directive->arity;
     w->capacity = (size_t)NJ_MIN(w->total_rows, w->piece_rows * PIECES_PER_WORKER * nj_worker_count(cx));
     w->keys = nj_alloc(cx, w->capacity, directive->arity * sizeof(nj_key));
     if (!w->keys) return NJ_NOMEM;
