@@ -30,6 +30,13 @@ NJ_MUST_USE char *nj_arena_text(nj_arena *arena, const char *text, size_t length
 NJ_MUST_USE char *nj_arena_format(nj_arena *arena, const char *format, ...) NJ_PRINTF(2);
 NJ_MUST_USE nj_status nj_arena_grow(nj_arena *arena, void *items_pointer, size_t *capacity, size_t item_bytes);
 
+/* Lets the next allocation have the end of the last one; `bytes` is a multiple of 8. That end stays readable. */
+static inline void nj_arena_give_back(nj_arena *arena, size_t bytes)
+{
+    arena->next -= bytes;
+    arena->room_bytes += bytes;
+}
+
 /* Both end every allocation; `reset` keeps one block for reuse. */
 void nj_arena_reset(nj_arena *arena);
 void nj_arena_clear(nj_arena *arena);

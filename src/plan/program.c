@@ -1,5 +1,7 @@
 #include "plan/program.h"
 
+#include "plan/logic.h"
+
 void nj_program_init(nj_ctx *cx, nj_program *program, nj_values *values)
 {
     *program = (nj_program){.arena = {.cx = cx}, .algebra = {.arena = &program->arena}, .values = values};
@@ -34,4 +36,33 @@ nj_call nj_program_call(const nj_program *program, const nj_node *call)
                      .argument_kind = call->count ? call->children[0]->kind : call->kind,
                      .argument_count = call->count,
                      .patterns = (nj_patterns *)&program->patterns /* only a cache */};
+}
+
+static const nj_type *declared_type(const nj_program *program, const nj_node *scope, const nj_node *node,
+                                    const nj_node *term, unsigned depth)
+{
+    for (uint32_t i = 0; i < node->count; i++) {
+        const nj_type *type = NULL;
+        if (node->children[i] != term) {
+            type = declared_type(program, scope, node->children[i], term, depth);
+        } else if (node->op == NJ_ATOM) {
+            type = program->relations.items[node->arg]->columns[i].type;
+        } else if (node->op == NJ_LOGIC && node->arg == NJ_LOGIC_RECORD && i && depth) {
+            const nj_type *whole = declared_type(program, scope, scope, node->children[0], depth - 1);
+            size_t branch =
+                whole && whole->is_adt && node->children[1]->op == NJ_CONST ? (size_t)node->children[1]->arg : 0;
+            if (whole && branch < whole->branch_count && i - 1 - whole->is_adt < whole->branches[branch].field_count)
+                type = whole->branches[branch].fields[i - 1 - whole->is_adt].type;
+        }
+        if (type && type->branch_count) return type;
+    }
+    return NULL;
+}
+
+const nj_type *nj_program_type_of(const nj_program *program, const nj_node *scope, const nj_node *term)
+{
+    enum { ENCLOSING_RECORDS = 4 };
+    if (term->kind != NJ_RECORD) return nj_primitive_type(term->kind);
+    const nj_type *type = declared_type(program, scope, scope, term, ENCLOSING_RECORDS);
+    return type ? type : nj_primitive_type(NJ_NUMBER);
 }

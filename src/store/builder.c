@@ -56,53 +56,16 @@ static inline nj_status reserve_cells(nj_ctx *cx, nj_builder *builder, size_t ce
     return NJ_RESERVE(cx, builder->cells, total + SLACK_CELLS);
 }
 
-static void write_bitmap(const nj_kernels *kernels, const nj_set *leaf, nj_key origin, size_t word_count,
-                         nj_narrow *cells)
-{
-    nj_marks marks = {(nj_word *)(cells + NJ_BITMAP_HEADER_CELLS), word_count, origin};
-    *(nj_wide *)cells = origin;
-    cells[2] = (int32_t)leaf->count;
-    if (nj_set_form(leaf) == NJ_BITMAP) {
-        memcpy(marks.words, leaf->data, 8 * word_count);
-        return;
-    }
-    memset(marks.words, 0, 8 * word_count);
-    kernels->mark(&marks, leaf, 1);
-}
-
-static void write_wide(const nj_kernels *kernels, const nj_set *leaf, nj_narrow *cells)
-{
-    nj_key keys[64]; /* cells are not aligned for keys */
-    uint64_t at = 0;
-    for (size_t done = 0, got = 0; done < leaf->count; done += got) {
-        got = kernels->read(leaf, &at, keys, NJ_COUNT(keys));
-        for (size_t i = 0; i < got; i++) ((nj_wide *)cells)[done + i] = keys[i];
-    }
-}
-
 nj_status nj_builder_leaf(nj_ctx *cx, nj_builder *builder, const nj_set *leaf)
 {
-    nj_key first = nj_set_first(leaf), last = nj_set_last(leaf), origin = first & ~INT64_C(63);
     size_t start = builder->cells.count;
-    if (!start) builder->leaf_base = nj_narrow_base(first);
-    nj_form form = !cx->host->wide_keys && nj_fits_narrow(builder->leaf_base, first, last) ? NJ_NARROW : NJ_WIDE;
-    uint64_t cell_count = (uint64_t)leaf->count << form, word_count = nj_distance(origin, last) / 64 + 1;
-    if (NJ_BITMAP_HEADER_CELLS + 2 * word_count < cell_count) {
-        form = NJ_BITMAP;
-        cell_count = NJ_BITMAP_HEADER_CELLS + 2 * word_count;
-    }
-    NJ_TRY(reserve_cells(cx, builder, cell_count));
-    NJ_TRY(NJ_PUSH(cx, builder->layers.items[builder->depth - 1].starts, (uint32_t)start | form << NJ_FORM_SHIFT));
-    nj_narrow *cells = builder->cells.items + start;
-    builder->cells.count += cell_count;
-    if (cell_count == 1)
-        *cells = (int32_t)(first - builder->leaf_base);
-    else if (form == NJ_NARROW)
-        cx->host->kernels->write_narrow(leaf, builder->leaf_base, cells);
-    else if (form == NJ_BITMAP)
-        write_bitmap(cx->host->kernels, leaf, origin, word_count, cells);
-    else
-        write_wide(cx->host->kernels, leaf, cells);
+    if (!start) builder->leaf_base = nj_narrow_base(nj_set_first(leaf));
+    nj_packing packing = nj_leaf_packing(cx, leaf, builder->leaf_base);
+    NJ_TRY(reserve_cells(cx, builder, packing.cell_count));
+    NJ_TRY(
+        NJ_PUSH(cx, builder->layers.items[builder->depth - 1].starts, (uint32_t)start | packing.form << NJ_FORM_SHIFT));
+    builder->cells.count += packing.cell_count;
+    nj_leaf_pack(cx, leaf, &packing, builder->cells.items + start);
     return NJ_OK;
 }
 

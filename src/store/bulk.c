@@ -146,7 +146,9 @@ static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
 
 nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, unsigned layer_count, nj_run *out)
 {
-    bulk_job job = {.rows = rows, .columns = columns, .depth = layer_count};
+    unsigned in_order[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < layer_count; level++) in_order[level] = level;
+    bulk_job job = {.rows = rows, .columns = columns ? columns : in_order, .depth = layer_count};
     job.workers = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *job.workers);
     nj_status rc = job.workers ? sort_all(cx, &job, out) : NJ_NOMEM;
     for (size_t range = 0; job.runs && range < job.limits.count; range++) nj_run_clear(cx, &job.runs[range]);

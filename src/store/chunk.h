@@ -7,14 +7,7 @@
 #ifndef NJ_STORE_CHUNK_H
 #define NJ_STORE_CHUNK_H
 
-#include "base/memory.h"
-#include "kernel/kernels.h"
-
-enum {
-    NJ_FORM_SHIFT = 30,
-    NJ_CELL_MASK = (1 << NJ_FORM_SHIFT) - 1,
-    NJ_BITMAP_HEADER_CELLS = 3 /* the base, then the count */
-};
+#include "store/leaf.h"
 
 typedef struct nj_layer {
     uint64_t keys_at, starts_at; /* bytes from the start of the chunk; `starts_at` is 0 for a payload */
@@ -48,16 +41,6 @@ static inline nj_set nj_chunk_keys(const nj_chunk *chunk, unsigned level)
 static inline uint32_t nj_chunk_start(const nj_chunk *chunk, unsigned level, uint32_t parent)
 {
     return chunk->layers[level].starts_at ? nj_chunk_starts(chunk, level)[parent] : parent;
-}
-
-static inline nj_set nj_leaf_in_cells(const nj_narrow *cells, nj_key base, uint32_t start, uint32_t next_start)
-{
-    uint32_t form = start >> NJ_FORM_SHIFT, length = (next_start - start) & NJ_CELL_MASK;
-    cells += start & NJ_CELL_MASK;
-    if (form == NJ_NARROW) return (nj_set){cells, base, length, NJ_NARROW};
-    if (form == NJ_WIDE) return (nj_set){cells, 0, length / 2, NJ_WIDE};
-    return (nj_set){cells + NJ_BITMAP_HEADER_CELLS, *(const nj_wide *)cells, (uint32_t)cells[2],
-                    (length - NJ_BITMAP_HEADER_CELLS) / 2 << 2 | NJ_BITMAP};
 }
 
 static inline nj_set nj_chunk_children(const nj_chunk *chunk, unsigned level, uint32_t parent)

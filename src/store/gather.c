@@ -62,7 +62,8 @@ nj_status nj_gather_flush(nj_ctx *cx, nj_gather *gather, const nj_view *known)
     NJ_TRY(nj_sort_rows(cx, &gather->sorter, columns, gather->column_count, gather->count));
     NJ_TRY(NJ_RESERVE(cx, gather->known, run_count));
 
-    for (size_t start = 0, end = 1; start < gather->count; start = end++) {
+    gather->group_count = 0;
+    for (size_t start = 0, end = 1; start < gather->count; start = end++, gather->group_count++) {
         uint32_t row = nj_sorted_row(&gather->sorter, start);
         while (end < gather->count &&
                nj_rows_diverge(columns, prefix_length, row, nj_sorted_row(&gather->sorter, end)) == prefix_length)

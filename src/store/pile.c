@@ -97,6 +97,26 @@ nj_status nj_pile_take_run(nj_ctx *cx, nj_pile *pile, nj_run *run)
     return NJ_OK;
 }
 
+nj_status nj_pile_add_rows(nj_ctx *cx, nj_pile *pile, nj_rows *rows, const unsigned *columns)
+{
+    nj_status rc = NJ_OK;
+    if (rows->count > nj_piece_size(cx, NJ_FEW_ROWS, 2)) {
+        nj_run run = {0};
+        rc = nj_run_from_rows(cx, rows, columns, pile->depth, &run);
+        if (rc == NJ_OK) rc = nj_pile_take_run(cx, pile, &run);
+        nj_run_clear(cx, &run);
+    }
+    nj_key row[NJ_MAX_ARITY];
+    for (size_t i = 0; i < rows->blocks.count; i++)
+        for (size_t at = 0; at < rows->blocks.items[i]->count && rc == NJ_OK; at++) {
+            for (unsigned level = 0; level < pile->depth; level++)
+                row[level] = nj_array_at(&rows->blocks.items[i]->columns[columns ? columns[level] : level], at);
+            rc = nj_pile_insert(cx, pile, row);
+        }
+    nj_rows_clear(cx, rows);
+    return rc;
+}
+
 static nj_status each_in_run(nj_ctx *cx, const nj_run *run, nj_row_reader *read, void *user)
 {
     for (size_t i = 0; run->row_count && i < run->chunks.count; i++) {

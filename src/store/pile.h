@@ -21,6 +21,9 @@ typedef struct nj_pile {
 NJ_MUST_USE nj_status nj_pile_insert(nj_ctx *cx, nj_pile *pile, const nj_key *row);
 NJ_MUST_USE nj_status nj_pile_take_run(nj_ctx *cx, nj_pile *pile, nj_run *run);
 
+/* The same for unsorted rows, which it takes; `columns` is as for nj_run_from_rows. */
+NJ_MUST_USE nj_status nj_pile_add_rows(nj_ctx *cx, nj_pile *pile, nj_rows *rows, const unsigned *columns);
+
 /* Moves all the rows of `other`. */
 NJ_MUST_USE nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other);
 

@@ -30,12 +30,7 @@ nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *c
     NJ_TRY(add_index(cx, relation, order, count, &primary));
     primary->has_old = primary->has_delta = true;
     relation->fresh.depth = count;
-    if (!relation->unsorted.count) return NJ_OK;
-    nj_run run = {0};
-    nj_status rc = nj_run_from_rows(cx, &relation->unsorted, order, count, &run);
-    if (rc == NJ_OK) rc = nj_pile_take_run(cx, relation->is_growing ? &relation->fresh : &primary->old, &run);
-    nj_run_clear(cx, &run);
-    return rc;
+    return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
 }
 
 static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, const nj_pile *from, const nj_index *index,

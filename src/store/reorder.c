@@ -32,17 +32,14 @@ static nj_status scan_chunk(nj_ctx *cx, void *argument, size_t index)
     return nj_chunk_scan(cx, job->chunks.items[index], append_batch, argument);
 }
 
-static nj_status sort_rows(nj_ctx *cx, reordering *job, const nj_pile *from, nj_run *run)
+static nj_status sort_rows(nj_ctx *cx, reordering *job, const nj_pile *from)
 {
     for (size_t i = 0; nj_pile_run(from, i); i++)
         for (size_t j = 0; j < nj_pile_run(from, i)->chunks.count; j++)
             NJ_TRY(NJ_PUSH(cx, job->chunks, nj_pile_run(from, i)->chunks.items[j]));
     NJ_TRY(nj_parallel_for(cx, job->chunks.count, scan_chunk, job));
     for (unsigned i = 1; i < nj_worker_count(cx); i++) NJ_TRY(nj_rows_take(cx, job->rows, &job->rows[i]));
-    unsigned columns[NJ_MAX_ARITY];
-    for (unsigned level = 0; level < job->to->depth; level++) columns[level] = level;
-    NJ_TRY(nj_run_from_rows(cx, job->rows, columns, job->to->depth, run));
-    return nj_pile_take_run(cx, job->to, run);
+    return nj_pile_add_rows(cx, job->to, job->rows, NULL);
 }
 
 nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layers, nj_pile *to)
@@ -50,10 +47,8 @@ nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layer
     reordering job = {.layers = layers, .to = to};
     if (from->row_count <= nj_piece_size(cx, NJ_FEW_ROWS, 2)) return nj_pile_each(cx, from, insert_row, &job);
     if (!(job.rows = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *job.rows))) return NJ_NOMEM;
-    nj_run run = {0};
-    nj_status rc = sort_rows(cx, &job, from, &run);
+    nj_status rc = sort_rows(cx, &job, from);
     for (unsigned i = 0; i < nj_worker_count(cx); i++) nj_rows_clear(cx, &job.rows[i]);
-    nj_run_clear(cx, &run);
     nj_free(cx, job.rows);
     nj_free(cx, job.chunks.items);
     return rc;

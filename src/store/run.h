@@ -66,16 +66,23 @@ static inline bool nj_run_find(const nj_run *run, nj_key key, nj_place *place)
     return !run->shift || nj_run_search(run, key, at, place);
 }
 
+/* Finds the node at the end of a prefix of `length` columns, at least one and not all. */
+static inline bool nj_run_locate(const nj_run *run, const nj_key *prefix, unsigned length, nj_place *place)
+{
+    if (!nj_run_find(run, prefix[0], place)) return false;
+    const nj_chunk *chunk = run->chunks.items[place->chunk];
+    for (unsigned level = 1; level < length; level++)
+        if (!nj_chunk_descend(chunk, level, &place->node, prefix[level])) return false;
+    return true;
+}
+
 /* The keys that follow a prefix of `length` columns, which for length 0 must lie in one chunk. Empty if there are none.
  */
 static inline nj_set nj_run_children(const nj_run *run, const nj_key *prefix, unsigned length)
 {
     nj_place place = {0, 0};
-    if (length ? !nj_run_find(run, prefix[0], &place) : !run->row_count) return (nj_set){0};
-    const nj_chunk *chunk = run->chunks.items[place.chunk];
-    for (unsigned level = 1; level < length; level++)
-        if (!nj_chunk_descend(chunk, level, &place.node, prefix[level])) return (nj_set){0};
-    return nj_chunk_children(chunk, length, place.node);
+    if (length ? !nj_run_locate(run, prefix, length, &place) : !run->row_count) return (nj_set){0};
+    return nj_chunk_children(run->chunks.items[place.chunk], length, place.node);
 }
 
 /* Whether some row begins with these `length` columns, at least one. */
@@ -87,7 +94,7 @@ static inline bool nj_run_has_prefix(const nj_run *run, const nj_key *prefix, un
 }
 
 /* Sorts `rows` into the empty `out` on every worker and leaves `rows` empty. Layer `i` of the run holds column
- * `columns[i]`, for `i` below `layer_count`. */
+ * `columns[i]`, or with NULL column `i`, for `i` below `layer_count`. */
 NJ_MUST_USE nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, unsigned layer_count,
                                        nj_run *out);
 

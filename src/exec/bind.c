@@ -1,0 +1,307 @@
+/* The step of Generic Join that binds a variable. For each row it counts what every source offers, has the smallest
+ * propose, and has the others validate: that is, it intersects sets, smallest first. Comparisons and logic relations
+ * take part as the limits of an interval, and negations as sets to subtract. */
+#include "exec/pipeline.h"
+
+enum {
+    SET_COLUMNS = sizeof(nj_set) / sizeof(nj_key),
+    INTERVAL_PIECE = 1 << 22,
+    ENDLESS_BITS = 48, /* an interval this long, or of every word, would never be listed */
+    BITMAP_WEIGHT = 4, /* an array is cheap to test against a bitmap, and not the other way round */
+    GUIDE_WEIGHT = 4,  /* a root's directory validates faster than its keys intersect */
+    SHORT_ARRAY = 8,   /* copied whole, without a loop to mispredict */
+    SET_BYTES_PER_BATCH = 256 << 10
+};
+
+typedef struct binder {
+    nj_runner *runner;
+    const nj_step *step;
+    const nj_kernels *kernels;
+    uint32_t *parents;
+    nj_key *values;
+    nj_set *sets; /* for each source a batch of them, and then the sink's */
+    size_t batch_rows, count;
+    size_t emitted_set_bytes;
+    bool in_place, is_split;
+} binder;
+
+size_t nj_bind_scratch_columns(const nj_step *step)
+{
+    return SET_COLUMNS * (step->bind.sources.count + 1);
+}
+
+static const nj_key *cursors_of(const binder *b, size_t source)
+{
+    return nj_step_input(b->runner, b->step, 2 * (size_t)b->step->limited + source);
+}
+
+/* In a pass of its own, so that the cache misses of a whole batch overlap. */
+static void look_up_sets(const binder *b, size_t source, size_t row_count)
+{
+    const nj_source from = b->step->bind.sources.items[source];
+    const nj_key *cursors = cursors_of(b, source);
+    nj_set *restrict sets = b->sets + source * b->batch_rows;
+    for (size_t row = 0; row < row_count; row++) {
+        sets[row] = nj_chunk_children(nj_cursor_chunk(from.access, cursors[row]), from.level, (uint32_t)cursors[row]);
+        __builtin_prefetch(sets[row].data);
+    }
+}
+
+static nj_status emit(binder *b)
+{
+    size_t count = b->count;
+    bool in_place = b->in_place;
+    b->count = 0;
+    b->in_place = true;
+    b->runner->sets = b->sets + b->step->bind.sources.count * b->batch_rows;
+    nj_status rc = nj_emit(b->runner, b->step, count, in_place);
+    b->emitted_set_bytes = b->runner->set_bytes;
+    return rc;
+}
+
+static nj_status buffer_for(const binder *b, size_t bytes, void **out)
+{
+    nj_set_buffer *buffer = &b->runner->set_buffers.items[b->step - b->runner->pipeline->steps.items];
+    NJ_TRY(NJ_RESERVE(b->runner->cx, *buffer, bytes / 8 + 1));
+    *out = buffer->items;
+    return NJ_OK;
+}
+
+static uint64_t weight_of(const nj_set *set)
+{
+    return (uint64_t)set->count * (nj_set_form(set) == NJ_BITMAP ? BITMAP_WEIGHT : 1);
+}
+
+/* The set that proposes, and which source it is, if any. */
+static nj_set smallest_offer(const binder *b, size_t row, nj_key low, nj_key high, size_t *proposer)
+{
+    const nj_step *step = b->step;
+    nj_set best = {NULL, low, (uint32_t)nj_distance(low, high) + 1, NJ_INTERVAL};
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < step->bind.sources.count; i++) {
+        nj_set set = b->sets[i * b->batch_rows + row];
+        if (step->limited && set.shape <= NJ_WIDE) set = b->kernels->clip(&set, low, high, NULL);
+        uint64_t weight = NJ_MIN(weight_of(&set), nj_distance(low, high) | 1);
+        if (weight >= least) continue;
+        least = weight;
+        best = set;
+        *proposer = i;
+    }
+    for (size_t i = 0; i < step->bind.guides.count; i++) {
+        const nj_view *view = &step->bind.guides.items[i].access->view;
+        if (view->count != 1 || view->items[0]->chunks.count != 1 || GUIDE_WEIGHT * view->items[0]->root_count >= least)
+            continue;
+        best = nj_run_children(view->items[0], NULL, 0);
+        least = best.count;
+        *proposer = SIZE_MAX;
+    }
+    return best;
+}
+
+static nj_set subtract_exclusions(const binder *b, size_t row, nj_set set, void *buffer)
+{
+    const nj_step *step = b->step;
+    size_t input = 2 * (size_t)step->limited + step->bind.sources.count;
+    nj_key prefix[NJ_MAX_ARITY];
+    for (size_t i = 0; i < step->bind.exclusions.count && set.count; i++) {
+        const nj_source *exclusion = &step->bind.exclusions.items[i];
+        for (unsigned level = 0; level < exclusion->level; level++)
+            prefix[level] = nj_step_input(b->runner, step, input++)[row];
+        for (size_t run = 0; run < exclusion->access->view.count; run++) {
+            nj_set excluded = nj_run_children(exclusion->access->view.items[run], prefix, exclusion->level);
+            if (excluded.count) set = b->kernels->filter(&set, &excluded, false, buffer);
+        }
+    }
+    for (size_t i = 0; i < step->bind.unequal_count && set.count; i++) {
+        nj_set one = {NULL, nj_step_input(b->runner, step, input + i)[row], 1, NJ_INTERVAL};
+        if (nj_set_contains(&set, one.base)) set = b->kernels->filter(&set, &one, false, buffer);
+    }
+    return set;
+}
+
+/* `*is_computed` says that the set is in the step's buffer. */
+static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high, nj_set *out, bool *is_computed)
+{
+    const nj_step *step = b->step;
+    size_t proposer = SIZE_MAX;
+    nj_set set = smallest_offer(b, row, low, high, &proposer);
+    void *buffer = NULL;
+    size_t bytes = nj_set_bytes(&set);
+    NJ_TRY(buffer_for(b, bytes, &buffer));
+    if (step->limited) set = b->kernels->clip(&set, low, high, buffer);
+    for (size_t i = 0; i < step->bind.sources.count && set.count; i++)
+        if (i != proposer) set = b->kernels->filter(&set, &b->sets[i * b->batch_rows + row], true, buffer);
+    *out = subtract_exclusions(b, row, set, buffer);
+    *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
+    return NJ_OK;
+}
+
+/* Gives cursors to the `count` values at the end of the batch, which are those of `set` from position `from` on. */
+static void place_cursors(const binder *b, size_t row, size_t count, const nj_set *set, uint32_t from)
+{
+    const nj_sources *sources = &b->step->bind.sources;
+    for (size_t i = 0, output = 1; i < sources->count; i++) {
+        if (!sources->items[i].continues) continue;
+        nj_key cursor = cursors_of(b, i)[row], *restrict out = nj_step_output(b->runner, b->step, output++) + b->count;
+        const nj_chunk *chunk = nj_cursor_chunk(sources->items[i].access, cursor);
+        nj_key first = nj_cursor_at(cursor, nj_chunk_start(chunk, sources->items[i].level, (uint32_t)cursor));
+        const nj_set *children = &b->sets[i * b->batch_rows + row];
+        uintptr_t slice_start = ((uintptr_t)set->data - (uintptr_t)children->data) >> (2 + children->shape);
+        if (slice_start < children->count) {
+            for (size_t j = 0; j < count; j++) out[j] = first + (nj_key)(slice_start + from + j);
+            continue;
+        }
+        uint32_t rank = nj_array_rank(children, b->values[b->count]);
+        out[0] = first + rank;
+        for (size_t j = 1; j < count; j++)
+            out[j] = first + (rank = nj_array_gallop(children, rank + 1, b->values[b->count + j]));
+    }
+}
+
+static void skip_values(const binder *b, const nj_set *set, uint64_t *at, uint64_t count)
+{
+    if (nj_set_form(set) != NJ_BITMAP) {
+        *at += count;
+        return;
+    }
+    nj_key skipped[64];
+    while (count) count -= b->kernels->read(set, at, skipped, NJ_MIN(count, NJ_COUNT(skipped)));
+}
+
+static nj_status propose(binder *b, uint32_t row, const nj_set *set)
+{
+    nj_runner *runner = b->runner;
+    for (uint64_t at = 0, left = set->count; left;) {
+        uint64_t count = NJ_MIN(left, b->batch_rows - b->count);
+        if (b->is_split && runner->position >= runner->claim_end) {
+            NJ_TRY(emit(b));
+            NJ_TRY(nj_claim_morsel(runner));
+            continue;
+        }
+        if (b->is_split && runner->position < runner->claim_start) {
+            count = NJ_MIN(left, runner->claim_start - runner->position);
+            if ((left -= count)) skip_values(b, set, &at, count);
+            runner->position += count;
+            continue;
+        }
+        if (b->is_split) runner->position += count = NJ_MIN(count, runner->claim_end - runner->position);
+        uint32_t from = (uint32_t)at;
+        b->kernels->read(set, &at, b->values + b->count, count);
+        for (size_t i = 0; i < count; i++) b->parents[b->count + i] = row;
+        place_cursors(b, row, count, set, from);
+        b->in_place &= count == 1 && b->count == row;
+        left -= count;
+        if ((b->count += count) == b->batch_rows) NJ_TRY(emit(b));
+    }
+    return NJ_OK;
+}
+
+static nj_status keep_set(const binder *b, nj_set *set)
+{
+    nj_runner *runner = b->runner;
+    size_t bytes = nj_set_bytes(set);
+    void *copy = nj_arena_alloc(&runner->set_arenas[runner->set_arena], bytes);
+    if (!copy) return NJ_NOMEM;
+    set->data = memcpy(copy, set->data, bytes - NJ_SLACK_BYTES);
+    runner->set_bytes += bytes;
+    return NJ_OK;
+}
+
+static nj_status offer(binder *b, uint32_t row, nj_set set, bool is_computed)
+{
+    if (!set.count) return NJ_OK;
+    if (b->step->bind.mode == NJ_BIND_EACH) return propose(b, row, &set);
+    if (b->step->bind.mode == NJ_BIND_SET) {
+        if (is_computed) NJ_TRY(keep_set(b, &set));
+        b->sets[b->step->bind.sources.count * b->batch_rows + b->count] = set;
+    }
+    b->in_place &= b->count == row;
+    b->parents[b->count++] = row;
+    bool full = b->count == b->batch_rows || b->runner->set_bytes - b->emitted_set_bytes > SET_BYTES_PER_BATCH;
+    return full ? emit(b) : NJ_OK;
+}
+
+static nj_status bind_row(binder *b, uint32_t row)
+{
+    const nj_step *step = b->step;
+    nj_key low = step->limited ? nj_step_input(b->runner, step, 0)[row] : INT64_MIN;
+    nj_key high = step->limited ? nj_step_input(b->runner, step, 1)[row] : INT64_MAX;
+    const nj_pipeline *pipeline = b->runner->pipeline;
+    if (!step->bind.sources.count && step->bind.mode != NJ_BIND_ANY &&
+        (nj_distance(low, high) + 1 == 0 ||
+         (nj_distance(low, high) + 1) >> NJ_MIN(nj_values_word_bits(pipeline->evaluation->io.values), ENDLESS_BITS)))
+        return nj_fail_unbounded(b->runner->cx, pipeline, step->node);
+    for (;; low += INTERVAL_PIECE) {
+        bool is_last = step->bind.sources.count || nj_distance(low, high) < INTERVAL_PIECE, is_computed = false;
+        nj_set set;
+        NJ_TRY(intersect(b, row, low, is_last ? high : low + (INTERVAL_PIECE - 1), &set, &is_computed));
+        NJ_TRY(offer(b, row, set, is_computed));
+        if (is_last || (set.count && step->bind.mode == NJ_BIND_ANY)) return NJ_OK;
+    }
+}
+
+/* With one source and nothing to validate, binding is a plain walk down its trie. */
+static nj_status walk_source(binder *b, size_t row_count)
+{
+    const nj_source source = *b->step->bind.sources.items;
+    const nj_key *cursors = cursors_of(b, 0);
+    nj_key *restrict values = b->values, *restrict next = nj_step_output(b->runner, b->step, source.continues);
+    uint32_t *restrict parents = b->parents;
+    for (uint32_t row = 0; row < row_count; row++) {
+        const nj_set *set = &b->sets[row];
+        size_t count = b->count;
+        if (set->shape != NJ_NARROW || set->count > SHORT_ARRAY || count + set->count >= b->batch_rows || b->is_split) {
+            NJ_TRY(propose(b, row, set));
+            continue;
+        }
+        if (source.continues) {
+            const nj_narrow *keys = nj_chunk_keys(nj_cursor_chunk(source.access, cursors[row]), source.level).data;
+            nj_key first = nj_cursor_at(cursors[row], (uint32_t)((const nj_narrow *)set->data - keys));
+            for (size_t i = 0; i < SHORT_ARRAY; i++) next[count + i] = first + (nj_key)i;
+        }
+        nj_narrow offsets[SHORT_ARRAY];
+        nj_key base = set->base;
+        memcpy(offsets, set->data, sizeof offsets);
+        for (size_t i = 0; i < SHORT_ARRAY; i++) values[count + i] = nj_key_after(base, (uint64_t)(nj_key)offsets[i]);
+        for (size_t i = 0; i < SHORT_ARRAY; i++) parents[count + i] = row;
+        b->in_place &= set->count == 1 && count == row;
+        b->count += set->count;
+    }
+    return emit(b);
+}
+
+static bool has_small_guide(const nj_step *step, const nj_set *sets, size_t row_count)
+{
+    uint64_t total = 0;
+    for (size_t row = 0; step->bind.guides.count && row < row_count; row++) total += sets[row].count;
+    for (size_t i = 0; i < step->bind.guides.count; i++) {
+        const nj_view *view = &step->bind.guides.items[i].access->view;
+        if (view->count == 1 && GUIDE_WEIGHT * view->items[0]->root_count * row_count < total) return true;
+    }
+    return false;
+}
+
+nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
+{
+    binder b = {.runner = runner,
+                .step = step,
+                .kernels = runner->cx->host->kernels,
+                .parents = nj_step_parents(runner, step),
+                .values = nj_step_output(runner, step, 0),
+                .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count),
+                .batch_rows = runner->pipeline->batch_rows,
+                .emitted_set_bytes = runner->set_bytes,
+                .in_place = true,
+                .is_split = step == runner->pipeline->split};
+    for (size_t i = 0; i < step->bind.sources.count; i++) look_up_sets(&b, i, row_count);
+    bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
+                 !step->bind.unequal_count &&
+                 (b.is_split ? !step->bind.guides.count : !has_small_guide(step, b.sets, row_count));
+    if (plain && step->bind.mode == NJ_BIND_EACH) return walk_source(&b, row_count);
+    if (plain) {
+        runner->sets = b.sets;
+        return nj_emit(runner, step, row_count, true);
+    }
+    for (uint32_t row = 0; row < row_count; row++) NJ_TRY(bind_row(&b, row));
+    return emit(&b);
+}

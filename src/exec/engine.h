@@ -1,0 +1,118 @@
+/* The state of one evaluation, which the parts of this folder share. */
+#ifndef NJ_EXEC_ENGINE_H
+#define NJ_EXEC_ENGINE_H
+
+#include "exec/pipeline.h"
+
+/* One way to run a join, and the sizes for which it was chosen. */
+typedef struct nj_plan {
+    const nj_node *node;   /* ORDERED, or the PROJECT that the join was split into */
+    nj_pipeline *pipeline; /* for the first */
+    struct nj_join *rest;  /* for the second */
+    uint64_t *sizes;       /* by input */
+    uint64_t shape;        /* of the inputs' column orders */
+    uint64_t round;
+    double cost, spent;
+} nj_plan;
+
+typedef struct nj_input {
+    nj_relation *relation;
+    struct nj_part *part; /* NULL for an atom */
+    nj_age age;
+    bool negated;
+} nj_input;
+
+typedef struct nj_join {
+    const nj_node *node; /* a PROJECT whose `arg` is an nj_output_form */
+    NJ_VEC(nj_input) inputs;
+    NJ_VEC(nj_plan) plans;
+    double misfit_cost;   /* spent on plans that were chosen for other sizes */
+    double underestimate; /* how much longer the last long run took than planned */
+} nj_join;
+
+/* A PROJECT, GROUP or NUMBERING, and the relation that it is computed into. */
+typedef struct nj_part {
+    const nj_node *node;
+    nj_join *join;
+    nj_relation relation;
+    bool is_computed;
+    bool changes; /* from round to round; otherwise it is kept for the whole stratum */
+} nj_part;
+
+typedef struct nj_engine {
+    nj_ctx *cx;
+    const nj_evaluation *evaluation;
+    nj_program *program;
+    nj_relation *relations;   /* by id */
+    unsigned *member_numbers; /* by id: its place in its stratum */
+    nj_runner *runners;
+    nj_planning planning;
+    nj_arena scratch;
+    nj_view view;
+    nj_key next_number; /* for autoinc */
+    /* These last for one stratum. */
+    nj_arena arena;
+    NJ_VEC(nj_part *) part_by_node, parts, changing_parts;
+    NJ_VEC(nj_pipeline *) pipelines;
+} nj_engine;
+
+/* ---- join.c ---- */
+
+nj_relation *nj_engine_relation_of(void *engine, const nj_node *core);
+
+/* The join of `literals`, an AND, onto the terms of `outputs`. */
+NJ_MUST_USE nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, const nj_node *literals,
+                                  nj_output_form form, nj_join **out);
+
+/* Computes the join's parts and chooses a pipeline for the present sizes. `*out` is NULL if the result is plainly
+ * empty. */
+NJ_MUST_USE nj_status nj_join_prepare(nj_engine *engine, nj_join *join, const nj_plan **out, bool *is_long);
+
+/* Adds the join's new rows to the fresh ones of `relation`, or with `dead`, all its rows to that. If the relation has
+ * no primary, the plan chooses one; otherwise the join's outputs are in its order. */
+NJ_MUST_USE nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead);
+
+/* The part of that node, computed. */
+NJ_MUST_USE nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out);
+
+/* NULL if it was never needed. */
+nj_part *nj_part_find(const nj_engine *engine, const nj_node *node);
+
+/* Frees the rows of the parts that the next run of a rule must compute again. */
+void nj_parts_expire(nj_engine *engine);
+
+void nj_engine_end_stratum(nj_engine *engine);
+
+/* Shows `read` all the rows of a finished relation, a column at a time in declared order. */
+NJ_MUST_USE nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user);
+
+/* ---- aggregate.c and numbering.c: each fills the part's relation ---- */
+
+NJ_MUST_USE nj_status nj_compute_group(nj_engine *engine, nj_part *part);
+NJ_MUST_USE nj_status nj_compute_numbering(nj_engine *engine, nj_part *part);
+
+/* Sorts `rows`, of `arity` keys each, by content. */
+NJ_MUST_USE nj_status nj_sort_by_content(nj_ctx *cx, const nj_values *values, const nj_type *const *types,
+                                         unsigned arity, nj_key *rows, size_t row_count);
+
+/* ---- worklist.c ---- */
+
+/* Closes the relation, whose rows are all in its delta, under the stratum's FLOWs. */
+NJ_MUST_USE nj_status nj_run_worklist(nj_engine *engine, const nj_node *stratum, nj_relation *relation);
+
+/* ---- failure.c ---- */
+
+/* Once the stratum is complete, reports a call that has no result for a binding which all the rest of its rule allows.
+ */
+NJ_MUST_USE nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *stratum);
+
+/* ---- stratum.c ---- */
+
+NJ_MUST_USE nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum);
+
+/* ---- explain.c ---- */
+
+/* `joins` has one for each rule of the stratum, or NULL. */
+NJ_MUST_USE nj_status nj_explain_stratum(nj_engine *engine, const nj_node *stratum, nj_join *const *joins);
+
+#endif

@@ -1,0 +1,130 @@
+/* A call without a result, such as a division by zero, only drops its row while rules run: a guard may yet come later
+ * in the plan. Afterwards each call that failed is looked for again, beside every literal that does not depend on it.
+ */
+#include "exec/engine.h"
+#include "plan/print.h"
+
+typedef struct inquiry {
+    nj_engine *engine;
+    nj_nodes failed;
+    const nj_node *rule;
+    const nj_node *call;
+    nj_nodes vars;
+} inquiry;
+
+/* Reads all of each relation, whatever its age. */
+static const nj_node *ageless(nj_engine *engine, const nj_node *node)
+{
+    if (!node->count) return node;
+    const nj_node **children = NJ_NEW_ARRAY(&engine->arena, const nj_node *, node->count);
+    if (!children) return NULL;
+    for (uint32_t i = 0; i < node->count; i++) children[i] = ageless(engine, node->children[i]);
+    nj_node shape = *node;
+    shape.traits &= ~(uint32_t)(NJ_DELTA | NJ_OLD);
+    return nj_node_like(&engine->program->algebra, &shape, children, node->count);
+}
+
+static nj_status describe_binding(const inquiry *q, nj_key *const *columns, nj_text *text)
+{
+    nj_ctx *cx = q->engine->cx;
+    const nj_program *program = q->engine->program;
+    nj_call call = nj_program_call(program, q->call);
+    NJ_TRY(nj_text_format(cx, text, "%s in ", nj_call_failure(&call)));
+    NJ_TRY(nj_print_line(cx, program, q->call, text));
+    for (size_t i = 0; i < q->vars.count; i++) {
+        const nj_node *var = q->vars.items[i];
+        const char *quote = var->kind == NJ_SYMBOL ? "\"" : "";
+        NJ_TRY(nj_text_format(cx, text, "%s %s = %s", i ? "," : ", where", nj_var_name(&program->algebra, var), quote));
+        NJ_TRY(nj_value_format(cx, program->values, nj_program_type_of(program, q->rule, var), columns[i][0], text));
+        NJ_TRY(nj_text_format(cx, text, "%s", quote));
+    }
+    return NJ_OK;
+}
+
+static nj_status report_first(nj_ctx *cx, void *argument, nj_key *const *columns, size_t row_count)
+{
+    (void)row_count;
+    const inquiry *q = argument;
+    nj_text text = {0};
+    nj_status rc = describe_binding(q, columns, &text);
+    if (rc == NJ_OK) {
+        nj_fail_at(cx, q->engine->program->origins.items[q->rule->arg].span, "undefined-result", "%s", text.items);
+        rc = nj_hint(cx, "Add a condition that rules these values out; it may stand anywhere in the body.");
+    }
+    NJ_VEC_CLEAR(cx, text);
+    return rc;
+}
+
+/* The literals that can be checked without the call's result. */
+static nj_status independent_literals(const inquiry *q, const nj_node *literals, nj_nodes *out, bool *binds_arguments)
+{
+    nj_engine *engine = q->engine;
+    nj_algebra *algebra = &engine->program->algebra;
+    nj_nodes others = {0};
+    for (uint32_t i = 0; i < literals->count; i++) {
+        const nj_node *literal = literals->children[i];
+        bool prints = literal->op == NJ_LOGIC && literal->arg == NJ_LOGIC_PRINT;
+        if (!prints && !nj_node_contains(literal, q->call))
+            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, others, ageless(engine, literal)));
+    }
+    const nj_node *conjunction = nj_node_of(algebra, NJ_AND, 0, &others);
+    nj_join_graph graph;
+    if (!conjunction) return NJ_NOMEM;
+    NJ_TRY(nj_join_graph_build(&engine->arena, algebra, conjunction, &graph));
+    bool *bound = NJ_NEW_ARRAY(&engine->arena, bool, graph.vars.count);
+    if (!bound) return NJ_NOMEM;
+    nj_join_graph_solve(&graph, bound);
+    for (unsigned i = 0; i < graph.conjunct_count; i++)
+        if (nj_conjunct_is_ready(&graph.conjuncts[i], bound, NJ_NOT_A_VAR))
+            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, *out, others.items[i]));
+    for (size_t i = 0; i < q->vars.count; i++) {
+        int var = nj_nodes_find(&graph.vars, q->vars.items[i]);
+        *binds_arguments &= var >= 0 && bound[var];
+    }
+    return NJ_OK;
+}
+
+static nj_status inquire(inquiry *q, const nj_node *literals)
+{
+    nj_engine *engine = q->engine;
+    nj_algebra *algebra = &engine->program->algebra;
+    nj_nodes kept = {0};
+    bool binds_arguments = true;
+    q->vars = (nj_nodes){0};
+    NJ_TRY(nj_free_vars(&engine->arena, q->call, &q->vars));
+    NJ_TRY(independent_literals(q, literals, &kept, &binds_arguments));
+    if (!binds_arguments) return NJ_OK;
+    NJ_TRY(NJ_ARENA_PUSH(&engine->arena, kept, NJ_NODE(algebra, NJ_NOT, 0, q->call)));
+    const nj_node *witnesses = NJ_NODE(algebra, NJ_PROJECT, NJ_SAME_ORDER, nj_node_of(algebra, NJ_LIST, 0, &q->vars),
+                                       nj_node_of(algebra, NJ_AND, 0, &kept));
+    nj_part *part = NULL;
+    NJ_TRY(witnesses ? nj_part_compute(engine, witnesses, &part) : NJ_NOMEM);
+    return nj_relation_scan(engine->cx, &part->relation, report_first, q);
+}
+
+/* `literals` is the innermost AND around `node`. */
+static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
+{
+    if (node->traits & NJ_SILENT) return NJ_OK;
+    for (uint32_t i = 0; i < node->count; i++)
+        NJ_TRY(visit(q, node->children[i], node->op == NJ_AND ? node : literals));
+    if (node->op != NJ_CALL || nj_nodes_find(&q->failed, node) < 0) return NJ_OK;
+    q->call = node;
+    return inquire(q, literals);
+}
+
+nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *stratum)
+{
+    inquiry q = {.engine = engine};
+    for (size_t i = 0; i < engine->pipelines.count; i++) {
+        const nj_pipeline *pipeline = engine->pipelines.items[i];
+        for (const nj_step *step = pipeline->steps.items; step->run != nj_step_sink; step++)
+            if (step->run == nj_step_call && step->function.failed && nj_nodes_find(&q.failed, step->node) < 0)
+                NJ_TRY(NJ_ARENA_PUSH(&engine->arena, q.failed, step->node));
+    }
+    for (uint32_t i = 1; q.failed.count && i < stratum->count; i++) {
+        q.rule = stratum->children[i];
+        NJ_TRY(visit(&q, q.rule, NULL));
+    }
+    return NJ_OK;
+}

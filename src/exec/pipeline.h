@@ -1,0 +1,203 @@
+/* A pipeline runs one ordered join. It is a chain of steps, each of which takes a batch of bindings as columns, and
+ * hands batches of what survives or grows from them to the next. Memory is bounded by the batches, and order is kept.
+ *
+ * A column holds a variable, a computed term or a cursor: a node of one run of a stored literal. Runs are disjoint, so
+ * a binding whose key is in several simply goes on once for each.
+ *
+ * Threads all run the steps up to the `split` one, and share what that step proposes by position in its stream. */
+#ifndef NJ_EXEC_PIPELINE_H
+#define NJ_EXEC_PIPELINE_H
+
+#include "exec/evaluate.h"
+#include "exec/logic.h"
+#include "plan/join_order.h"
+
+typedef struct nj_step nj_step;
+typedef struct nj_runner nj_runner;
+typedef struct nj_sink nj_sink;
+typedef nj_status nj_step_action(nj_runner *runner, const nj_step *step, size_t row_count);
+
+enum { NJ_COLUMN_SLACK = 16 }; /* rows past a batch that a step may write */
+
+/* A stored literal, read in one column order. */
+typedef struct nj_access {
+    nj_relation *relation;
+    nj_age age;
+    nj_numbers columns;
+    bool probed;
+    /* While the pipeline runs. */
+    nj_index *index;
+    nj_view view;
+    atomic_uint_fast64_t wasted_probes;
+} nj_access;
+
+static inline nj_key nj_cursor(size_t run, uint32_t chunk, uint32_t node)
+{
+    return (nj_key)((uint64_t)run << 56 | (uint64_t)chunk << 32 | node);
+}
+
+static inline const nj_chunk *nj_cursor_chunk(const nj_access *access, nj_key cursor)
+{
+    return access->view.items[(uint64_t)cursor >> 56]->chunks.items[cursor >> 32 & 0xFFFFFF];
+}
+
+/* The cursor at another node of the same chunk. */
+static inline nj_key nj_cursor_at(nj_key cursor, uint32_t node)
+{
+    return (cursor & ~INT64_C(0xFFFFFFFF)) | node;
+}
+
+/* A stored literal that takes part in binding a variable. */
+typedef struct nj_source {
+    nj_access *access;
+    unsigned level;
+    bool continues; /* to a further column, so that it needs a new cursor */
+} nj_source;
+
+typedef NJ_VEC(nj_source) nj_sources;
+
+typedef enum nj_bind_mode {
+    NJ_BIND_EACH,
+    NJ_BIND_ANY, /* nothing reads the variable, so one value is as good as all */
+    NJ_BIND_SET  /* the sink takes the values as a set */
+} nj_bind_mode;
+
+struct nj_step {
+    nj_step_action *run;
+    nj_numbers inputs, outputs, carried; /* columns; those carried are the earlier ones that later steps read */
+    size_t memory_at;                    /* in columns of the runner's memory */
+    const nj_node *node;
+    bool negated;
+    bool limited;  /* its first two inputs bound the variable */
+    bool unstable; /* two threads may not get the same rows from it */
+    union {
+        nj_source source;
+        struct {
+            nj_call call;
+            atomic_bool failed;
+        } function;
+        nj_logic_call logic;
+        nj_comparison comparison;
+        bool finds_only;
+        unsigned field;
+        /* Inputs: the limits, a cursor per source, the prefix of each exclusion, and values that it may not equal. */
+        struct {
+            nj_sources sources, exclusions;
+            nj_sources
+                guides; /* at their roots, which later steps seek; they propose only where they are far smaller */
+            unsigned unequal_count;
+            nj_bind_mode mode;
+        } bind;
+    };
+};
+
+typedef struct nj_pipeline {
+    const nj_evaluation *evaluation;
+    const nj_node *join;
+    NJ_VEC(nj_step) steps;
+    NJ_VEC(nj_access *) accesses;
+    unsigned column_count;
+    size_t memory_columns, batch_rows;
+    bool ends_in_sets;
+    bool ordered; /* rows reach the sink in order of their first column, run by run */
+    bool is_serial;
+    /* While it runs. */
+    nj_sink *sink;
+    uint64_t round;
+    const nj_step *split;
+    uint64_t least_morsel;
+    atomic_uint_fast64_t unclaimed;
+    atomic_bool exhausted;
+} nj_pipeline;
+
+typedef NJ_VEC(uint64_t) nj_set_buffer;
+
+/* One worker's scratch, kept from one pipeline to the next. Empty when zeroed. */
+struct nj_runner {
+    nj_ctx *cx;
+    nj_pipeline *pipeline;
+    NJ_VEC(nj_key *) columns;
+    NJ_VEC(nj_key) memory;
+    NJ_VEC(nj_set_buffer) set_buffers; /* by step */
+    /* The positions of the split step's stream that this worker has reached and claimed. */
+    uint64_t position, claim_start, claim_end;
+    bool alone;
+    double alone_since;
+    /* Sets that were computed for the sink live in one arena until the flush after next. */
+    const nj_set *sets;
+    nj_arena set_arenas[2];
+    unsigned set_arena;
+    size_t set_bytes;
+    nj_gather gather;
+    nj_run run;
+    bool is_writing; /* to the run */
+    nj_key last_written;
+    nj_pile output;
+    char apart[64];
+};
+
+/* Where a pipeline's rows go. Each worker calls these for itself. */
+struct nj_sink {
+    /* One column per output; with `sets`, the last variable is there instead. */
+    nj_status (*take)(nj_sink *sink, nj_runner *runner, const nj_key *const *columns, const nj_set *sets,
+                      size_t row_count);
+    nj_status (*pause)(nj_sink *sink, nj_runner *runner); /* NULL, or told when a morsel ends */
+    nj_status (*finish)(nj_sink *sink, nj_runner *runner);
+};
+
+/* Compiles an ORDERED plan of `join` into `arena`. */
+NJ_MUST_USE nj_status nj_pipeline_compile(const nj_evaluation *evaluation, const nj_planning *planning, nj_arena *arena,
+                                          const nj_node *join, const nj_node *plan, nj_pipeline **out);
+
+/* Readies the indexes that it reads, which must not change until it has run. */
+NJ_MUST_USE nj_status nj_pipeline_open(nj_ctx *cx, nj_pipeline *pipeline);
+
+/* `runners` has one per worker. Other workers are called in at once if `is_long`, and otherwise if it proves so. */
+NJ_MUST_USE nj_status nj_pipeline_run(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners, nj_sink *sink,
+                                      bool is_long);
+
+void nj_pipeline_clear(nj_ctx *cx, nj_pipeline *pipeline);
+void nj_runner_clear(nj_ctx *cx, nj_runner *runner);
+
+/* For steps. A step's memory is the rows' parents, its outputs, its scratch, and then what nj_emit needs. */
+
+static inline nj_key *nj_step_column(const nj_runner *runner, const nj_step *step, size_t index)
+{
+    return runner->memory.items + (step->memory_at + index) * (runner->pipeline->batch_rows + NJ_COLUMN_SLACK);
+}
+
+static inline uint32_t *nj_step_parents(const nj_runner *runner, const nj_step *step)
+{
+    return (uint32_t *)nj_step_column(runner, step, 0);
+}
+
+static inline nj_key *nj_step_output(const nj_runner *runner, const nj_step *step, size_t index)
+{
+    return nj_step_column(runner, step, 1 + index);
+}
+
+static inline const nj_key *nj_step_input(const nj_runner *runner, const nj_step *step, size_t index)
+{
+    return runner->columns.items[step->inputs.items[index]];
+}
+
+/* Runs the next step on `row_count` rows of this one's outputs, each beside the input row that is its parent.
+ * With `in_place`, row `i` has parent `i`, whatever the parents say. */
+NJ_MUST_USE nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place);
+
+/* Called by the split step when its position reaches the end of the claim, with nothing left to emit. */
+NJ_MUST_USE nj_status nj_claim_morsel(nj_runner *runner);
+
+/* Columns of scratch that nj_step_bind needs. */
+size_t nj_bind_scratch_columns(const nj_step *step);
+
+nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_bind, nj_step_fill, nj_step_call, nj_step_compare,
+    nj_step_limit, nj_step_logic, nj_step_generate, nj_step_pack, nj_step_unpack, nj_step_match_record, nj_step_print,
+    nj_step_sink;
+
+/* Reports that a variable has no end of values. */
+nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_node *var);
+
+double nj_seconds_now(void);
+
+#endif

@@ -1,0 +1,91 @@
+#include "plan/estimate.h"
+
+static const double SORT_NS = 8, SORT_COLUMN_NS = 3, SORT_CALL_NS = 150;
+static const double UPKEEP_FACTOR = 2; /* a delta is sorted, and then merged several times */
+static const double FIRST_ORDER_SHARE =
+    0.2; /* unsorted rows are sorted anyway, but later readers expect declared order */
+
+bool nj_changes_by_round(const nj_planning *planning, const nj_node *node)
+{
+    if (node->op == NJ_ATOM) return planning->relation_of(planning->user, node)->is_growing;
+    for (uint32_t i = 0; i < node->count; i++)
+        if (nj_changes_by_round(planning, node->children[i])) return true;
+    return node->op == NJ_ROUND;
+}
+
+static double build_cost(const nj_planning *planning, const nj_estimate *estimate, double rows)
+{
+    const nj_node *core = estimate->conjunct->core;
+    double row_ns = SORT_NS + SORT_COLUMN_NS * (double)estimate->conjunct->terms.count,
+           cost = SORT_CALL_NS + rows * row_ns;
+    if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
+    cost /= (double)planning->round + 1;
+    if (!estimate->relation) return cost;
+    if (!estimate->relation->indexes.count) return FIRST_ORDER_SHARE * cost;
+    return cost + UPKEEP_FACTOR * row_ns * (double)nj_relation_count(estimate->relation, NJ_DELTA_ROWS);
+}
+
+nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conjunct, nj_estimate *estimate)
+{
+    *estimate = (nj_estimate){.conjunct = conjunct};
+    if (planning->forecast && planning->forecast->join == conjunct->core) {
+        estimate->forecast = planning->forecast;
+        estimate->rows = planning->forecast->rows;
+        estimate->build_cost = build_cost(planning, estimate, estimate->rows);
+        return NJ_OK;
+    }
+    estimate->relation = planning->relation_of(planning->user, conjunct->core);
+    nj_age age = nj_age_read_by(conjunct->core);
+    NJ_TRY(nj_relation_sample(planning->scratch->cx, estimate->relation, age, &estimate->sample));
+    double rows = (double)nj_relation_count(estimate->relation, age);
+    estimate->build_cost = build_cost(planning, estimate, rows);
+
+    nj_key keys[NJ_MAX_ARITY];
+    if (!(estimate->constants = NJ_NEW_ARRAY(planning->scratch, unsigned, conjunct->terms.count))) return NJ_NOMEM;
+    for (unsigned column = 0; column < conjunct->terms.count; column++) {
+        if (conjunct->terms.items[column]->op != NJ_CONST) continue;
+        keys[estimate->constant_count] = conjunct->terms.items[column]->arg;
+        estimate->constants[estimate->constant_count++] = column;
+    }
+    if (estimate->constant_count)
+        rows *= nj_sample_matching(estimate->sample, estimate->constants, keys, estimate->constant_count);
+    estimate->rows = NJ_MAX(rows, 1);
+    return NJ_OK;
+}
+
+nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns, unsigned count,
+                               double *out)
+{
+    unsigned all[NJ_MAX_ARITY], all_count = estimate->constant_count;
+    double product = 1, share = 1;
+    for (unsigned i = 0; i < all_count; i++) all[i] = estimate->constants[i];
+    for (unsigned i = 0; i < count; i++) {
+        if (estimate->conjunct->term_vars[columns[i]] == NJ_NOT_A_VAR) continue;
+        all[all_count++] = columns[i];
+        if (estimate->forecast) product *= estimate->forecast->distinct[columns[i]];
+    }
+    *out = NJ_MIN(product, estimate->rows);
+    if (estimate->forecast || all_count == estimate->constant_count) return NJ_OK;
+    NJ_TRY(nj_sample_variety(cx, estimate->sample, all, all_count, &share));
+    *out = NJ_MAX(1, share * estimate->rows);
+    return NJ_OK;
+}
+
+const unsigned *nj_estimate_next_order(const nj_estimate *estimate, size_t *at, unsigned *depth)
+{
+#define EIGHT(n) (n), (n) + 1, (n) + 2, (n) + 3, (n) + 4, (n) + 5, (n) + 6, (n) + 7
+    static const unsigned declared_order[] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24)};
+    const nj_relation *relation = estimate->relation;
+    *depth = (unsigned)estimate->conjunct->terms.count;
+    if (estimate->forecast) return (*at)++ ? NULL : estimate->forecast->layers;
+    if (!relation->indexes.count) {
+        *depth = NJ_MIN(*depth, NJ_COUNT(declared_order));
+        return (*at)++ ? NULL : declared_order;
+    }
+    while (*at < relation->indexes.count) {
+        const nj_index *index = relation->indexes.items[(*at)++];
+        *depth = index->depth;
+        if (nj_index_is_ready(index, nj_age_read_by(estimate->conjunct->core))) return index->columns;
+    }
+    return NULL;
+}

@@ -1,0 +1,49 @@
+/* What the planner believes about the rows behind one stored literal. Costs are in nanoseconds, roughly. */
+#ifndef NJ_PLAN_ESTIMATE_H
+#define NJ_PLAN_ESTIMATE_H
+
+#include "plan/join_graph.h"
+
+/* The state of the run, as cost-based rules see it. */
+typedef struct nj_planning {
+    nj_program *program;
+    nj_arena *scratch;
+    uint64_t round; /* of the recursion; as many more are expected, and an index is paid for over those */
+    /* The relation behind a stored literal; those that are not atoms have been computed. */
+    nj_relation *(*relation_of)(void *user, const nj_node *core);
+    void *user;
+    const struct nj_forecast *forecast; /* NULL, or a PROJECT that has not been computed */
+} nj_planning;
+
+/* The expected outcome of a join. */
+typedef struct nj_forecast {
+    const nj_node *join;
+    const nj_node *plan; /* ORDERED */
+    double cost, rows;
+    const double *distinct; /* by output column */
+    const unsigned *layers; /* the output column of each layer */
+} nj_forecast;
+
+typedef struct nj_estimate {
+    const nj_conjunct *conjunct;
+    nj_relation *relation; /* NULL for a forecast */
+    const nj_forecast *forecast;
+    nj_sample *sample;
+    double rows;       /* that match its constants */
+    double build_cost; /* of an index that it lacks, for one run of the join */
+    unsigned *constants, constant_count;
+} nj_estimate;
+
+NJ_MUST_USE nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conjunct, nj_estimate *estimate);
+
+/* The number of distinct values in these columns, among rows that match the constants; at least 1. */
+NJ_MUST_USE nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns,
+                                           unsigned count, double *out);
+
+/* Steps through the column orders that can be read at no extra cost. `*at` starts at 0; NULL at the end. */
+const unsigned *nj_estimate_next_order(const nj_estimate *estimate, size_t *at, unsigned *depth);
+
+/* Whether the node reads a relation that is still growing, or the number of the round. */
+bool nj_changes_by_round(const nj_planning *planning, const nj_node *node);
+
+#endif

@@ -1,0 +1,546 @@
+/* A beam search over variable orders. A step binds one variable in two ways: with every literal that mentions it,
+ * building indexes as needed, and with only those that have one. The second is refused where a late check could cost
+ * more than a constant factor, so that plans stay worst-case optimal. */
+#include "plan/join_order.h"
+
+/* Nanoseconds per row, from profiles of the pipeline's steps. */
+static const double EMIT_NS = 3, OPEN_SET_NS = 3, INTERSECT_NS = 1, ROOT_SEEK_NS = 5, INNER_SEEK_NS = 8, COMPUTE_NS = 1,
+                    RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 30, UNITE_NS = 0.4;
+static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2;
+
+enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
+
+typedef struct progress {
+    unsigned entered; /* columns */
+    bool building;    /* its index is already paid for */
+    bool done;
+    double distinct; /* of the entered columns */
+} progress;
+
+typedef struct state {
+    double cost, rows;
+    uint64_t bound_hash;
+    unsigned bound_count;
+    /* These follow it in memory. */
+    double *domains; /* by variable: how many values it takes */
+    progress *progress;
+    unsigned *order, *columns;
+    bool *bound;
+} state;
+
+typedef struct search {
+    const nj_planning *planning;
+    nj_ctx *cx;
+    const nj_node *outputs;
+    nj_output_form form;
+    nj_join_graph graph;
+    nj_estimate *estimates;
+    unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
+    unsigned column_count;
+    bool *covered; /* by conjunct: another has all its variables, so it only filters */
+    size_t state_bytes;
+} search;
+
+static state *new_state(search *s)
+{
+    size_t vars = s->graph.vars.count, conjuncts = s->graph.conjunct_count;
+    s->state_bytes = vars * (sizeof(double) + sizeof(unsigned) + sizeof(bool)) + conjuncts * sizeof(progress) +
+                     s->column_count * sizeof(unsigned);
+    state *st = nj_arena_zeroed(s->planning->scratch, 1, sizeof *st + s->state_bytes);
+    if (!st) return NULL;
+    st->domains = (double *)(st + 1);
+    st->progress = (progress *)(st->domains + vars);
+    st->order = (unsigned *)(st->progress + conjuncts);
+    st->columns = st->order + vars;
+    st->bound = (bool *)(st->columns + s->column_count);
+    st->rows = 1;
+    return st;
+}
+
+static void copy_state(const search *s, state *to, const state *from)
+{
+    to->cost = from->cost;
+    to->rows = from->rows;
+    to->bound_hash = from->bound_hash;
+    to->bound_count = from->bound_count;
+    memcpy(to + 1, from + 1, s->state_bytes);
+}
+
+static bool is_known(const nj_conjunct *conjunct, const state *st, unsigned column)
+{
+    int var = conjunct->term_vars[column];
+    return var == NJ_NOT_A_VAR ? conjunct->terms.items[column]->op == NJ_CONST : st->bound[var];
+}
+
+/* Writes after the conjunct's entered columns those that are known, constants first and then as they were bound, and
+ * then a column of `var`, if that is one. Returns the new length. */
+static unsigned list_columns(const search *s, state *st, unsigned c, int var)
+{
+    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+    unsigned *columns = st->columns + s->first_column[c], entered = st->progress[c].entered, count = entered;
+    unsigned arity = (unsigned)conjunct->terms.count, ranks[NJ_MAX_ARITY];
+    for (unsigned column = 0; column < arity; column++) {
+        unsigned at = 0, rank = 0;
+        while (at < entered && columns[at] != column) at++;
+        if (at < entered || !is_known(conjunct, st, column)) continue;
+        if (conjunct->term_vars[column] != NJ_NOT_A_VAR)
+            while ((int)st->order[rank++] != conjunct->term_vars[column]) {
+            }
+        for (at = count++; at > entered && ranks[at - 1] > rank; at--) {
+            columns[at] = columns[at - 1];
+            ranks[at] = ranks[at - 1];
+        }
+        columns[at] = column;
+        ranks[at] = rank;
+    }
+    for (unsigned column = 0; var != NJ_NOT_A_VAR && column < arity; column++)
+        if (conjunct->term_vars[column] == var) return columns[count] = column, count + 1;
+    return count;
+}
+
+/* Lists the conjunct's next columns in the order of an index that it has, if there is one. */
+static bool arrange(const search *s, state *st, unsigned c, int var, unsigned *length)
+{
+    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+    unsigned *columns = st->columns + s->first_column[c], entered = st->progress[c].entered, depth = 0;
+    unsigned count = *length = list_columns(s, st, c, var), known_count = count - (var != NJ_NOT_A_VAR);
+    if (st->progress[c].building) return true;
+    const unsigned *order = NULL;
+    for (size_t at = 0; (order = nj_estimate_next_order(&s->estimates[c], &at, &depth));) {
+        unsigned level = 0;
+        while (level < count && level < depth &&
+               (level < entered       ? order[level] == columns[level]
+                : level < known_count ? is_known(conjunct, st, order[level])
+                                      : conjunct->term_vars[order[level]] == var))
+            level++;
+        if (level < count) continue;
+        memcpy(columns, order, count * sizeof *columns);
+        return true;
+    }
+    return false;
+}
+
+/* How many of `offered` values lie in a set of `fan_out` out of `own` values. The smaller domain is taken to be within
+ * the larger. Columns are rarely independent, so that a set is only part of its domain counts for a fourth root. */
+static double matching_share(double fan_out, double own, double offered)
+{
+    return own / NJ_MAX(own, offered) * (fan_out < own ? sqrt(sqrt(fan_out / own)) : 1);
+}
+
+/* Enters the conjunct's next column: the share of bindings that it lets through, and its values per prefix. */
+static nj_status enter_column(const search *s, state *st, unsigned c, double *share, double *fan_out)
+{
+    progress *p = &st->progress[c];
+    const unsigned *columns = st->columns + s->first_column[c];
+    int var = s->graph.conjuncts[c].term_vars[columns[p->entered++]];
+    *share = *fan_out = 1;
+    if (var == NJ_NOT_A_VAR) return NJ_OK;
+    double before = NJ_MAX(p->distinct, 1), own = 0;
+    NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns, p->entered, &p->distinct));
+    NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns + p->entered - 1, 1, &own));
+    p->distinct = NJ_MAX(p->distinct, before);
+    *fan_out = NJ_MIN(p->distinct / before, own);
+    double *domain = &st->domains[var];
+    *share = matching_share(*fan_out, own, *domain);
+    *domain = *domain ? NJ_MIN(*domain, own) : own;
+    return NJ_OK;
+}
+
+/* Pays for an index if need be, and seeks the first `length` of the listed columns. */
+static nj_status seek_known(const search *s, state *st, unsigned c, bool has_index, unsigned length)
+{
+    progress *p = &st->progress[c];
+    if (!has_index) st->cost += s->estimates[c].build_cost;
+    p->building |= !has_index;
+    while (p->entered < length) {
+        double share = 1, fan_out = 1;
+        st->cost += st->rows * (p->entered ? INNER_SEEK_NS : ROOT_SEEK_NS);
+        if (s->graph.conjuncts[c].negated) {
+            p->entered++;
+            continue;
+        }
+        NJ_TRY(enter_column(s, st, c, &share, &fan_out));
+        st->rows *= share;
+    }
+    return NJ_OK;
+}
+
+/* Checks a conjunct whose variables are all bound. */
+static nj_status check(const search *s, state *st, unsigned c)
+{
+    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+    st->progress[c].done = true;
+    if (conjunct->stored) {
+        unsigned length = 0;
+        bool has_index = arrange(s, st, c, NJ_NOT_A_VAR, &length);
+        NJ_TRY(seek_known(s, st, c, has_index, length));
+        if (!conjunct->negated) return NJ_OK;
+    }
+    st->cost += st->rows * COMPUTE_NS;
+    st->rows *= FILTER_SHARE;
+    return NJ_OK;
+}
+
+/* What the computed conjuncts say about the variable being bound. */
+typedef struct offers {
+    nj_offer best;
+    bool complete; /* the best offer has all its other terms */
+    double range, share, cost;
+} offers;
+
+static double range_size(const nj_conjunct *conjunct)
+{
+    const nj_node *core = conjunct->core, *const *terms = core->children;
+    const nj_node *from = terms[core->arg == NJ_LOGIC_STEPS], *to = terms[2];
+    bool is_range = core->arg == NJ_LOGIC_STEPS || core->arg == NJ_LOGIC_RANGE;
+    if (!is_range || from->op != NJ_CONST || to->op != NJ_CONST || from->kind == NJ_FLOAT) return UNKNOWN_RANGE;
+    return 1 + (double)nj_distance(NJ_MIN(from->arg, to->arg), NJ_MAX(from->arg, to->arg));
+}
+
+static offers gather_offers(const search *s, state *st, unsigned var)
+{
+    offers all = {.range = INFINITY, .share = 1};
+    for (size_t i = 0; i < s->graph.uses[var].count; i++) {
+        unsigned c = s->graph.uses[var].items[i], term = 0;
+        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+        nj_offer offer = nj_conjunct_offer(&s->graph, conjunct, var, st->bound, &term);
+        if (offer == NJ_OFFER_NOTHING && !nj_conjunct_excludes_one(&s->graph, conjunct, var, st->bound)) continue;
+        bool ready = nj_conjunct_is_ready(conjunct, st->bound, (int)var);
+        st->progress[c].done = ready && offer != NJ_OFFER_LIST;
+        all.cost += conjunct->core->op == NJ_LOGIC && conjunct->core->arg == NJ_LOGIC_RECORD ? RECORD_NS : COMPUTE_NS;
+        if (offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) all.share *= FILTER_SHARE;
+        if (offer == NJ_OFFER_LIST || offer == NJ_OFFER_INTERVAL) all.range = NJ_MIN(all.range, range_size(conjunct));
+        if (offer >= NJ_OFFER_LIST) all.complete |= ready || offer == NJ_OFFER_ONE;
+        all.best = NJ_MAX(all.best, offer);
+    }
+    return all;
+}
+
+/* How one variable is bound. */
+typedef struct binding {
+    unsigned var;
+    unsigned source_count, root_count;
+    double proposals; /* per row */
+    double share;     /* of them that the other sources validate */
+    bool skips, skips_closing;
+} binding;
+
+static nj_status take_part(const search *s, state *st, unsigned c, bool has_index, unsigned length, binding *b)
+{
+    NJ_TRY(seek_known(s, st, c, has_index, length - 1));
+    double share = 1, fan_out = 1, domain = st->domains[b->var];
+    NJ_TRY(enter_column(s, st, c, &share, &fan_out));
+    bool is_root = length == 1 && s->graph.conjuncts[c].terms.count > 1;
+    b->root_count += is_root;
+    if (b->source_count++ && fan_out < b->proposals) {
+        double own = 0; /* it proposes instead, and the earlier sources validate */
+        NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], st->columns + s->first_column[c] + length - 1, 1, &own));
+        share = matching_share(b->proposals, domain, own);
+    }
+    if (b->source_count > 1) b->share *= share;
+    b->proposals = NJ_MIN(b->proposals, fan_out);
+    return NJ_OK;
+}
+
+static nj_status choose_sources(const search *s, state *st, bool strict, binding *b)
+{
+    const nj_numbers *uses = &s->graph.uses[b->var];
+    int cheapest = -1;
+    unsigned length = 0;
+    for (size_t i = 0; i < uses->count; i++) {
+        unsigned c = uses->items[i];
+        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+        if (!conjunct->stored || conjunct->negated) continue;
+        bool has_index = arrange(s, st, c, (int)b->var, &length);
+        if (has_index || strict) {
+            NJ_TRY(take_part(s, st, c, has_index, length, b));
+            continue;
+        }
+        b->skips = true;
+        b->skips_closing |= !s->covered[c] && nj_conjunct_is_ready(conjunct, st->bound, (int)b->var);
+        if (cheapest < 0 || s->estimates[c].build_cost < s->estimates[cheapest].build_cost) cheapest = (int)c;
+    }
+    if (b->source_count || cheapest < 0) return NJ_OK;
+    return take_part(s, st, (unsigned)cheapest, false, list_columns(s, st, (unsigned)cheapest, (int)b->var), b);
+}
+
+static unsigned count_outputs(const search *s, unsigned var)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < s->outputs->count; i++) count += s->outputs->children[i] == s->graph.vars.items[var];
+    return count;
+}
+
+/* Whether the last variable can stay a set, as far as the output goes. */
+static bool may_be_leaf(const search *s, unsigned var)
+{
+    if (s->form == NJ_EVERY_BINDING) return !count_outputs(s, var);
+    if (count_outputs(s, var) != 1) return false;
+    return s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] == s->graph.vars.items[var];
+}
+
+/* A negated atom whose last column is the variable is subtracted as a set. */
+static nj_status subtract_negations(const search *s, state *st, unsigned var, bool strict, binding *b)
+{
+    for (size_t i = 0; i < s->graph.uses[var].count; i++) {
+        unsigned c = s->graph.uses[var].items[i], length = 0;
+        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+        if (!conjunct->stored || !conjunct->negated || !nj_conjunct_is_ready(conjunct, st->bound, (int)var) ||
+            nj_conjunct_sole_term(&s->graph, conjunct, var) < 0)
+            continue;
+        bool has_index = arrange(s, st, c, (int)var, &length);
+        b->skips |= !has_index;
+        if (!has_index && !strict) continue;
+        NJ_TRY(seek_known(s, st, c, has_index, length));
+        st->progress[c].done = true;
+        b->share *= FILTER_SHARE;
+    }
+    return NJ_OK;
+}
+
+static bool is_pending(const search *s, const state *st, unsigned c)
+{
+    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+    if (st->progress[c].done || !nj_conjunct_is_ready(conjunct, st->bound, NJ_NOT_A_VAR)) return false;
+    unsigned used = 0;
+    for (size_t i = 0; i < conjunct->terms.count; i++) used += conjunct->terms.items[i]->op != NJ_ANY;
+    return !conjunct->stored || st->progress[c].entered < used;
+}
+
+static double sink_cost(const search *s, const state *st)
+{
+    if (!st->bound_count || !s->outputs->count) return ORDERED_SINK_NS;
+    const nj_node *first = s->graph.vars.items[st->order[0]];
+    bool ordered = s->form >= NJ_SAME_ORDER || s->outputs->count == 1
+                       ? s->outputs->children[0] == first || s->outputs->count == 1
+                       : count_outputs(s, st->order[0]) &&
+                             (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
+    return ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS;
+}
+
+typedef enum outcome { IMPOSSIBLE, LAST_RESORT, REFUSED, POSSIBLE } outcome;
+
+static nj_status bind(const search *s, state *st, unsigned var, bool strict, outcome *result, bool *skips)
+{
+    offers computed = gather_offers(s, st, var);
+    binding b = {.var = var, .proposals = INFINITY, .share = computed.share};
+    if (computed.best != NJ_OFFER_ONE) {
+        NJ_TRY(choose_sources(s, st, strict, &b));
+        NJ_TRY(subtract_negations(s, st, var, strict, &b));
+    }
+    *skips = b.skips;
+    *result = b.source_count || computed.complete ? POSSIBLE
+              : computed.best >= NJ_OFFER_LIST    ? LAST_RESORT
+                                                  : IMPOSSIBLE;
+    if (*result == IMPOSSIBLE) return NJ_OK;
+    b.proposals = computed.best == NJ_OFFER_ONE ? 1 : NJ_MIN(b.proposals, computed.range);
+    if (!b.source_count) st->domains[var] = computed.best == NJ_OFFER_ONE ? NJ_MAX(st->rows, 1) : b.proposals;
+    st->bound[var] = true;
+    st->bound_hash += (var + 1) * UINT64_C(0x9E3779B97F4A7C15) ^ (uint64_t)var * var << 32;
+    st->order[st->bound_count++] = var;
+
+    const nj_numbers *uses = &s->graph.uses[var];
+    bool checks = false, is_last = st->bound_count == s->graph.vars.count;
+    for (size_t i = 0; i < uses->count; i++) checks |= is_pending(s, st, uses->items[i]);
+    if (checks && b.skips_closing && b.proposals > HARMLESS_FAN_OUT) *result = REFUSED;
+    unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
+             seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
+    double proposals = st->rows * b.proposals, rows = proposals * b.share;
+    st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count) + proposals * INTERSECT_NS * (set_count - 1);
+    if (is_last && !checks && !seek_count && computed.best != NJ_OFFER_ONE &&
+        (may_be_leaf(s, var) || !count_outputs(s, var))) {
+        st->cost += NJ_MIN(st->rows, rows) * sink_cost(s, st) + (count_outputs(s, var) ? rows * UNITE_NS : 0);
+        st->rows = count_outputs(s, var) ? rows : NJ_MIN(st->rows, rows);
+        return NJ_OK;
+    }
+    st->cost += (seek_count ? proposals * (EMIT_NS + ROOT_SEEK_NS) : 0) + rows * EMIT_NS * set_count;
+    st->rows = rows;
+    for (size_t i = 0; i < uses->count; i++)
+        if (is_pending(s, st, uses->items[i])) NJ_TRY(check(s, st, uses->items[i]));
+    if (is_last) st->cost += st->rows * sink_cost(s, st);
+    return NJ_OK;
+}
+
+/* The best states of one length, cheapest first, and a spare one after them. */
+typedef struct beam {
+    state *states[WIDEST_BEAM + 1];
+    unsigned count, width;
+} beam;
+
+static double outlook(const search *s, const state *st)
+{
+    return st->cost + (st->bound_count < s->graph.vars.count ? st->rows * ORDERED_SINK_NS : 0);
+}
+
+static void admit_spare(const search *s, beam *b)
+{
+    state *newcomer = b->states[b->width];
+    unsigned at = 0, variants = 0, evicted = NJ_MIN(b->count, b->width - 1);
+    for (; at < b->count && outlook(s, b->states[at]) <= outlook(s, newcomer); at++)
+        variants += b->states[at]->bound_hash == newcomer->bound_hash;
+    if (at == b->width || variants >= VARIANTS_PER_SET) return;
+    for (unsigned i = at; i < b->count; i++)
+        if (b->states[i]->bound_hash == newcomer->bound_hash && ++variants == VARIANTS_PER_SET) evicted = i;
+    b->count += evicted == b->count;
+    b->states[b->width] = b->states[evicted];
+    memmove(b->states + at + 1, b->states + at, (evicted - at) * sizeof(state *));
+    b->states[at] = newcomer;
+}
+
+static bool touches_bound(const search *s, const state *st, unsigned var)
+{
+    for (size_t i = 0; i < s->graph.uses[var].count; i++) {
+        const nj_numbers *others = &s->graph.conjuncts[s->graph.uses[var].items[i]].vars;
+        for (size_t j = 0; j < others->count; j++)
+            if (st->bound[others->items[j]]) return true;
+    }
+    return false;
+}
+
+static nj_status expand(const search *s, const state *from, beam *next)
+{
+    /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
+    bool found = false;
+    for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
+        for (unsigned var = 0; var < s->graph.vars.count; var++) {
+            if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
+            bool skips = true;
+            for (int strict = 0; strict < 2 && skips; strict++) {
+                outcome result = IMPOSSIBLE;
+                copy_state(s, next->states[next->width], from);
+                NJ_TRY(bind(s, next->states[next->width], var, strict, &result, &skips));
+                if (result != POSSIBLE && (result != LAST_RESORT || pass < 2)) continue;
+                admit_spare(s, next);
+                found = true;
+            }
+        }
+    return NJ_OK;
+}
+
+static nj_status run_beam(search *s, unsigned width, const state **best)
+{
+    beam beams[2] = {{.count = 1, .width = width}, {.width = width}}, *now = beams, *next = beams + 1;
+    for (unsigned i = 0; i <= width; i++)
+        if (!(now->states[i] = new_state(s)) || !(next->states[i] = new_state(s))) return NJ_NOMEM;
+    for (unsigned c = 0; c < s->graph.conjunct_count; c++)
+        if (is_pending(s, now->states[0], c)) NJ_TRY(check(s, now->states[0], c));
+    for (size_t length = 0; length < s->graph.vars.count; length++) {
+        next->count = 0;
+        for (unsigned i = 0; i < now->count; i++) NJ_TRY(expand(s, now->states[i], next));
+        if (!next->count)
+            return nj_fail(s->cx, NJ_INVALID, "unbound-variable", "nothing gives a variable of this rule its values");
+        beam *done = now;
+        now = next;
+        next = done;
+    }
+    if (!*best || now->states[0]->cost < (*best)->cost) *best = now->states[0];
+    return NJ_OK;
+}
+
+static bool has_all_vars(const nj_conjunct *conjunct, const nj_conjunct *other)
+{
+    for (size_t i = 0; i < other->vars.count; i++) {
+        size_t j = 0;
+        while (j < conjunct->vars.count && conjunct->vars.items[j] != other->vars.items[i]) j++;
+        if (j == conjunct->vars.count) return false;
+    }
+    return true;
+}
+
+static nj_status prepare(search *s, const nj_node *join)
+{
+    nj_arena *scratch = s->planning->scratch;
+    NJ_TRY(nj_join_graph_build(scratch, &s->planning->program->algebra, join->children[1], &s->graph));
+    unsigned count = s->graph.conjunct_count;
+    s->estimates = NJ_NEW_ARRAY(scratch, nj_estimate, count);
+    s->first_column = NJ_NEW_ARRAY(scratch, unsigned, count);
+    s->covered = NJ_NEW_ARRAY(scratch, bool, count);
+    if (!s->estimates || !s->first_column || !s->covered) return NJ_NOMEM;
+    for (unsigned c = 0; c < count; c++) {
+        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+        if (!conjunct->stored) continue;
+        NJ_TRY(nj_estimate_init(s->planning, conjunct, &s->estimates[c]));
+        s->first_column[c] = s->column_count;
+        s->column_count += (unsigned)conjunct->terms.count;
+        for (size_t i = 0; conjunct->vars.count && i < s->graph.uses[conjunct->vars.items[0]].count; i++) {
+            const nj_conjunct *other = &s->graph.conjuncts[s->graph.uses[conjunct->vars.items[0]].items[i]];
+            s->covered[c] |= other != conjunct && other->stored && !other->negated && has_all_vars(other, conjunct);
+        }
+    }
+    return NJ_OK;
+}
+
+static const nj_node *list_of_numbers(const search *s, const unsigned *numbers, size_t count)
+{
+    const nj_node *items[NJ_MAX_ARITY];
+    nj_algebra *algebra = &s->planning->program->algebra;
+    for (size_t i = 0; i < count; i++) items[i] = nj_const(algebra, NJ_NUMBER, numbers[i]);
+    return nj_node_new(algebra, NJ_LIST, NJ_NUMBER, 0, items, count);
+}
+
+/* Outputs that are free to move are written in the order bound, and constants just above the leaf. */
+static void order_outputs(const search *s, const state *best, unsigned *layers)
+{
+    unsigned count = s->outputs->count, placed = 0;
+    unsigned movable = s->form == NJ_ANY_ORDER ? count : s->form == NJ_SAME_LEAF ? count - 1 : 0;
+    for (unsigned i = 0; i < best->bound_count; i++)
+        for (unsigned column = 0; column < movable; column++)
+            if (s->outputs->children[column] == s->graph.vars.items[best->order[i]]) layers[placed++] = column;
+    bool keeps_leaf = placed > 1 && movable == count;
+    unsigned leaf = keeps_leaf ? layers[--placed] : 0;
+    for (unsigned column = 0; column < count; column++)
+        if (column >= movable || s->outputs->children[column]->op == NJ_CONST) layers[placed++] = column;
+    if (keeps_leaf) layers[placed] = leaf;
+}
+
+static nj_status describe(const search *s, const state *best, nj_forecast *forecast)
+{
+    nj_arena *scratch = s->planning->scratch;
+    nj_algebra *algebra = &s->planning->program->algebra;
+    unsigned *layers = NJ_NEW_ARRAY(scratch, unsigned, s->outputs->count + 1);
+    double *distinct = NJ_NEW_ARRAY(scratch, double, s->outputs->count + 1), combinations = 1;
+    if (!layers || !distinct) return NJ_NOMEM;
+    order_outputs(s, best, layers);
+    for (uint32_t i = 0; i < s->outputs->count; i++) {
+        int var = nj_nodes_find(&s->graph.vars, s->outputs->children[i]);
+        combinations *= distinct[i] = var < 0 ? 1 : NJ_MAX(1, NJ_MIN(best->domains[var], best->rows));
+    }
+    nj_nodes vars = {0}, literals = {0};
+    for (unsigned i = 0; i < best->bound_count; i++)
+        NJ_TRY(NJ_ARENA_PUSH(scratch, vars, s->graph.vars.items[best->order[i]]));
+    for (unsigned c = 0; c < s->graph.conjunct_count; c++) {
+        const nj_node *literal = s->graph.conjuncts[c].literal;
+        if (s->graph.conjuncts[c].stored)
+            literal = NJ_NODE(algebra, NJ_ACCESS, 0, literal,
+                              list_of_numbers(s, best->columns + s->first_column[c], best->progress[c].entered));
+        NJ_TRY(NJ_ARENA_PUSH(scratch, literals, literal));
+    }
+    forecast->plan = NJ_NODE(algebra, NJ_ORDERED, s->form, list_of_numbers(s, layers, s->outputs->count),
+                             nj_node_of(algebra, NJ_LIST, 0, &vars), nj_node_of(algebra, NJ_AND, 0, &literals));
+    forecast->cost = best->cost;
+    forecast->rows = NJ_MAX(1, NJ_MIN(best->rows, combinations));
+    forecast->distinct = distinct;
+    forecast->layers = layers;
+    return forecast->plan ? NJ_OK : NJ_NOMEM;
+}
+
+double nj_planning_cost(const nj_node *join)
+{
+    double literal_count = join->children[1]->count;
+    return 2000 + 1500 * literal_count * literal_count;
+}
+
+nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_forecast *forecast)
+{
+    search s = {.planning = planning,
+                .cx = planning->scratch->cx,
+                .outputs = join->children[0],
+                .form = (nj_output_form)join->arg};
+    const state *best = NULL;
+    NJ_TRY(prepare(&s, join));
+    NJ_TRY(run_beam(&s, 1, &best));
+    double affordable = best->cost * (double)(planning->round + 1) / nj_planning_cost(join) / 4;
+    if (affordable >= 2) NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
+    *forecast = (nj_forecast){.join = join};
+    return describe(&s, best, forecast);
+}
