@@ -2,9 +2,8 @@
 #ifndef NJ_PLAN_RULES_GRAPH_H
 #define NJ_PLAN_RULES_GRAPH_H
 
+#include "base/graph.h"
 #include "plan/rules/formula.h"
-
-typedef NJ_VEC(uint32_t) nj_ids;
 
 typedef struct nj_component {
     const uint32_t *members; /* relation ids, rising */
