@@ -18,6 +18,7 @@ typedef struct nj_datalog_source {
     size_t macro_count;
     const char *preprocessor; /* a program and its arguments with spaces between; by default cpp, or else mcpp */
     bool no_preprocessor;
+    bool legacy; /* --legacy: old forms draw no warning, and a head may take values from outside its column's subtype */
 
     void (*warn)(void *user, const nj_diagnostic *warning);
     void *warn_user;

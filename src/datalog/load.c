@@ -1,0 +1,49 @@
+#include "datalog/schema.h"
+
+void nj_loader_warn(nj_loader *loader)
+{
+    loader->cx->error.status = NJ_OK;
+    if (loader->source->warn) loader->source->warn(loader->source->warn_user, &loader->cx->error);
+}
+
+static bool is_datatoad(const char *path)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    return extension && !strcmp(extension, ".dt");
+}
+
+static nj_status intern_symbols(nj_loader *loader)
+{
+    nj_program *program = loader->program;
+    if (program->uses_ord) NJ_TRY(nj_ord_track(loader->cx, program->values));
+    for (size_t i = 0; i < loader->symbols.count; i++) {
+        nj_name *name = loader->symbols.items[i];
+        NJ_TRY(nj_symbol_intern(loader->cx, program->values, name->text, name->length, &name->symbol));
+    }
+    return NJ_OK;
+}
+
+static nj_status load(nj_loader *loader)
+{
+    const nj_syntax *statements = NULL;
+    NJ_TRY((is_datatoad(loader->source->path) ? nj_parse_datatoad : nj_parse_souffle)(loader, &statements));
+    NJ_TRY(intern_symbols(loader));
+    NJ_TRY(nj_instantiate(loader, statements));
+    NJ_TRY(nj_declare_types(loader));
+    NJ_TRY(nj_declare_relations(loader));
+    NJ_TRY(nj_add_rules(loader));
+    return nj_check_dependencies(loader);
+}
+
+nj_status nj_datalog_load(nj_ctx *cx, nj_program *program, const nj_datalog_source *source)
+{
+    nj_loader loader = {
+        .cx = cx, .program = program, .source = source, .arena = {.cx = cx}, .is_legacy = source->legacy};
+    loader.names.arena = &loader.arena;
+    nj_status rc = load(&loader);
+    NJ_VEC_CLEAR(cx, loader.statements);
+    NJ_VEC_CLEAR(cx, loader.dependencies);
+    nj_name_table_clear(&loader.names);
+    nj_arena_clear(&loader.arena);
+    return rc;
+}

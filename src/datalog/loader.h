@@ -1,0 +1,64 @@
+/* What the stages of one load share, and the stages in the order they run. */
+#ifndef NJ_DATALOG_LOADER_H
+#define NJ_DATALOG_LOADER_H
+
+#include "datalog/datalog.h"
+#include "datalog/syntax.h"
+
+/* Where a statement stands: in one instance, and in one of the components that the instance inherits from. */
+typedef struct nj_scope {
+    const nj_name *prefix;        /* the instance's qualified name; NULL outside all components */
+    const struct nj_scope *outer; /* where the instance was made */
+    const struct nj_scope *heir;  /* the scope of the component that inherits this one */
+    const struct nj_component_info *component;
+    nj_name **arguments; /* one per type parameter */
+} nj_scope;
+
+typedef struct nj_statement {
+    const nj_syntax *syntax;
+    const nj_scope *scope;
+} nj_statement;
+
+typedef struct nj_loader {
+    nj_ctx *cx;
+    nj_program *program;
+    const nj_datalog_source *source;
+    nj_arena arena; /* for what ends with the load */
+    nj_name_table names;
+    bool is_legacy, has_lattices;
+    NJ_VEC(nj_name *) symbols; /* string constants, in order of first appearance */
+    NJ_VEC(nj_statement) statements;
+    NJ_VEC(struct nj_datatype *) types;
+    size_t set_words;                            /* the size of a type's `set`; 0 if there are no subtypes */
+    NJ_VEC(struct nj_relation_info *) relations; /* by id */
+    NJ_VEC(struct nj_dependency) dependencies;
+} nj_loader;
+
+/* Passes the failure just recorded on as a warning instead. */
+void nj_loader_warn(nj_loader *loader);
+
+/* Each gives the LIST of the program's statements. */
+NJ_MUST_USE nj_status nj_parse_souffle(nj_loader *loader, const nj_syntax **out);
+NJ_MUST_USE nj_status nj_parse_datatoad(nj_loader *loader, const nj_syntax **out);
+
+/* Fills `statements` with those outside components, then those of every instance. */
+NJ_MUST_USE nj_status nj_instantiate(nj_loader *loader, const nj_syntax *statements);
+
+NJ_MUST_USE nj_status nj_declare_types(nj_loader *loader);
+NJ_MUST_USE nj_status nj_declare_relations(nj_loader *loader); /* with functors, lattices and directives */
+NJ_MUST_USE nj_status nj_add_rules(nj_loader *loader);
+NJ_MUST_USE nj_status nj_check_dependencies(nj_loader *loader);
+
+/* Names in scopes. Each takes the name, and the place for an error, from `mention`. */
+
+/* Gives the name, qualified by the scope's instance, a meaning. `*text` is then that name in the program's arena. */
+NJ_MUST_USE nj_status nj_define(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention,
+                                void *meaning, const char **text);
+
+/* The meaning in the innermost instance that has one, or NULL with the failure recorded. */
+NJ_MUST_USE void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention);
+
+/* Whether an heir of the scope's component replaces its rules for this head. */
+bool nj_is_overridden(const nj_scope *scope, const nj_name *relation);
+
+#endif

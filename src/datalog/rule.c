@@ -1,0 +1,189 @@
+/* Takes each rule and fact through the steps of rule.h. */
+#include "datalog/rule.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MAX_ATTEMPTS = 20000, LONGEST_QUOTE = 60 };
+
+/* The attempts at one head of one rule. */
+typedef struct trial {
+    nj_rule start;
+    const nj_syntax *head;
+    int64_t origin;
+    bool must_split; /* down to plain conjunctions */
+    unsigned attempt_count;
+} trial;
+
+nj_status nj_fail_on(nj_rule *rule, const nj_item *item, const char *code, const char *format, ...)
+{
+    char predicate[sizeof rule->cx->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(predicate, sizeof predicate, format, arguments);
+    va_end(arguments);
+    const nj_syntax *syntax = item->syntax;
+    nj_span span = syntax->span;
+    if (syntax->form == NJ_SYN_VARIABLE)
+        return nj_fail_at(rule->cx, span, code, "\"%s\" %s", syntax->name->text, predicate);
+    const char *text = span.line_text + span.column - 1, *quote = syntax->form == NJ_SYN_STRING ? "" : "\"";
+    if (span.length > LONGEST_QUOTE) return nj_fail_at(rule->cx, span, code, "this term %s", predicate);
+    return nj_fail_at(rule->cx, span, code, "%s%.*s%s %s", quote, (int)span.length, text, quote, predicate);
+}
+
+const nj_syntax *nj_chosen(const nj_rule *rule, const nj_syntax *formula)
+{
+    for (const nj_choice *choice = rule->choices; choice && formula->form > NJ_SYN_NOT; choice = choice->earlier)
+        if (choice->disjunction == formula) return nj_chosen(rule, choice->branch);
+    return formula;
+}
+
+static const nj_syntax *find_disjunction(const nj_rule *rule, const nj_syntax *formula, bool is_negated)
+{
+    formula = nj_chosen(rule, formula);
+    if (formula->count > 1 && nj_is_disjunction(formula->form, is_negated)) return formula;
+    const nj_syntax *found = NULL;
+    for (uint32_t i = 0; !found && formula->form >= NJ_SYN_NOT && i < formula->count; i++)
+        found = find_disjunction(rule, formula->children[i], is_negated != (formula->form == NJ_SYN_NOT));
+    return found;
+}
+
+/* Whether the rule has something that adds literals to the conjunction around it. */
+static bool needs_conjunction(const nj_rule *rule, const nj_syntax *syntax)
+{
+    if (syntax->form == NJ_SYN_AGGREGATE || syntax->form == NJ_SYN_RANGE) return true;
+    if (syntax->form == NJ_SYN_ATOM && rule->loader->has_lattices) {
+        const nj_relation_info *relation = nj_look_up(rule->loader, rule->scope, NJ_AS_RELATION, syntax);
+        if (relation && relation->decl->lattice_columns.count) return true;
+    }
+    for (uint32_t i = 0; i < syntax->count; i++)
+        if (needs_conjunction(rule, syntax->children[i])) return true;
+    return false;
+}
+
+static nj_status analyse(nj_rule *rule, const nj_syntax *head)
+{
+    nj_arena_reset(rule->arena);
+    NJ_TRY(nj_rule_resolve(rule, head));
+    NJ_TRY(nj_rule_infer_kinds(rule));
+    NJ_TRY(nj_rule_check_grounded(rule));
+    return nj_rule_check_subtypes(rule);
+}
+
+static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
+{
+    nj_rule rule = t->start;
+    rule.choices = choices;
+    const nj_syntax *disjunction = find_disjunction(&rule, rule.syntax->children[rule.syntax->count - 1], false);
+    if (!disjunction || !t->must_split) {
+        nj_status rc = analyse(&rule, t->head);
+        if (rc == NJ_OK) return nj_rule_lower(&rule, t->origin);
+        if (rc != NJ_INVALID || !disjunction) return rc;
+        if (depth == NJ_MAX_NESTING) return rc;
+    }
+    if (++t->attempt_count > MAX_ATTEMPTS || depth == NJ_MAX_NESTING) {
+        nj_fail_at(rule.cx, rule.syntax->span, "too-complex", "this rule has too many combinations of alternatives");
+        return nj_hint(rule.cx, "Give some of its disjunctions relations of their own.");
+    }
+    for (uint32_t i = 0; i < disjunction->count; i++)
+        NJ_TRY(attempt(t, &(nj_choice){disjunction, disjunction->children[i], choices}, depth + 1));
+    return NJ_OK;
+}
+
+/* False unless the atom is a row of plain constants that fit their columns. */
+static bool read_row(const nj_loader *loader, const nj_relation_info *relation, const nj_syntax *atom, nj_key *row)
+{
+    unsigned word_bits = nj_values_word_bits(loader->program->values);
+    if (atom->count != relation->decl->arity) return false;
+    row[0] = 0;
+    for (uint32_t i = 0; i < atom->count; i++) {
+        const nj_syntax *term = atom->children[i];
+        const nj_datatype *type = relation->columns[i];
+        if (term->form == NJ_SYN_STRING && type->kinds == NJ_MAY_SYMBOL)
+            row[i] = term->name->symbol;
+        else if (term->form != NJ_SYN_NUMBER || !(nj_number_kinds(term->text) & type->kinds) ||
+                 !nj_number_key(term, type->stored->kind, word_bits, &row[i]))
+            return false;
+    }
+    return true;
+}
+
+static nj_status add_origin(nj_program *program, nj_span span, const char *text)
+{
+    nj_origin origin = {span, nj_arena_text(&program->arena, text, strlen(text))};
+    return origin.text ? NJ_ARENA_PUSH(&program->arena, program->origins, origin) : NJ_NOMEM;
+}
+
+static nj_status add_rule(nj_loader *loader, nj_arena *arena, const nj_syntax *syntax, const nj_scope *scope)
+{
+    const nj_syntax *body = syntax->children[syntax->count - 1];
+    int64_t origin = (int64_t)loader->program->origins.count;
+    for (uint32_t i = 0; i < (syntax->form == NJ_SYN_RULE ? syntax->count - 1 : 1); i++) {
+        const nj_syntax *head = syntax->children[i];
+        if (nj_is_overridden(scope, head->name)) continue;
+        const nj_relation_info *relation = nj_look_up(loader, scope, NJ_AS_RELATION, head);
+        if (!relation) return NJ_INVALID;
+        nj_key row[NJ_MAX_ARITY];
+        if (syntax->form == NJ_SYN_RULE && body->form == NJ_SYN_AND && !body->count &&
+            read_row(loader, relation, head, row)) {
+            NJ_TRY(nj_rows_add(loader->cx, &relation->decl->facts, row));
+            continue;
+        }
+        if ((size_t)origin == loader->program->origins.count)
+            NJ_TRY(add_origin(loader->program, syntax->span, syntax->text));
+        trial t = {.start = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = scope, .syntax = syntax},
+                   .head = head,
+                   .origin = origin};
+        t.must_split = needs_conjunction(&t.start, syntax);
+        NJ_TRY(attempt(&t, NULL, 0));
+    }
+    return NJ_OK;
+}
+
+/* log(x..., round) :- watched(x...) records each row in the round after it is derived. The converse rule adds nothing,
+ * but puts the two in one stratum. */
+static nj_status add_delta_log(nj_loader *loader, nj_arena *arena, const nj_syntax *syntax, const nj_scope *scope)
+{
+    nj_program *program = loader->program;
+    nj_algebra *algebra = &program->algebra;
+    const nj_relation_info *log = nj_look_up(loader, scope, NJ_AS_RELATION, syntax);
+    const nj_relation_info *watched = nj_look_up(loader, scope, NJ_AS_RELATION, syntax->children[0]);
+    unsigned arity = watched->decl->arity;
+    const nj_node **terms = NJ_NEW_ARRAY(arena, const nj_node *, arity + 1);
+    if (!terms) return NJ_NOMEM;
+    for (unsigned i = 0; i < arity; i++)
+        terms[i] = nj_var(algebra, log->decl->columns[i].type->kind, log->decl->columns[i].name);
+    const nj_node *row = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, watched->id, terms, arity);
+    terms[arity] = nj_any(algebra, NJ_UNSIGNED);
+    const nj_node *entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
+    terms[arity] =
+        NJ_TERM(algebra, NJ_CALL, NJ_UNSIGNED, NJ_FN_SUBTRACT, nj_node_new(algebra, NJ_ROUND, NJ_UNSIGNED, 0, NULL, 0),
+                nj_const(algebra, NJ_UNSIGNED, nj_key_of_unsigned(1)));
+    const nj_node *new_entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
+
+    int64_t origin = (int64_t)program->origins.count;
+    NJ_TRY(add_origin(program, syntax->span, "debug_delta"));
+    const nj_node *rules[] = {NJ_NODE(algebra, NJ_RULE, origin, new_entry, NJ_NODE(algebra, NJ_AND, 0, row)),
+                              NJ_NODE(algebra, NJ_RULE, origin, row, NJ_NODE(algebra, NJ_AND, 0, entry))};
+    for (int i = 0; i < 2; i++) {
+        nj_dependency dependency = {i ? watched->id : log->id, i ? log->id : watched->id, 0, &syntax->span};
+        if (!rules[i] || NJ_PUSH(loader->cx, loader->dependencies, dependency)) return NJ_NOMEM;
+        NJ_TRY(NJ_ARENA_PUSH(&program->arena, program->rules, rules[i]));
+    }
+    return NJ_OK;
+}
+
+nj_status nj_add_rules(nj_loader *loader)
+{
+    nj_arena arena = {.cx = loader->cx};
+    nj_status rc = NJ_OK;
+    for (size_t i = 0; rc == NJ_OK && i < loader->statements.count; i++) {
+        nj_statement statement = loader->statements.items[i];
+        nj_construct form = statement.syntax->form;
+        if (form == NJ_SYN_DELTA_LOG) rc = add_delta_log(loader, &arena, statement.syntax, statement.scope);
+        if (form == NJ_SYN_RULE || form == NJ_SYN_SUBSUMPTION)
+            rc = add_rule(loader, &arena, statement.syntax, statement.scope);
+    }
+    nj_arena_clear(&arena);
+    return rc;
+}

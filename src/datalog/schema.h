@@ -1,0 +1,67 @@
+/* What the declarations of a program mean: the things that names stand for. */
+#ifndef NJ_DATALOG_SCHEMA_H
+#define NJ_DATALOG_SCHEMA_H
+
+#include "datalog/loader.h"
+
+typedef struct nj_lattice {
+    const struct nj_functor_info *least_upper_bound;
+    const struct nj_functor_info *greatest_lower_bound; /* may be NULL */
+    const nj_syntax *bottom;                            /* may be NULL */
+    const nj_scope *scope;
+} nj_lattice;
+
+typedef struct nj_datatype {
+    nj_statement origin; /* zero for a primitive */
+    const char *name;
+    struct nj_datatype *root;   /* the primitive, record type or ADT that it is, or is part of */
+    struct nj_datatype *base;   /* of a subtype, with aliases skipped; of an alias, what it stands for */
+    struct nj_datatype **parts; /* a union's members; a record's fields */
+    unsigned kinds;             /* one bit of nj_kinds */
+    const nj_type *stored;
+    /* A primitive type as a set of atoms, so that subtyping is inclusion. Every primitive and subtype has an atom for
+     * the values that are in none of its own subtypes. Bit 0 is in no set. NULL if the program has no subtypes. */
+    uint64_t *set;
+    const nj_lattice *lattice;
+    bool is_open;
+} nj_datatype;
+
+typedef struct nj_branch_info {
+    const nj_syntax *syntax;
+    const char *name;
+    const nj_datatype *type;
+    nj_datatype **fields;
+    unsigned number;
+} nj_branch_info;
+
+typedef struct nj_functor_info {
+    const nj_functor *declared;
+    nj_function function;
+    nj_datatype **types; /* the parameters', then the result's */
+} nj_functor_info;
+
+typedef struct nj_relation_info {
+    nj_decl *decl;
+    unsigned id;
+    nj_datatype **columns;
+    bool has_printsize;       /* from a directive outside components */
+    bool has_local_variables; /* in one of its rules, that are not in the head */
+} nj_relation_info;
+
+typedef enum nj_use {
+    NJ_USE_NEGATED = 1 << 0,
+    NJ_USE_IN_AGGREGATE = 1 << 1, /* other than min or max */
+    NJ_USE_WITH_AUTOINC = 1 << 2
+} nj_use;
+
+/* A rule for `head` reads `body`. */
+typedef struct nj_dependency {
+    unsigned head, body, uses;
+    const nj_span *span;
+} nj_dependency;
+
+/* The types of the FIELDs that are the children of `list`, and the same as the engine sees them. */
+NJ_MUST_USE nj_status nj_resolve_fields(nj_loader *loader, const nj_scope *scope, const nj_syntax *list,
+                                        nj_datatype ***types, const nj_field **fields);
+
+#endif

@@ -1,0 +1,78 @@
+#include "datalog/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 16 * 1024 };
+
+static nj_status fail_to_read(nj_ctx *cx, const char *what)
+{
+    return nj_fail(cx, NJ_IO, "cannot-read", "cannot read \"%s\": %s", what, strerror(errno));
+}
+
+nj_status nj_source_drain(nj_ctx *cx, int descriptor, const char *what, nj_text *text)
+{
+    for (;;) {
+        NJ_TRY(nj_check_interrupt(cx));
+        NJ_TRY(NJ_RESERVE(cx, *text, text->count + READ_BYTES));
+        ssize_t got = read(descriptor, text->items + text->count, text->capacity - text->count - 1);
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0) return fail_to_read(cx, what);
+        bool is_binary = memchr(text->items + text->count, '\0', (size_t)got); /* and so perhaps endless */
+        text->count += (size_t)got;
+        text->items[text->count] = '\0';
+        if (!got || is_binary) return NJ_OK;
+    }
+}
+
+static nj_status adopt(nj_loader *loader, const char *path, const char *bytes, size_t length, nj_source_file *out)
+{
+    if (length >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3)) {
+        bytes += 3;
+        length -= 3;
+    }
+    if (memchr(bytes, '\0', length)) {
+        nj_fail_at(loader->cx, (nj_span){.file = path, .line = 1}, "encoding",
+                   "the program holds NUL bytes, so it is UTF-16 or is not text");
+        return nj_hint(loader->cx, "Save it as UTF-8.");
+    }
+    out->path = nj_arena_text(&loader->program->arena, path, strlen(path));
+    out->text = nj_arena_text(&loader->program->arena, bytes, length);
+    return out->path && out->text ? NJ_OK : NJ_NOMEM;
+}
+
+bool nj_source_is_file(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+nj_status nj_source_read(nj_loader *loader, const char *path, nj_source_file *out)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fail_to_read(loader->cx, path);
+    nj_text text = {0};
+    nj_status rc = nj_source_drain(loader->cx, descriptor, path, &text);
+    close(descriptor);
+    if (rc == NJ_OK) rc = adopt(loader, path, text.items, text.count, out);
+    out->is_on_disk = nj_source_is_file(path);
+    NJ_VEC_CLEAR(loader->cx, text);
+    return rc;
+}
+
+nj_status nj_source_main(nj_loader *loader, nj_source_file *out)
+{
+    const nj_datalog_source *source = loader->source;
+    *out = (nj_source_file){0};
+    if (!source->text) return nj_source_read(loader, source->path, out);
+    return adopt(loader, source->path ? source->path : "program.dl", source->text, source->text_bytes, out);
+}
+
+const char *nj_source_line(const char *text, uint32_t line)
+{
+    for (; text && line > 1; line--)
+        if ((text = strchr(text, '\n'))) text++;
+    return line ? text : NULL;
+}
