@@ -1,6 +1,6 @@
 target_sources(nj_objects PRIVATE
-  causes.c file.c gzip.c io.c json.c lines.c loader.c read_text.c sorted.c source.c split.c sqlite.c target.c
-  write_text.c writer.c)
+  causes.c file.c gzip.c io.c json.c lines.c loader.c read_text.c regular.c sorted.c source.c split.c sqlite.c
+  target.c write_text.c writer.c)
 
 # An option NJ_WITH_<name> that links one library.
 function(nj_optional_format name header library description)

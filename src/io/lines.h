@@ -1,8 +1,5 @@
-/* Turns a piece of delimited text into rows.
- *
- * A batch of regular lines takes the fast path: separators are found 64 bytes at a time, and then each column is
- * converted in a loop of its own. That path reports nothing. If anything is out of the ordinary the batch is read again
- * row by row, which is what defines the format and finds the first mistake. */
+/* Turns a piece of delimited text into rows. A batch that the fast path declines is read row by row, which is what
+ * defines the format and finds the first mistake. */
 #ifndef NJ_IO_LINES_H
 #define NJ_IO_LINES_H
 

@@ -58,15 +58,14 @@ static nj_status fetch_texts(nj_ctx *cx, formatting *f, size_t first_row, size_t
     f->records.count = 0;
     for (unsigned column = 0; column < directive->arity; column++) {
         const nj_type *type = directive->columns[column].type;
+        const nj_key *keys = f->piece->keys + column * f->piece->stride + first_row;
+        if (type->kind == NJ_SYMBOL) nj_symbols_text(values, keys, row_count, f->texts + column, directive->arity);
         for (size_t row = 0; !is_numeral(type) && row < row_count; row++) {
             nj_slice *text = &f->texts[row * directive->arity + column];
-            nj_key key = nj_piece_key(f->piece, column, first_row + row);
-            size_t start = f->records.count;
-            if (type->kind == NJ_SYMBOL) {
-                text->text = nj_symbol_text(values, key, &text->length);
-            } else {
-                NJ_TRY(
-                    (f->file->rfc4180 ? nj_value_format_quoted : nj_value_format)(cx, values, type, key, &f->records));
+            if (type->kind != NJ_SYMBOL) {
+                size_t start = f->records.count;
+                NJ_TRY((f->file->rfc4180 ? nj_value_format_quoted : nj_value_format)(cx, values, type, keys[row],
+                                                                                     &f->records));
                 text->length = f->records.count++ - start;
             }
             *bytes += text->length;

@@ -13,13 +13,29 @@ enum {
     LONGEST_FLOAT_BYTES = 1100 /* the exact decimal form of any double fits */
 };
 
-static uint64_t power_of_five(unsigned exponent)
-{
-    uint64_t power = 1;
-    for (uint64_t square = 5; exponent; exponent /= 2, square *= square)
-        if (exponent & 1) power *= square;
-    return power;
-}
+static const uint64_t powers_of_five[] = {1,
+                                          5,
+                                          25,
+                                          125,
+                                          625,
+                                          3125,
+                                          15625,
+                                          78125,
+                                          390625,
+                                          1953125,
+                                          9765625,
+                                          48828125,
+                                          244140625,
+                                          1220703125,
+                                          6103515625,
+                                          30517578125,
+                                          152587890625,
+                                          762939453125,
+                                          3814697265625,
+                                          19073486328125,
+                                          95367431640625,
+                                          476837158203125,
+                                          2384185791015625};
 
 static unsigned digit_value(char byte)
 {
@@ -67,7 +83,7 @@ static bool parse_plain_float(unsigned word_bits, const char *at, const char *en
     ptrdiff_t digit_count = end - start - (point != NULL);
     if (digit_count == 0 || digit_count > MOST_EXACT_DIGITS) return false;
     unsigned places = point ? (unsigned)(end - point - 1) : 0;
-    uint64_t five = power_of_five(places);
+    uint64_t five = powers_of_five[places];
     if (!digits || (word_bits == 64 && digits < UINT64_C(1) << 53)) {
         *out = (double)digits / (double)(five << places); /* both are exact, so there is one rounding */
         return true;
@@ -134,7 +150,7 @@ char *nj_format_long_digits(uint64_t value, char *out)
 /* mantissa * 2^exponent * 10^places, rounded half to even. */
 static uint64_t scale_to_integer(uint64_t mantissa, int exponent, int places)
 {
-    wide scaled = (wide)mantissa * power_of_five((unsigned)places);
+    wide scaled = (wide)mantissa * powers_of_five[places];
     int shift = -exponent - places;
     if (shift <= 0) return (uint64_t)(scaled << -shift);
     return (uint64_t)((scaled + ((wide)1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift);
@@ -145,8 +161,9 @@ static char *format_plain_float(double value, int precision, char *out)
 {
     int exponent = 0;
     uint64_t mantissa = (uint64_t)(frexp(value, &exponent) * 0x1p53);
-    uint64_t limit = power_of_five((unsigned)precision) << precision;
-    int places = precision - 1 - (int)floor((exponent - 1) * 0.30102999566398120); /* right, or one too many */
+    uint64_t limit = powers_of_five[precision] << precision;
+    int magnitude = (exponent - 1) * 1233 >> 12; /* times the logarithm of 2: right, or one too few */
+    int places = precision - 1 - magnitude;
     uint64_t digits = scale_to_integer(mantissa, exponent - 53, places);
     if (digits >= limit) digits = scale_to_integer(mantissa, exponent - 53, --places);
 

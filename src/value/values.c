@@ -6,6 +6,7 @@
 enum {
     GROUP_ROWS = 128,       /* probes whose cache misses overlap */
     CACHED_SLOTS = 1 << 14, /* a table this small is not worth prefetching from */
+    CACHE_LINE_BYTES = 64,
     FIRST_TEXT_BYTES = 1024,
     TEXT_BLOCK_DOUBLINGS = 9
 };
@@ -142,6 +143,13 @@ static inline nj_status store_symbol(nj_ctx *cx, const nj_probe *probe, size_t r
     return NJ_OK;
 }
 
+static inline void prefetch_text(const nj_key *words)
+{
+    const char *start = text_address(words) - sizeof(uint32_t);
+    __builtin_prefetch(start);
+    __builtin_prefetch(start + CACHE_LINE_BYTES);
+}
+
 /* A hit reads a slot, a page and the text, each found through the one before. */
 static void prefetch_symbols(const nj_interner *interner, const uint32_t *hashes, size_t count)
 {
@@ -154,11 +162,7 @@ static void prefetch_symbols(const nj_interner *interner, const uint32_t *hashes
         __builtin_prefetch(words);
         guesses[guess_count++] = words;
     }
-    for (size_t i = 0; i < guess_count; i++) {
-        const char *text = text_address(guesses[i]);
-        __builtin_prefetch(text - sizeof(uint32_t));
-        __builtin_prefetch(text + 60);
-    }
+    for (size_t i = 0; i < guess_count; i++) prefetch_text(guesses[i]);
 }
 
 static nj_status intern_symbol_group(nj_ctx *cx, nj_interner *interner, nj_cluster *cluster, symbol_batch batch,
@@ -214,6 +218,18 @@ const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *lengt
     nj_slice stored = page ? stored_text(nj_page_words(page, (uint64_t)symbol)) : (nj_slice){"", 0};
     if (length) *length = stored.length;
     return stored.text;
+}
+
+static const nj_key *symbol_words(const nj_values *values, nj_key symbol)
+{
+    return &nj_interner_page(&values->symbols, (uint64_t)symbol)->words[(uint64_t)symbol % NJ_PAGE_IDS];
+}
+
+void nj_symbols_text(const nj_values *values, const nj_key *symbols, size_t count, nj_slice *out, size_t out_stride)
+{
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(symbol_words(values, symbols[i]));
+    for (size_t i = 0; i < count; i++) prefetch_text(symbol_words(values, symbols[i]));
+    for (size_t i = 0; i < count; i++) out[i * out_stride] = stored_text(symbol_words(values, symbols[i]));
 }
 
 /* Records */

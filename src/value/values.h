@@ -34,6 +34,9 @@ NJ_MUST_USE nj_status nj_symbols_intern(nj_ctx *cx, nj_values *values, nj_cluste
 const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *length);
 bool nj_symbol_exists(const nj_values *values, nj_key key);
 
+/* Sets `out[i * out_stride]` for a few hundred symbols, all of which exist, overlapping their cache misses. */
+void nj_symbols_text(const nj_values *values, const nj_key *symbols, size_t count, nj_slice *out, size_t out_stride);
+
 /* Every key of the kind, NJ_SYMBOL or NJ_RECORD, is below this. */
 size_t nj_values_id_limit(const nj_values *values, nj_kind kind);
 

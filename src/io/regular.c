@@ -1,0 +1,214 @@
+#include "io/regular.h"
+
+#include "value/numeral.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { BLOCK_BYTES = 64 };
+
+static inline uint64_t load_word(const char *at)
+{
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Not zero if some byte is above 9. */
+static inline uint64_t non_digits(uint64_t digits)
+{
+    return ((digits + NJ_EACH_BYTE(0x76)) | digits) & NJ_EACH_BYTE(0x80);
+}
+
+#ifdef __SSE2__
+
+/* A bit for each delimiter and newline. */
+static inline uint64_t find_separators(const char *block, char delimiter, size_t *newline_count)
+{
+    uint64_t found = 0;
+    __m128i counts = _mm_setzero_si128();
+    for (int at = 0; at < BLOCK_BYTES; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + at));
+        __m128i newlines = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n'));
+        counts = _mm_sub_epi8(counts, newlines);
+        found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter)), newlines))
+                 << at;
+    }
+    counts = _mm_add_epi8(counts, _mm_srli_si128(counts, 8));
+    *newline_count += (size_t)_mm_cvtsi128_si32(_mm_sad_epu8(counts, _mm_setzero_si128()));
+    return found;
+}
+
+/* Turns two words of eight digits each into keys. */
+static inline void gather_pair(nj_key *words, nj_key zero)
+{
+    __m128i digits = _mm_loadu_si128((const __m128i *)words);
+    __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 * 256 + 1)), 8);
+    __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
+    __m128i eights = _mm_add_epi64(_mm_mul_epu32(fours, _mm_set1_epi32(10000)), _mm_srli_epi64(fours, 32));
+    _mm_storeu_si128((__m128i *)words, _mm_xor_si128(eights, _mm_set1_epi64x(zero)));
+}
+
+#else
+
+static inline uint64_t zero_bytes(uint64_t word)
+{
+    return ~(((word & NJ_EACH_BYTE(0x7F)) + NJ_EACH_BYTE(0x7F)) | word) & NJ_EACH_BYTE(0x80);
+}
+
+static inline uint64_t find_separators(const char *block, char delimiter, size_t *newline_count)
+{
+    uint64_t found = 0, counts = 0;
+    for (int at = 0; at < BLOCK_BYTES; at += 8) {
+        uint64_t word = load_word(block + at), newlines = zero_bytes(word ^ NJ_EACH_BYTE('\n'));
+        uint64_t hits = zero_bytes(word ^ NJ_EACH_BYTE((unsigned char)delimiter)) | newlines;
+        counts += newlines >> 7;
+        found |= (hits * UINT64_C(0x0002040810204081) >> 56) << at;
+    }
+    *newline_count += (size_t)(counts * NJ_EACH_BYTE(1) >> 56);
+    return found;
+}
+
+static inline void gather_pair(nj_key *words, nj_key zero)
+{
+    for (int i = 0; i < 2; i++) words[i] = zero ^ (nj_key)nj_gather_digits((uint64_t)words[i]);
+}
+
+#endif
+
+/* Sets where each field of up to `wanted` starts, and where the next would. Returns the number of lines among them if
+ * each has `stride` fields, and otherwise 0. */
+static size_t find_lines(nj_slice text, char delimiter, size_t stride, size_t wanted, uint32_t *starts)
+{
+    size_t count = 0, newline_count = 0;
+    starts[0] = 0;
+    for (uint32_t at = 0; at < text.length && count < wanted; at += BLOCK_BYTES)
+        for (uint64_t found = find_separators(text.text + at, delimiter, &newline_count); found; found &= found - 1)
+            starts[++count] = at + 1 + (uint32_t)__builtin_ctzll(found);
+    size_t line_count = NJ_MIN(count, wanted) / stride;
+    for (; count > line_count * stride; count--) newline_count -= text.text[starts[count] - 1] == '\n';
+    for (; count; count -= stride)
+        if (text.text[starts[count] - 1] != '\n') return 0;
+    return newline_count == line_count ? line_count : 0;
+}
+
+/* One field of each row of a batch. */
+typedef struct strip {
+    const char *text;
+    const uint32_t *starts;
+    size_t stride, row_count;
+    bool has_returns; /* it is the last, and some line may end with CR LF */
+} strip;
+
+static inline nj_slice strip_cell(const strip *s, size_t row)
+{
+    const uint32_t *start = s->starts + row * s->stride;
+    nj_slice cell = {s->text + start[0], start[1] - start[0] - 1};
+    if (s->has_returns) cell.length -= cell.length && cell.text[cell.length - 1] == '\r';
+    return cell;
+}
+
+/* One to eight bytes as digits, after leading zeros. */
+static inline uint64_t load_digits(const char *text, size_t length)
+{
+    return (load_word(text) ^ NJ_EACH_BYTE('0')) << (64 - 8 * length);
+}
+
+static inline bool read_digits(const char *text, size_t length, uint64_t *out)
+{
+    uint64_t digits = load_digits(text, length);
+    *out = nj_gather_digits(digits);
+    return !non_digits(digits);
+}
+
+/* The commonest column, with up to eight digits in every row, takes a few short loops. */
+static bool convert_short_integers(strip s, nj_key zero, nj_key *restrict keys)
+{
+    for (size_t row = 0; row < s.row_count; row++) {
+        nj_slice cell = strip_cell(&s, row);
+        if (cell.length - 1 >= 8) return false;
+        keys[row] = (nj_key)load_digits(cell.text, cell.length);
+    }
+    uint64_t strangers = 0;
+    for (size_t row = 0; row < s.row_count; row++) strangers |= non_digits((uint64_t)keys[row]);
+    if (strangers) return false;
+    size_t row = 0;
+    for (; row + 2 <= s.row_count; row += 2) gather_pair(keys + row, zero);
+    if (row < s.row_count) keys[row] = zero ^ (nj_key)nj_gather_digits((uint64_t)keys[row]);
+    return true;
+}
+
+/* Takes up to 18 digits and a minus. */
+static inline bool read_integer(nj_slice cell, int64_t *out)
+{
+    bool negative = *cell.text == '-';
+    const char *at = cell.text + negative;
+    size_t length = cell.length - negative, leading = (length - 1) % 8 + 1;
+    uint64_t value = 0, more = 0;
+    if (length - 1 >= 18 || !read_digits(at, leading, &value)) return false;
+    for (size_t done = leading; done < length; done += 8) {
+        if (!read_digits(at + done, 8, &more)) return false;
+        value = value * 100000000 + more;
+    }
+    *out = negative ? -(int64_t)value : (int64_t)value;
+    return true;
+}
+
+static nj_status convert_integers(nj_ctx *cx, nj_loader *loader, unsigned column, strip s)
+{
+    nj_key *keys = loader->columns[column].keys;
+    bool is_signed = loader->columns[column].type->kind == NJ_NUMBER;
+    bool is_narrow = nj_values_word_bits(loader->parser.values) == 32;
+    nj_key zero = is_signed ? 0 : nj_key_of_unsigned(0);
+    if (convert_short_integers(s, zero, keys)) return NJ_OK;
+    int64_t least = !is_signed ? 0 : is_narrow ? INT32_MIN : INT64_MIN;
+    int64_t most = !is_narrow ? INT64_MAX : is_signed ? INT32_MAX : UINT32_MAX;
+    for (size_t row = 0; row < s.row_count; row++) {
+        nj_slice cell = strip_cell(&s, row);
+        int64_t value = 0;
+        if (read_integer(cell, &value) && value >= least && value <= most)
+            keys[row] = zero ^ value;
+        else
+            NJ_TRY(nj_loader_parse(cx, loader, column, row, cell));
+    }
+    return NJ_OK;
+}
+
+static nj_status convert(nj_ctx *cx, nj_loader *loader, unsigned column, strip s)
+{
+    const nj_loaded_column *target = &loader->columns[column];
+    nj_kind kind = target->type->kind;
+    if ((kind == NJ_NUMBER || kind == NJ_UNSIGNED) && !target->type->is_adt)
+        return convert_integers(cx, loader, column, s);
+    if (kind != NJ_SYMBOL)
+        for (size_t row = 0; row < s.row_count; row++)
+            NJ_TRY(nj_loader_parse(cx, loader, column, row, strip_cell(&s, row)));
+    else if (target->texts)
+        for (size_t row = 0; row < s.row_count; row++) target->texts[row] = strip_cell(&s, row);
+    return NJ_OK;
+}
+
+nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char **at, const char *end)
+{
+    const nj_file *file = reader->splitter.file;
+    nj_slice text = {*at, (size_t)(end - *at)};
+    size_t stride = reader->layout->field_count, wanted = NJ_MIN(reader->loader.capacity * stride, text.length);
+    NJ_TRY(NJ_RESERVE(cx, reader->starts, wanted + BLOCK_BYTES + 1));
+    strip lines = {text.text, reader->starts.items, stride, 0, false};
+    lines.row_count = find_lines(text, *file->delimiter.text, stride, wanted, reader->starts.items);
+    if (!lines.row_count) return NJ_OK;
+    size_t length = lines.starts[lines.row_count * stride];
+    for (unsigned field = 0; field < file->field_count; field++) {
+        if (file->column_of_field[field] == NJ_UNUSED_FIELD) continue;
+        strip s = lines;
+        s.starts += field;
+        s.has_returns = field + 1 == stride && memchr(text.text, '\r', length);
+        nj_status rc = convert(cx, &reader->loader, (unsigned)file->column_of_field[field], s);
+        if (rc != NJ_OK) return rc == NJ_INVALID ? NJ_OK : rc;
+    }
+    reader->loader.count = lines.row_count;
+    reader->line_count += lines.row_count;
+    *at += length;
+    return NJ_OK;
+}
