@@ -1,0 +1,5 @@
+add_executable(natterjack main.c arguments.c help.c launcher.c report.c terminal.c)
+target_link_libraries(natterjack PRIVATE nj_static Threads::Threads)
+if(NOT NJ_SANITIZE)
+  target_compile_definitions(natterjack PRIVATE $<$<CONFIG:Release>:NJ_EXIT_WITHOUT_CLOSING>)
+endif()

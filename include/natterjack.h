@@ -102,6 +102,10 @@ NJ_API const nj_diagnostic *nj_last_error(const nj_db *db);
 /* The names of the kernel tables that this processor runs, from index 0; NULL past the last. Static strings. */
 NJ_API const char *nj_kernel_table(unsigned index);
 
+/* The names of the optional rewrites, from index 0; NULL past the last. `*reason`, if asked for, says in one line what
+ * the rewrite is for. Static strings. */
+NJ_API const char *nj_optional_rewrite(size_t index, const char **reason);
+
 /* ---- Programs ---- */
 
 typedef struct nj_strings {
@@ -119,6 +123,7 @@ typedef struct nj_load_options {
     const char *magic_exclusions;   /* never to compute on demand, likewise */
     const char *preprocessor;       /* a program and its arguments with spaces between; NULL for cpp or mcpp */
     bool no_preprocessor;
+    bool legacy;        /* no warnings about old forms, and a head may take values outside its subtype */
     bool keep_snapshot; /* for nj_get_snapshot */
 } nj_load_options;
 
@@ -134,7 +139,8 @@ NJ_API NJ_MUST_USE nj_status nj_load_text(nj_db *db, const char *name, const cha
  * next load. NULL unless it was loaded with `keep_snapshot`. */
 NJ_API const void *nj_get_snapshot(const nj_db *db, size_t *bytes);
 
-/* Loads a snapshot made by this version of the library, which needs no file and no preprocessor. */
+/* Loads a snapshot made by this version of the library, which needs no file and no preprocessor.
+ * Warnings about its text were given when it was made, and are not repeated. */
 NJ_API NJ_MUST_USE nj_status nj_load_snapshot(nj_db *db, const void *snapshot, size_t bytes,
                                               const nj_load_options *options);
 

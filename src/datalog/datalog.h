@@ -20,6 +20,12 @@ typedef struct nj_datalog_source {
     bool no_preprocessor;
     bool legacy; /* --legacy: old forms draw no warning, and a head may take values from outside its column's subtype */
 
+    /* A load can append to `journal` all that it learns from files and the preprocessor. Given that as `replay`, and
+     * the same `path`, a later load consults neither. */
+    nj_text *journal;
+    const char *replay;
+    size_t replay_bytes;
+
     void (*warn)(void *user, const nj_diagnostic *warning);
     void *warn_user;
 } nj_datalog_source;

@@ -26,6 +26,7 @@ typedef struct nj_loader {
     nj_arena arena; /* for what ends with the load */
     nj_name_table names;
     bool is_legacy, has_lattices;
+    size_t replayed_bytes;
     NJ_VEC(nj_name *) symbols; /* string constants, in order of first appearance */
     NJ_VEC(nj_statement) statements;
     NJ_VEC(struct nj_datatype *) types;

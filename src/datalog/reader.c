@@ -66,10 +66,12 @@ static nj_status enter(nj_reader *reader, const nj_source_file *file, nj_span in
     if (!input) return NJ_NOMEM;
     *input = (nj_input){.includer = reader->input, .included_at = included_at, .file = *file};
     input->depth = reader->input ? reader->input->depth + 1 : 0;
-    input->is_preprocessed =
-        !reader->is_datatoad && !loader->source->no_preprocessor && (has_macros || nj_needs_preprocessor(file->text));
-    const char *text = file->text;
-    if (input->is_preprocessed) NJ_TRY(nj_preprocess(loader, file, &text));
+    bool preprocesses = !reader->is_datatoad && !loader->source->no_preprocessor && !loader->source->replay;
+    const char *text = NULL;
+    if (preprocesses && (has_macros || nj_needs_preprocessor(file->text))) NJ_TRY(nj_preprocess(loader, file, &text));
+    NJ_TRY(nj_source_journal(loader, true, &text));
+    input->is_preprocessed = text != NULL;
+    if (!text) text = file->text;
     input->scanner = nj_scanner_start(reader->is_datatoad ? &datatoad_lexicon : &souffle_lexicon, file->path, text);
     reader->input = input;
     return NJ_OK;
@@ -94,8 +96,9 @@ static nj_status find_original(nj_reader *reader, const char *path, const nj_ori
     nj_original *original = NJ_NEW(&loader->arena, nj_original);
     if (!original || !(original->path = nj_arena_text(&loader->program->arena, path, strlen(path)))) return NJ_NOMEM;
     if (strcmp(path, file.path) != 0) file.text = NULL;
-    if (!file.text && reader->input->is_preprocessed && nj_source_is_file(path))
+    if (!file.text && reader->input->is_preprocessed && !loader->source->replay && nj_source_is_file(path))
         NJ_TRY(nj_source_read(loader, path, &file));
+    NJ_TRY(nj_source_journal(loader, true, &file.text));
     for (const char *line = file.text; line; line = nj_source_line(line, 2))
         NJ_TRY(NJ_ARENA_PUSH(&loader->arena, original->lines, line));
     *out = original;
@@ -194,6 +197,25 @@ static nj_status skip_annotation(nj_reader *reader, nj_span start)
 }
 
 /* Looks beside the including file, then in each include directory. */
+static nj_status read_included(nj_loader *loader, nj_span directive, nj_span mention, const char *name,
+                               nj_source_file *out)
+{
+    const char *slash = strrchr(directive.file, '/');
+    int beside = slash && *name != '/' ? (int)(slash + 1 - directive.file) : 0;
+    const char *path = nj_arena_format(&loader->arena, "%.*s%s", beside, directive.file, name);
+    for (size_t i = 0; path && !nj_source_is_file(path); i++) {
+        if (i == loader->source->include_directory_count || *name == '/') {
+            nj_fail_at(loader->cx, mention, "missing-include", "cannot find the file \"%s\"", name);
+            return nj_hint(loader->cx, "Name its directory with -I.");
+        }
+        path = nj_arena_format(&loader->arena, "%s/%s", loader->source->include_directories[i], name);
+    }
+    if (!path) return NJ_NOMEM;
+    nj_status rc = nj_source_read(loader, path, out);
+    if (rc == NJ_IO) nj_locate(loader->cx, mention);
+    return rc;
+}
+
 static nj_status include(nj_reader *reader, nj_span directive)
 {
     nj_loader *loader = reader->loader;
@@ -207,21 +229,11 @@ static nj_status include(nj_reader *reader, nj_span directive)
         nj_fail_at(loader->cx, token.span, "too-deep", "files are included more than %d deep", NJ_MAX_NESTING);
         return nj_hint(loader->cx, "Start a file with .once if it may include itself.");
     }
-    const char *slash = strrchr(directive.file, '/');
-    int beside = slash && *name->text != '/' ? (int)(slash + 1 - directive.file) : 0;
-    const char *path = nj_arena_format(&loader->arena, "%.*s%s", beside, directive.file, name->text);
-    for (size_t i = 0; path && !nj_source_is_file(path); i++) {
-        if (i == loader->source->include_directory_count || *name->text == '/') {
-            nj_fail_at(loader->cx, token.span, "missing-include", "cannot find the file \"%s\"", name->text);
-            return nj_hint(loader->cx, "Name its directory with -I.");
-        }
-        path = nj_arena_format(&loader->arena, "%s/%s", loader->source->include_directories[i], name->text);
-    }
-    if (!path) return NJ_NOMEM;
-    nj_source_file file;
-    nj_status rc = nj_source_read(loader, path, &file);
-    if (rc == NJ_IO) nj_locate(loader->cx, token.span);
-    return rc ? rc : enter(reader, &file, directive, false);
+    nj_source_file file = {0};
+    if (!loader->source->replay) NJ_TRY(read_included(loader, directive, token.span, name->text, &file));
+    NJ_TRY(nj_source_journal(loader, false, &file.path));
+    NJ_TRY(nj_source_journal(loader, false, &file.text));
+    return enter(reader, &file, directive, false);
 }
 
 /* Skips the rest of the file if this very `.once` has been passed before. */
@@ -229,8 +241,9 @@ static nj_status pass_once(nj_reader *reader, nj_span directive)
 {
     nj_loader *loader = reader->loader;
     char real[PATH_MAX];
-    const char *place = nj_arena_format(&loader->arena, "%s:%u", realpath(directive.file, real) ? real : directive.file,
-                                        directive.line);
+    const char *path = !loader->source->replay && realpath(directive.file, real) ? real : directive.file;
+    NJ_TRY(nj_source_journal(loader, false, &path));
+    const char *place = nj_arena_format(&loader->arena, "%s:%u", path, directive.line);
     const nj_name *name = place ? nj_name_intern(&loader->names, NULL, place, strlen(place)) : NULL;
     if (!name) return NJ_NOMEM;
     for (size_t i = 0; i < reader->passed_once.count; i++) {

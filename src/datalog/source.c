@@ -65,9 +65,33 @@ nj_status nj_source_read(nj_loader *loader, const char *path, nj_source_file *ou
 nj_status nj_source_main(nj_loader *loader, nj_source_file *out)
 {
     const nj_datalog_source *source = loader->source;
+    const char *name = source->path ? source->path : "program.dl";
     *out = (nj_source_file){0};
-    if (!source->text) return nj_source_read(loader, source->path, out);
-    return adopt(loader, source->path ? source->path : "program.dl", source->text, source->text_bytes, out);
+    if (source->text || source->replay)
+        NJ_TRY(adopt(loader, name, source->text ? source->text : "", source->text_bytes, out));
+    else
+        NJ_TRY(nj_source_read(loader, source->path, out));
+    return nj_source_journal(loader, false, &out->text);
+}
+
+/* An entry is "+" and the answer, or "-" for none, and then a NUL. */
+nj_status nj_source_journal(nj_loader *loader, bool is_optional, const char **answer)
+{
+    const nj_datalog_source *source = loader->source;
+    if (source->replay) {
+        const char *entry = source->replay + loader->replayed_bytes;
+        const char *end = memchr(entry, '\0', source->replay_bytes - loader->replayed_bytes);
+        if (!end || (*entry != '+' && !(is_optional && *entry == '-')))
+            return nj_fail(loader->cx, NJ_INVALID, "bad-snapshot", "the program's snapshot is damaged");
+        loader->replayed_bytes += (size_t)(end + 1 - entry);
+        *answer = NULL;
+        if (*entry == '+' && !(*answer = nj_arena_copy(&loader->program->arena, entry + 1, (size_t)(end - entry))))
+            return NJ_NOMEM;
+    }
+    if (!source->journal) return NJ_OK;
+    const char *text = *answer ? *answer : "";
+    NJ_TRY(nj_text_append(loader->cx, source->journal, *answer ? "+" : "-", 1));
+    return nj_text_append(loader->cx, source->journal, text, strlen(text) + 1);
 }
 
 const char *nj_source_line(const char *text, uint32_t line)

@@ -13,6 +13,10 @@ typedef struct nj_source_file {
 NJ_MUST_USE nj_status nj_source_read(nj_loader *loader, const char *path, nj_source_file *out);
 NJ_MUST_USE nj_status nj_source_main(nj_loader *loader, nj_source_file *out);
 
+/* Passes one answer from outside through the journal. In a replay, where the question is not asked, it sets `*answer`
+ * to what it was then. Only an optional answer may be NULL. */
+NJ_MUST_USE nj_status nj_source_journal(nj_loader *loader, bool is_optional, const char **answer);
+
 /* Appends all that is left to read. `what` names it in an error. */
 NJ_MUST_USE nj_status nj_source_drain(nj_ctx *cx, int descriptor, const char *what, nj_text *text);
 

@@ -1,0 +1,307 @@
+#include "arguments.h"
+
+#include "report.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Flags without a letter. */
+enum {
+    CHECK = UCHAR_MAX + 1,
+    DISABLE_REWRITES,
+    EXPLAIN,
+    KERNELS,
+    LEGACY,
+    LIST_REWRITES,
+    LIVE_PROFILE,
+    MAGIC_EXCLUDE,
+    MEMORY_LIMIT,
+    NO_EFFECT,
+    NO_PREPROCESSOR,
+    PREPROCESSOR,
+    SHOW,
+    TINY_PIECES,
+    VERSION,
+    WIDE_KEYS,
+    WORD_SIZE,
+};
+
+static const struct option flags[] = {
+    {"auto-schedule", required_argument, NULL, 'a'},
+    {"check", no_argument, NULL, CHECK},
+    {"compile", no_argument, NULL, 'c'},
+    {"compile-many", no_argument, NULL, 'C'},
+    {"debug-report", required_argument, NULL, 'r'},
+    {"disable-rewrites", required_argument, NULL, DISABLE_REWRITES},
+    {"disable-transformers", required_argument, NULL, 'z'},
+    {"dl-program", required_argument, NULL, 'o'},
+    {"emit-statistics", no_argument, NULL, NO_EFFECT},
+    {"explain", optional_argument, NULL, EXPLAIN},
+    {"fact-dir", required_argument, NULL, 'F'},
+    {"facts", required_argument, NULL, 'F'},
+    {"generate", required_argument, NULL, 'g'},
+    {"generate-many", required_argument, NULL, 'G'},
+    {"generate-namespace", required_argument, NULL, 'N'},
+    {"help", no_argument, NULL, 'h'},
+    {"include-dir", required_argument, NULL, 'I'},
+    {"inline-exclude", required_argument, NULL, NO_EFFECT},
+    {"jobs", required_argument, NULL, 'j'},
+    {"kernels", required_argument, NULL, KERNELS},
+    {"legacy", no_argument, NULL, LEGACY},
+    {"libraries", required_argument, NULL, 'l'},
+    {"library-dir", required_argument, NULL, 'L'},
+    {"list-rewrites", no_argument, NULL, LIST_REWRITES},
+    {"live-profile", no_argument, NULL, LIVE_PROFILE},
+    {"macro", required_argument, NULL, 'M'},
+    {"magic-transform", required_argument, NULL, 'm'},
+    {"magic-transform-exclude", required_argument, NULL, MAGIC_EXCLUDE},
+    {"memory-limit", required_argument, NULL, MEMORY_LIMIT},
+    {"no-preprocessor", no_argument, NULL, NO_PREPROCESSOR},
+    {"no-warn", no_argument, NULL, 'w'},
+    {"output-dir", required_argument, NULL, 'D'},
+    {"output", required_argument, NULL, 'D'},
+    {"parse-errors", no_argument, NULL, CHECK},
+    {"pragma", required_argument, NULL, 'P'},
+    {"preprocessor", required_argument, NULL, PREPROCESSOR},
+    {"profile", required_argument, NULL, 'p'},
+    {"profile-frequency", no_argument, NULL, NO_EFFECT},
+    {"provenance", required_argument, NULL, 't'},
+    {"show", required_argument, NULL, SHOW},
+    {"swig", required_argument, NULL, 's'},
+    {"tiny-pieces", no_argument, NULL, TINY_PIECES},
+    {"verbose", no_argument, NULL, 'v'},
+    {"version", no_argument, NULL, VERSION},
+    {"warn", required_argument, NULL, 'W'},
+    {"wide-keys", no_argument, NULL, WIDE_KEYS},
+    {"wno", required_argument, NULL, NO_EFFECT},
+    {"word-size", required_argument, NULL, WORD_SIZE},
+    {0},
+};
+
+/* The dash has getopt return file names in place, as 1, and the colon keeps it quiet. */
+static const char letters[] = "-:a:cCD:F:g:G:hI:j:l:L:m:M:N:o:p:P:r:s:t:vwW:z:";
+
+__attribute__((format(printf, 2, 3))) static bool push(string_list *list, const char *format, ...)
+{
+    char **items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items) return complain(NULL, "out of memory");
+    list->items = items;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&items[list->count], format, arguments);
+    va_end(arguments);
+    if (length < 0) return complain(NULL, "out of memory");
+    list->count++;
+    return true;
+}
+
+/* Reads a whole number above zero, and leaves `*rest` after it. */
+static bool read_count(const char *text, unsigned long long *count, char **rest)
+{
+    if (!isdigit((unsigned char)*text)) return false;
+    errno = 0;
+    *count = strtoull(text, rest, 10);
+    return !errno && *count;
+}
+
+static bool set_jobs(settings *into, const char *text)
+{
+    unsigned long long count = 0;
+    char *rest = NULL;
+    if (strcmp(text, "auto") != 0 && (!read_count(text, &count, &rest) || *rest || count > UINT_MAX))
+        return complain(NULL, "--jobs takes a number above 0 or \"auto\", not \"%s\"", text);
+    into->options.thread_count = (unsigned)count;
+    return true;
+}
+
+static bool set_memory_limit(settings *into, const char *text)
+{
+    static const char units[] = "KMGT";
+    unsigned long long count = 0;
+    char *rest = NULL;
+    if (read_count(text, &count, &rest)) {
+        const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+        unsigned long long scale = unit ? 1ULL << (10 * (unit - units + 1)) : 1;
+        if (unit) rest++;
+        bool ends_well = !*rest || !strcasecmp(rest, "B") || (unit && !strcasecmp(rest, "iB"));
+        if (ends_well && !__builtin_mul_overflow(count, scale, &into->options.memory_limit_bytes)) return true;
+    }
+    return complain(NULL, "--memory-limit takes a size such as 512M or 8G, not \"%s\"", text);
+}
+
+static bool set_word_size(settings *into, const char *text)
+{
+    into->options.word_bits = !strcmp(text, "32") ? 32 : !strcmp(text, "64") ? 64 : 0;
+    return into->options.word_bits || complain(NULL, "--word-size takes 32 or 64, not \"%s\"", text);
+}
+
+static bool set_explain(settings *into, const char *mode)
+{
+    if (mode && strcmp(mode, "trace") != 0)
+        return complain(NULL, "--explain takes \"trace\" or nothing, not \"%s\"", mode);
+    *(mode ? &into->trace : &into->explain) = true;
+    return true;
+}
+
+static bool refuse(const struct option *flag, const char *reason, const char *hint)
+{
+    return complain(hint, "--%s does not apply: %s", flag->name, reason);
+}
+
+static bool apply(settings *into, const struct option *flag, const char *value)
+{
+    switch (flag->val) {
+    case 'F': into->fact_directory = value; return true;
+    case 'D': into->output_directory = value; return true;
+    case 'j': return set_jobs(into, value);
+    case 'M': return push(&into->macros, "%s", value);
+    case 'I': return push(&into->include_directories, "%s", value);
+    case 'L': return push(&into->library_directories, "%s", value);
+    case 'l': return push(&into->libraries, "%s", value);
+    case 'm': into->load.magic_relations = value; return true;
+    case 'o': into->launcher = value; return true;
+    case 'c':
+    case 'C': into->run_launcher_too = true; return true;
+    case 'p': into->profile = value; return true;
+    case 'w': into->quiet = true; return true;
+    case 'h': into->help = true; return true;
+    case VERSION: into->version = true; return true;
+    case LIST_REWRITES: into->list_rewrites = true; return true;
+    case CHECK: into->check_only = true; return true;
+    case EXPLAIN: return set_explain(into, value);
+    case MAGIC_EXCLUDE: into->load.magic_exclusions = value; return true;
+    case PREPROCESSOR: into->load.preprocessor = value; return true;
+    case NO_PREPROCESSOR: into->load.no_preprocessor = true; return true;
+    case LEGACY: into->load.legacy = true; return true;
+    case MEMORY_LIMIT: return set_memory_limit(into, value);
+    case WORD_SIZE: return set_word_size(into, value);
+    case DISABLE_REWRITES: into->options.disabled_rewrites = value; return true;
+    case KERNELS: into->options.kernels = value; return true;
+    case WIDE_KEYS: into->options.wide_keys = true; return true;
+    case TINY_PIECES: into->options.tiny_pieces = true; return true;
+    case 'g':
+    case 'G':
+    case 's':
+        return refuse(flag, "programs are run directly, and no C++ is generated",
+                      "Use -o for an executable, or libnatterjack to embed the program.");
+    case 'r':
+        return refuse(flag, "there is no report of Soufflé's passes",
+                      "Use --explain for plans and --explain=trace for rewrites.");
+    case LIVE_PROFILE:
+        return refuse(flag, "there is no interactive profiler", "Use -p FILE. A terminal shows progress unasked.");
+    case 't': return !strcmp(value, "none") || refuse(flag, "a batch run keeps no proofs", NULL);
+    case SHOW:
+        into->check_only = true;
+        return !strcmp(value, "parse-errors") ||
+               refuse(flag, "Soufflé's internal forms do not exist here",
+                      "Use --check to load, check and plan without running, or --explain for plans.");
+    default: return true; /* it only tunes Soufflé */
+    }
+}
+
+/* A launcher may be run from anywhere, so it gets whole paths to its libraries. */
+static bool keep_for_launcher(settings *into, const struct option *flag, const char *value)
+{
+    if (flag->val == 'o' || flag->val == CHECK || flag->val == SHOW) return true;
+    if (!value) return push(&into->lasting, "--%s", flag->name);
+    bool is_library_path = flag->val == 'L' || (flag->val == 'l' && strchr(value, '/'));
+    char *whole = is_library_path ? realpath(value, NULL) : NULL;
+    bool ok = push(&into->lasting, "--%s=%s", flag->name, whole ? whole : value);
+    free(whole);
+    return ok;
+}
+
+static bool take_flag(settings *into, const struct option *flag, const char *value)
+{
+    return apply(into, flag, value) && keep_for_launcher(into, flag, value);
+}
+
+/* -P NAME:VALUE is the flag --NAME=VALUE. As in Soufflé, other names are allowed and mean nothing. */
+static bool take_pragma(settings *into, const char *text)
+{
+    size_t length = strcspn(text, ":");
+    const char *value = text[length] ? text + length + 1 : NULL;
+    for (const struct option *flag = flags; flag->name; flag++) {
+        if (flag->val == 'P' || strncmp(flag->name, text, length) != 0 || flag->name[length]) continue;
+        if (flag->has_arg == required_argument && !value) return complain(NULL, "the pragma %s needs a value", text);
+        return take_flag(into, flag, flag->has_arg == no_argument ? NULL : value);
+    }
+    return true;
+}
+
+static bool take_program(settings *into, const char *path)
+{
+    if (into->program)
+        return complain("Use #include to combine files.", "two programs were given: \"%s\" and \"%s\"", into->program,
+                        path);
+    into->program = path;
+    return true;
+}
+
+static const struct option *flag_of(int code)
+{
+    const struct option *flag = flags;
+    while (flag->name && flag->val != code) flag++;
+    return flag;
+}
+
+static bool take(settings *into, int code, int long_index, const char *argument)
+{
+    const char *see_help = "Run natterjack --help for the options.";
+    if (code == 1) return take_program(into, optarg);
+    if (code == ':') return complain(see_help, "%s needs a value", argument);
+    if (code == '?' && optopt && !flag_of(optopt)->name) return complain(see_help, "unknown option -%c", optopt);
+    if (code == '?') return complain(see_help, optopt ? "%s takes no value" : "unknown option %s", argument);
+    if (code == 'P') return take_pragma(into, optarg);
+    const struct option *flag = long_index >= 0 ? &flags[long_index] : flag_of(code);
+    return take_flag(into, flag, flag->has_arg == no_argument ? NULL : optarg);
+}
+
+bool arguments_parse(settings *into, int count, char **arguments)
+{
+    optind = 0; /* starts afresh */
+    for (;;) {
+        int long_index = -1, code = getopt_long(count, arguments, letters, flags, &long_index);
+        if (code == -1) break;
+        if (!take(into, code, long_index, arguments[optind - 1])) return false;
+    }
+    for (int i = optind; i < count; i++) /* those after "--" */
+        if (!take_program(into, arguments[i])) return false;
+    return true;
+}
+
+static nj_strings view_of(string_list list)
+{
+    return (nj_strings){(const char *const *)list.items, list.count};
+}
+
+nj_load_options settings_load_options(const settings *from)
+{
+    nj_load_options options = from->load;
+    options.macros = view_of(from->macros);
+    options.include_directories = view_of(from->include_directories);
+    options.library_directories = view_of(from->library_directories);
+    options.libraries = view_of(from->libraries);
+    return options;
+}
+
+static void free_list(string_list list)
+{
+    for (size_t i = 0; i < list.count; i++) free(list.items[i]);
+    free(list.items);
+}
+
+void settings_clear(settings *owned)
+{
+    free_list(owned->macros);
+    free_list(owned->include_directories);
+    free_list(owned->library_directories);
+    free_list(owned->libraries);
+    free_list(owned->lasting);
+    *owned = (settings){0};
+}

@@ -1,0 +1,28 @@
+/* The command line: Soufflé's flags and ours, in any order. */
+#ifndef NJ_CLI_ARGUMENTS_H
+#define NJ_CLI_ARGUMENTS_H
+
+#include <natterjack.h>
+
+typedef struct string_list {
+    char **items; /* owned, as are the strings */
+    size_t count;
+} string_list;
+
+/* Ready when zeroed. Strings outside the lists point into the arguments. */
+typedef struct settings {
+    nj_options options;
+    nj_load_options load; /* without its lists, which are these: */
+    string_list macros, include_directories, library_directories, libraries;
+    const char *program, *fact_directory, *output_directory, *profile, *launcher;
+    bool help, version, list_rewrites, check_only, run_launcher_too, quiet, explain, trace;
+    string_list lasting; /* the flags that a launcher repeats, each as "--name" or "--name=value" */
+} settings;
+
+/* Adds `arguments[1]` onwards to the settings; a later flag replaces an earlier one. On failure it has said why. */
+bool arguments_parse(settings *into, int count, char **arguments);
+
+nj_load_options settings_load_options(const settings *from);
+void settings_clear(settings *owned);
+
+#endif

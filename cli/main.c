@@ -1,0 +1,120 @@
+/* The natterjack command. It knows the library only through the public header. */
+#include "help.h"
+#include "launcher.h"
+#include "report.h"
+#include "terminal.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Giving memory back piece by piece only delays the exit, but a leak checker needs it. */
+#ifdef NJ_EXIT_WITHOUT_CLOSING
+static const bool closes_at_exit = false;
+#else
+static const bool closes_at_exit = true;
+#endif
+
+static bool succeeded(const nj_db *db, nj_status rc)
+{
+    if (rc == NJ_OK) return true;
+    if (rc == NJ_INTERRUPTED && terminal_output_failed()) return false; /* terminal_finish gives the real cause */
+    fflush(stdout);
+    nj_diagnostic error = *nj_last_error(db);
+    if (rc == NJ_INTERRUPTED && error.line) snprintf(error.message, sizeof error.message, "interrupted in this rule");
+    report_diagnostic(&error);
+    return false;
+}
+
+static nj_options options_of(const settings *given)
+{
+    const nj_printer printer = {.print = terminal_print};
+    nj_options options = given->options;
+    options.output = options.bindings = printer;
+    if (given->explain) options.explain = printer;
+    if (given->trace) options.trace = printer;
+    if (!given->quiet) options.warn = terminal_warn;
+    options.profile = given->profile != NULL;
+    return options;
+}
+
+static bool run(nj_db *db, const settings *given)
+{
+    const bool profile_to_file = given->profile && strcmp(given->profile, "-") != 0;
+    FILE *profile = profile_to_file ? fopen(given->profile, "w") : stdout; /* now, lest a long run be wasted */
+    if (!profile) return complain(NULL, "cannot write \"%s\": %s", given->profile, strerror(errno));
+
+    terminal_show_progress();
+    nj_status rc = nj_run_batch(db, given->fact_directory, given->output_directory);
+    terminal_hide_progress();
+
+    bool ok = !given->profile || report_profile(db, profile);
+    if (profile_to_file && (ferror(profile) | fclose(profile)))
+        ok = complain(NULL, "cannot write \"%s\": %s", given->profile, strerror(errno));
+    return succeeded(db, rc) && ok;
+}
+
+static bool load_and_run(nj_db *db, const settings *given, const launcher *self)
+{
+    nj_load_options options = settings_load_options(given);
+    options.keep_snapshot = given->launcher != NULL;
+    nj_status rc = self->snapshot ? nj_load_snapshot(db, self->snapshot, self->snapshot_bytes, &options)
+                                  : nj_load_file(db, given->program, &options);
+    if (!succeeded(db, rc)) return false;
+    if (given->check_only) return true;
+    if (given->launcher) {
+        size_t bytes = 0;
+        const void *snapshot = nj_get_snapshot(db, &bytes);
+        if (!launcher_write(given->launcher, &given->lasting, snapshot, bytes)) return false;
+        if (!given->run_launcher_too) return true;
+    }
+    return run(db, given);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool check_command(const settings *given, const launcher *self)
+{
+    if (self->snapshot && (given->program || given->launcher))
+        return complain("Use natterjack itself.", "this launcher only runs the program that it was made from");
+    if (!self->snapshot && !given->program)
+        return complain("Run natterjack -F FACTS -D OUT PROGRAM.dl, or natterjack --help.", "no program was given");
+    if (is_same_file(given->program, given->launcher) || is_same_file(given->program, given->profile))
+        return complain(NULL, "the program \"%s\" would be overwritten", given->program);
+    return true;
+}
+
+static bool execute(const settings *given, const launcher *self)
+{
+    if (given->help) print_help();
+    if (given->version) print_version(given->options.word_bits);
+    if (given->list_rewrites) print_rewrites();
+    if (given->help || given->version || given->list_rewrites) return true;
+    if (!check_command(given, self)) return false;
+    const nj_options options = options_of(given);
+    nj_db *db = NULL;
+    nj_status rc = nj_open(&options, &db);
+    terminal_attach(db);
+    bool ok = succeeded(db, rc) && load_and_run(db, given, self);
+    terminal_detach();
+    if (closes_at_exit) nj_close(db);
+    return ok;
+}
+
+int main(int argument_count, char **arguments)
+{
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    launcher self = {0};
+    settings given = {0};
+    bool ok = launcher_read_self(&self) &&
+              (!self.snapshot || arguments_parse(&given, self.argument_count, self.arguments)) &&
+              arguments_parse(&given, argument_count, arguments) && execute(&given, &self);
+    settings_clear(&given);
+    launcher_clear(&self);
+    return terminal_finish(ok);
+}

@@ -1,0 +1,25 @@
+/* Standard output, the progress line and Ctrl-C. There is one of each, so their state is static. */
+#ifndef NJ_CLI_TERMINAL_H
+#define NJ_CLI_TERMINAL_H
+
+#include <natterjack.h>
+
+/* Callbacks for the library, which keep clear of the progress line. A failed write stops the run. */
+void terminal_print(void *unused, const char *text, size_t length);
+void terminal_warn(void *unused, const nj_diagnostic *warning);
+
+/* From now until `terminal_detach`, Ctrl-C interrupts the database. A second one ends the process. */
+void terminal_attach(nj_db *db);
+void terminal_detach(void);
+
+/* Between these, if standard error is a terminal, a run that takes over a second shows its progress there. */
+void terminal_show_progress(void);
+void terminal_hide_progress(void);
+
+bool terminal_output_failed(void);
+
+/* Flushes standard output and returns the exit status; after Ctrl-C it ends the process by that signal instead,
+ * which tells a shell to stop its script too. */
+int terminal_finish(bool succeeded);
+
+#endif

@@ -1,0 +1,155 @@
+/* Takes a program from its text to its plan, and lets its pragmas stand in for options that were not given. */
+#include "api/database.h"
+
+#include "datalog/datalog.h"
+#include "plan/planner.h"
+
+#include <stdlib.h>
+
+const char *nj_db_pragma(const nj_db *db, const char *name, const char *otherwise)
+{
+    const nj_program *program = &db->loaded.program;
+    for (size_t i = program->pragmas.count; i-- > 0;)
+        if (!strcmp(program->pragmas.items[i].name, name)) return program->pragmas.items[i].value;
+    return otherwise;
+}
+
+/* Warnings are held back until it is known whether a pragma turns them off. */
+typedef struct held_warnings {
+    nj_ctx cx;
+    NJ_VEC(nj_diagnostic) list;
+    nj_status status;
+} held_warnings;
+
+static void hold_warning(void *user, const nj_diagnostic *warning)
+{
+    held_warnings *held = user;
+    if (held->status == NJ_OK) held->status = NJ_PUSH(&held->cx, held->list, *warning);
+}
+
+static nj_status read_program(nj_db *db, nj_datalog_source source)
+{
+    held_warnings held = {.cx = {.host = &db->host}};
+    source.warn = db->options.warn && !source.replay ? hold_warning : NULL;
+    source.warn_user = &held;
+    nj_program *program = &db->loaded.program;
+    nj_status rc = nj_datalog_load(&db->cx, program, &source);
+    if (db->options.warn && !nj_db_pragma(db, "no-warn", NULL)) {
+        for (size_t i = 0; i < held.list.count; i++) db->options.warn(db->options.warn_user, &held.list.items[i]);
+        program->patterns.warn = db->options.warn;
+        program->patterns.warn_user = db->options.warn_user;
+    }
+    NJ_VEC_CLEAR(&db->cx, held.list);
+    if (rc != NJ_OK || held.status == NJ_OK) return rc;
+    db->cx.error = held.cx.error;
+    return held.status;
+}
+
+/* Fills `list` from `given` or, if that is empty, from every pragma of that name. */
+static nj_status list_option(nj_db *db, nj_strings given, const char *pragma, nj_names *list)
+{
+    nj_program *program = &db->loaded.program;
+    for (size_t i = 0; i < given.count; i++) {
+        const char *copy = nj_arena_text(&program->arena, given.items[i], strlen(given.items[i]));
+        if (!copy) return NJ_NOMEM;
+        NJ_TRY(NJ_PUSH(&db->cx, *list, copy));
+    }
+    for (size_t i = 0; i < program->pragmas.count && !given.count; i++)
+        if (!strcmp(program->pragmas.items[i].name, pragma))
+            NJ_TRY(NJ_PUSH(&db->cx, *list, program->pragmas.items[i].value));
+    return NJ_OK;
+}
+
+static bool lists_relation(const char *list, const char *name)
+{
+    const size_t name_length = strlen(name);
+    while (*(list += strspn(list, ", "))) {
+        size_t length = strcspn(list, ", ");
+        if ((length == 1 && *list == '*') || (length == name_length && !memcmp(list, name, length))) return true;
+        list += length;
+    }
+    return false;
+}
+
+static void mark_magic(nj_db *db, const nj_load_options *options)
+{
+    const char *wanted = options->magic_relations, *excluded = options->magic_exclusions;
+    if (!wanted) wanted = nj_db_pragma(db, "magic-transform", "");
+    if (!excluded) excluded = nj_db_pragma(db, "magic-transform-exclude", "");
+    const nj_program *program = &db->loaded.program;
+    for (size_t i = 0; i < program->relations.count; i++) {
+        nj_decl *decl = program->relations.items[i];
+        decl->is_magic =
+            (decl->is_magic || lists_relation(wanted, decl->name)) && !lists_relation(excluded, decl->name);
+    }
+}
+
+static nj_status load(nj_db *db, nj_datalog_source source, const nj_load_options *options)
+{
+    nj_loaded *loaded = &db->loaded;
+    NJ_TRY(nj_db_enter(db));
+    NJ_TRY(nj_db_use_threads(db, 0));
+    NJ_TRY(nj_values_new(&db->cx, db->options.word_bits, &loaded->values));
+    nj_program_init(&db->cx, &loaded->program, loaded->values);
+
+    source.include_directories = options->include_directories.items;
+    source.include_directory_count = options->include_directories.count;
+    source.macros = options->macros.items;
+    source.macro_count = options->macros.count;
+    source.preprocessor = options->preprocessor;
+    source.no_preprocessor = options->no_preprocessor;
+    source.legacy = options->legacy;
+    if (options->keep_snapshot) {
+        NJ_TRY(nj_text_append(&db->cx, &loaded->snapshot, source.path, strlen(source.path) + 1));
+        source.journal = &loaded->snapshot;
+    }
+    NJ_TRY(read_program(db, source));
+
+    NJ_TRY(nj_db_use_threads(db, strtoul(nj_db_pragma(db, "jobs", "auto"), NULL, 10)));
+    NJ_TRY(list_option(db, options->library_directories, "library-dir", &loaded->libraries.directories));
+    NJ_TRY(list_option(db, options->libraries, "libraries", &loaded->libraries.names));
+    mark_magic(db, options);
+    loaded->rewriter = (nj_rewriter){
+        .program = &loaded->program, .disabled = db->options.disabled_rewrites, .trace = db->options.trace};
+    return nj_plan_program(&loaded->rewriter);
+}
+
+static nj_status replace_program(nj_db *db, nj_datalog_source source, const nj_load_options *options)
+{
+    nj_db_unload(db);
+    nj_status rc = nj_db_leave(db, load(db, source, options ? options : &(nj_load_options){0}));
+    if (rc != NJ_OK) nj_db_unload(db);
+    db->loaded.runnable = rc == NJ_OK;
+    return rc;
+}
+
+nj_status nj_load_file(nj_db *db, const char *path, const nj_load_options *options)
+{
+    return replace_program(db, (nj_datalog_source){.path = path}, options);
+}
+
+nj_status nj_load_text(nj_db *db, const char *name, const char *text, size_t length, const nj_load_options *options)
+{
+    return replace_program(db, (nj_datalog_source){.path = name, .text = length ? text : "", .text_bytes = length},
+                           options);
+}
+
+const void *nj_get_snapshot(const nj_db *db, size_t *bytes)
+{
+    *bytes = db->loaded.snapshot.count;
+    return db->loaded.snapshot.items;
+}
+
+nj_status nj_load_snapshot(nj_db *db, const void *snapshot, size_t bytes, const nj_load_options *options)
+{
+    const char *name = snapshot, *name_end = bytes ? memchr(name, '\0', bytes) : NULL;
+    nj_datalog_source source = {.path = "", .replay = ""}; /* which is refused as cut short */
+    if (name_end)
+        source = (nj_datalog_source){.path = name, .replay = name_end + 1, .replay_bytes = bytes - strlen(name) - 1};
+    /* The snapshot may be this database's own, which must then outlive the program that it came from. */
+    nj_text own = db->loaded.snapshot;
+    db->loaded.snapshot = (nj_text){0};
+    nj_status rc = replace_program(db, source, options);
+    NJ_VEC_CLEAR(&db->cx, own);
+    return rc;
+}
