@@ -10,6 +10,7 @@ from naive import Evaluator, NoAnswer
 from syntax import (
     COMPOUND,
     NUMERIC,
+    Aggregate,
     Atom,
     Call,
     Compare,
@@ -303,6 +304,21 @@ class ProgramMaker:
         ]
         self.add([cost.relation], rules)
 
+    def extremes(self):
+        """A min or max through recursion: shortest paths, widest paths or the labels of components."""
+        nodes, function = self.column(), self.rng.choice(["min", "max"])
+        (x, y), (c, d, w) = variables("xy", nodes[0]), variables("cdw", "number")
+        edge, start = self.weighted_graph(nodes), self.table((nodes[0], nodes[1][:20]), ("number", range(12)))
+        offer, best = (Scrambled(self, [nodes[0], "number"], qualifiers=()) for _ in range(2))
+        extended = self.rng.choice([c, plus(c, w) if function == "min" else Call("min", (c, w), "number")])
+        least = Aggregate(d, function, c, (offer(y, c),), (y,))
+        rules = [
+            Rule((offer(x, c),), (start(x, c),)),
+            Rule((offer(y, extended),), (best(x, c), edge(x, y, w))),
+            Rule((best(y, d),), (offer(y, Wildcard()) if self.chance(0.6) else self.table(nodes)(y), least)),
+        ]
+        self.add([offer.relation, best.relation], rules)
+
     def choice(self):
         nodes = self.column(PLAIN)
         if self.chance(0.4):  # a spanning forest
@@ -336,6 +352,7 @@ class ProgramMaker:
             self.equivalence: 1.5,
             self.subsumption: 1,
             self.shortest_paths: 1,
+            self.extremes: 1,
             self.choice: 1.5,
         }
         for make in self.rng.choices(

@@ -292,6 +292,7 @@ class Evaluator:
         return {tuple([value_of(term, each) for term in atom.terms]) for each in bindings}
 
     def round(self, stratum):
+        """Derives every row afresh, so that what followed from a minimum goes when a lower one is found."""
         derived = {relation.name: set(relation.facts) for relation in stratum.relations}
         for rule in stratum.rules:
             if type(rule) is Rule:
@@ -299,8 +300,9 @@ class Evaluator:
                 for head in rule.heads:
                     derived[head.relation] |= self.heads(head, bindings)
         for relation in stratum.relations:
-            old, new = self.tables[relation.name].rows, derived[relation.name]
-            rows = chosen(relation, old, new) if relation.choice_domains else old | new
+            rows = derived[relation.name]
+            if relation.choice_domains:
+                rows = chosen(relation, self.tables[relation.name].rows, rows)
             self.tables[relation.name] = Table(equivalence_closure(rows) if "eqrel" in relation.qualifiers else rows)
             self.spend(len(self.tables[relation.name].rows) // 4 + 1)
         for rule in stratum.rules:

@@ -138,7 +138,7 @@ class Relation:
 
 @node
 class Stratum:
-    """Rules that define `relations` and negate or aggregate only those of earlier strata."""
+    """Rules that define `relations` and negate, count or sum only those of earlier strata."""
 
     relations: tuple
     rules: tuple = ()
