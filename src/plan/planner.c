@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "plan/cost_rules.h"
 #include "plan/rules/rules.h"
 #include "plan/verify.h"
 
@@ -72,11 +73,27 @@ static void add_to_catalog(catalog *c, const nj_instruction *first, size_t count
     }
 }
 
-const nj_rewrite *nj_logical_rewrite(size_t index)
+static catalog make_catalog(bool with_cost_rules)
 {
     catalog c = {0};
     add_to_catalog(&c, steps, NJ_COUNT(steps));
+    for (const nj_rewrite *const *rule = nj_cost_rewrites; with_cost_rules && *rule; rule++)
+        add_to_catalog(&c, &(nj_instruction){NJ_DO_GROUP, 1, rule, NULL}, 1);
+    return c;
+}
+
+const nj_rewrite *nj_logical_rewrite(size_t index)
+{
+    catalog c = make_catalog(false);
     return index < c.count ? c.rules[index] : NULL;
+}
+
+const nj_rewrite *nj_optional_rewrite(size_t index)
+{
+    catalog c = make_catalog(true);
+    for (size_t i = 0; i < c.count; i++)
+        if (c.rules[i]->optional && !index--) return c.rules[i];
+    return NULL;
 }
 
 static nj_status check_may_disable(nj_ctx *cx, const catalog *c, const char *name, int length)
@@ -96,8 +113,7 @@ static nj_status check_may_disable(nj_ctx *cx, const catalog *c, const char *nam
 
 static nj_status check_disabled(nj_ctx *cx, const char *names)
 {
-    catalog c = {0};
-    add_to_catalog(&c, steps, NJ_COUNT(steps));
+    catalog c = make_catalog(true);
     for (const char *at = names; *at; at += *at == ',') {
         int length = (int)strcspn(at, ",");
         if (length != 3 || strncmp(at, "all", 3) != 0) NJ_TRY(check_may_disable(cx, &c, at, length));

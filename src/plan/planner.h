@@ -10,4 +10,7 @@ NJ_MUST_USE nj_status nj_plan_program(nj_rewriter *rewriter);
 /* The rules that it runs, each once, for indexes from 0; then NULL. */
 const nj_rewrite *nj_logical_rewrite(size_t index);
 
+/* Likewise all that users may turn off, the cost-based ones too. */
+const nj_rewrite *nj_optional_rewrite(size_t index);
+
 #endif

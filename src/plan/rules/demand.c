@@ -18,6 +18,7 @@ typedef struct demand_state {
     /* Needed in full, and with its rules as they are: it is fragile, is negated or aggregated, or one such reads it.
      * So no new edge lies below a negation, and the program stays stratified. */
     bool is_frozen;
+    bool is_wanted_whole;
     int64_t given; /* 0, or where its given rows went */
     version *versions[MAX_VERSIONS];
 } demand_state;
@@ -25,7 +26,8 @@ typedef struct demand_state {
 typedef struct demand {
     nj_graph graph;
     demand_state *relations;
-    NJ_VEC(const version *) unwritten;
+    NJ_VEC(const version *) wanted_versions;
+    nj_ids wanted_wholes;
     nj_nodes rules;
 } demand;
 
@@ -79,10 +81,17 @@ static const version *find_version(nj_rewriter *w, demand *d, const nj_node *ato
     const char *kept_pattern = nj_arena_text(w->scratch, pattern, atom->count);
     nj_nodes columns = bound_terms(w, atom, pattern);
     const nj_node *asked = nj_hidden_atom(w, d->graph.relations[atom->arg].rules.items[0], "asked", &columns);
-    w->out_of_memory |= !v || !kept_pattern || !asked || NJ_ARENA_PUSH(w->scratch, d->unwritten, v);
+    w->out_of_memory |= !v || !kept_pattern || !asked || NJ_ARENA_PUSH(w->scratch, d->wanted_versions, v);
     if (w->out_of_memory) return NULL;
     *v = (version){atom->arg, nj_hidden_twin(w, atom->arg, pattern), asked->arg, kept_pattern};
     return *slot = v;
+}
+
+static void want_whole(nj_rewriter *w, demand *d, size_t relation)
+{
+    if (relation >= d->graph.relation_count || d->relations[relation].is_wanted_whole) return;
+    d->relations[relation].is_wanted_whole = true;
+    w->out_of_memory |= NJ_ARENA_PUSH(w->scratch, d->wanted_wholes, (uint32_t)relation) != NJ_OK;
 }
 
 /* The atom to visit next: one that something is known of, and by preference one that takes no demand. -1 if none. */
@@ -134,6 +143,8 @@ static void pass_demand(nj_rewriter *w, demand *d, const nj_node *rule, const ve
             nj_nodes terms = bound_terms(w, atom, v->pattern);
             add_question(w, d, rule, nj_make(w, NJ_ATOM, v->asked, &terms), &state);
             atom = nj_atom_in(w, atom, v->relation);
+        } else {
+            want_whole(w, d, (size_t)atom->arg);
         }
         nj_add(w, &state.solved, atom);
         nj_add_vars(w, &state.known, atom);
@@ -141,6 +152,15 @@ static void pass_demand(nj_rewriter *w, demand *d, const nj_node *rule, const ve
     nj_add_all(w, &state.solved, &state.pending);
     nj_sort_distinct(w->program, &state.solved);
     nj_add(w, &d->rules, nj_with_body(w, rule, &state.solved));
+}
+
+static void write_whole(nj_rewriter *w, demand *d, uint32_t relation)
+{
+    const nj_nodes *rules = &d->graph.relations[relation].rules;
+    if (d->relations[relation].is_frozen)
+        nj_add_all(w, &d->rules, rules);
+    else
+        for (size_t i = 0; i < rules->count; i++) pass_demand(w, d, rules->items[i], NULL);
 }
 
 static void write_version(nj_rewriter *w, demand *d, const version *v)
@@ -169,16 +189,19 @@ static nj_status push_demand(nj_rewriter *w, const nj_node *const *bound, const 
     if (d.graph.has_numbering) return NJ_OK;
     if (!(d.relations = NJ_NEW_ARRAY(w->scratch, demand_state, d.graph.relation_count))) return NJ_NOMEM;
     freeze(&d);
-    for (uint32_t i = 0; i < bound[0]->count; i++) {
-        const nj_node *rule = bound[0]->children[i];
-        if (d.relations[rule->children[0]->arg].is_frozen)
-            nj_add(w, &d.rules, rule);
+    for (size_t id = 0; id < d.graph.relation_count; id++)
+        if (d.relations[id].is_frozen || nj_is_result(w->program->relations.items[id])) want_whole(w, &d, id);
+
+    /* Only rules that are wanted are written, since the questions of the others would be asked too. */
+    for (size_t wholes = 0, versions = 0; !w->out_of_memory;) {
+        if (wholes < d.wanted_wholes.count)
+            write_whole(w, &d, d.wanted_wholes.items[wholes++]);
+        else if (versions < d.wanted_versions.count)
+            write_version(w, &d, d.wanted_versions.items[versions++]);
         else
-            pass_demand(w, &d, rule, NULL);
+            break;
     }
-    if (!d.unwritten.count) return NJ_OK;
-    for (size_t i = 0; i < d.unwritten.count && !w->out_of_memory; i++) write_version(w, &d, d.unwritten.items[i]);
-    for (size_t i = 0; i < w->program->relations.count; i++) w->program->relations.items[i]->is_magic = false;
+    if (!d.wanted_versions.count) return NJ_OK;
     *out = nj_with_children(w, bound[0], &d.rules);
     return NJ_OK;
 }

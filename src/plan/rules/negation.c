@@ -1,4 +1,5 @@
-/* Moves negation inwards, until it stands before an atom, a logic relation or a PROJECT.
+/* Moves negation inwards, until it stands before an atom, a logic relation or a PROJECT. Front ends put no aggregate
+ * under a negation.
  *
  * Until decorrelation `!project(vs) : { F }` says that no values of F's other variables satisfy F; F need not bind vs.
  */
@@ -33,28 +34,20 @@ const nj_rewrite nj_negate_comparison = {.name = "negate-comparison",
 /* De Morgan's law would part a call that may fail from its guard. */
 static bool needs_guards(nj_rewriter *w, const nj_node *formula)
 {
-    return nj_conjuncts(w, formula).count > 1 && nj_holds(w->program, formula, NJ_HOLDS_PARTIAL) &&
-           !nj_holds(w->program, formula, NJ_HOLDS_AGGREGATE);
+    return nj_conjuncts(w, formula).count > 1 && nj_holds(w->program, formula, NJ_HOLDS_PARTIAL);
 }
 
 static nj_status push_negation(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
     const nj_node *formula = bound[1];
-    nj_nodes parts = formula->op == NJ_AND ? nj_conjuncts(w, formula) : nj_children(w, formula);
-    nj_nodes definitions = {0}, tests = {0}, negated = {0};
-    for (size_t i = 0; i < parts.count; i++) /* an aggregate only names a value for the tests beside it */
-        nj_add(w, formula->op == NJ_AND && parts.items[i]->op == NJ_AGGREGATE ? &definitions : &tests, parts.items[i]);
-
-    if (definitions.count) {
-        nj_add(w, &definitions, NJ_MAKE(w, NJ_NOT, 0, nj_and(w, &tests)));
-        *out = nj_and(w, &definitions);
-    } else if (needs_guards(w, formula)) {
+    if (needs_guards(w, formula)) {
         nj_nodes vars = nj_vars_of(w, formula);
         *out = NJ_MAKE(w, NJ_NOT, 0, NJ_MAKE(w, NJ_PROJECT, 0, nj_make(w, NJ_LIST, 0, &vars), formula));
-    } else {
-        for (size_t i = 0; i < tests.count; i++) nj_add(w, &negated, NJ_MAKE(w, NJ_NOT, 0, tests.items[i]));
-        *out = nj_make(w, formula->op == NJ_AND && tests.count != 1 ? NJ_OR : NJ_AND, 0, &negated);
+        return NJ_OK;
     }
+    nj_nodes parts = formula->op == NJ_AND ? nj_conjuncts(w, formula) : nj_children(w, formula), negated = {0};
+    for (size_t i = 0; i < parts.count; i++) nj_add(w, &negated, NJ_MAKE(w, NJ_NOT, 0, parts.items[i]));
+    *out = nj_make(w, formula->op == NJ_AND && parts.count != 1 ? NJ_OR : NJ_AND, 0, &negated);
     return NJ_OK;
 }
 

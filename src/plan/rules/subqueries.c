@@ -51,8 +51,48 @@ static const nj_node *result_variable(nj_rewriter *w, const nj_node *result, boo
     return var;
 }
 
+/* Whether the literal leaves at most one value for each of its variables that is not known. */
+static bool is_function_of(nj_solver *solver, const nj_node *literal)
+{
+    nj_nodes inputs = {0};
+    if (literal->op == NJ_GROUP || literal->op == NJ_NUMBERING)
+        nj_add_vars(solver->w, &inputs, literal->children[literal->op == NJ_GROUP ? NJ_AT_OUTER : 1]);
+    else if (literal->op == NJ_ATOM && nj_decl_of(solver->w, literal)->is_partition)
+        nj_add_vars(solver->w, &inputs, literal->children[0]);
+    else
+        return (literal->op == NJ_COMPARE || nj_is_logic(literal, NJ_LOGIC_RECORD)) &&
+               nj_solver_is_ready(solver, literal);
+    return nj_has_all(&solver->known, &inputs) && literal->children[0]->op != NJ_ANY;
+}
+
+/* A GROUP takes every binding of its body. Variables that rewrites brought in join the inner ones if they cannot
+ * multiply the bindings, or if that does not matter; otherwise they are projected away. */
+static const nj_node *list_inner_variables(nj_rewriter *w, const nj_node *aggregate)
+{
+    const nj_node *body = nj_body(aggregate);
+    nj_solver solver = {.w = w, .known = nj_outer_vars(w, aggregate)};
+    size_t outer_count = solver.known.count;
+    nj_add_vars(w, &solver.known, aggregate->children[NJ_AT_INNER]);
+    for (size_t before = SIZE_MAX; solver.known.count != before;) {
+        before = solver.known.count;
+        for (uint32_t i = 0; i < body->count; i++)
+            if (aggregate->arg == NJ_MIN_OF || aggregate->arg == NJ_MAX_OF ||
+                is_function_of(&solver, body->children[i]))
+                nj_add_vars(w, &solver.known, body->children[i]);
+    }
+    nj_add_vars(w, &solver.known, aggregate->children[NJ_AT_VALUE]);
+    nj_nodes all = nj_vars_of(w, body), inner = {0};
+    if (!nj_has_all(&solver.known, &all)) {
+        const nj_node *bindings = NJ_MAKE(w, NJ_PROJECT, 0, nj_make(w, NJ_LIST, 0, &solver.known), body);
+        aggregate = nj_with_child(w, aggregate, NJ_AT_BODY, NJ_MAKE(w, NJ_AND, 0, bindings));
+    }
+    for (size_t i = outer_count; i < solver.known.count; i++) nj_add(w, &inner, solver.known.items[i]);
+    return nj_with_child(w, aggregate, NJ_AT_INNER, nj_make(w, NJ_LIST, 0, &inner));
+}
+
 static const nj_node *make_group(nj_rewriter *w, const nj_node *aggregate, const nj_node *domain, nj_nodes *literals)
 {
+    aggregate = list_inner_variables(w, aggregate);
     nj_nodes group = nj_outer_vars(w, aggregate), children = {0};
     nj_sort_distinct(w->program, &group);
     const nj_node *result = aggregate->children[NJ_AT_RESULT];
