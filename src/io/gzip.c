@@ -8,7 +8,6 @@
 enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
     MEMORY_LEVEL = 8,
-    COMPRESSION_LEVEL = 3,
     MOST_STEP_BYTES = 1 << 30 /* zlib counts in 32 bits */
 };
 
@@ -75,8 +74,7 @@ nj_status nj_inflate(nj_ctx *cx, nj_inflater *inflater, nj_slice *input, nj_text
 nj_status nj_deflate(nj_ctx *cx, const nj_file *file, nj_slice text, nj_text *out)
 {
     z_stream stream = {.zalloc = allocate, .zfree = release, .opaque = cx};
-    if (deflateInit2(&stream, COMPRESSION_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         return NJ_NOMEM;
     size_t bound = deflateBound(&stream, text.length);
     nj_status rc = NJ_RESERVE(cx, *out, bound);

@@ -25,6 +25,7 @@ typedef struct reading {
     nj_source source;
     nj_layout layout;
     size_t piece_bytes, batch_rows;
+    bool is_large; /* more than one piece */
     piece_reader *readers;
     uint64_t first_offset; /* of piece 0 if pieces are read at offsets; otherwise 0 */
     nj_turns numbering;
@@ -116,7 +117,7 @@ static nj_status prepare(nj_ctx *cx, reading *r, piece_reader *reader)
     lines->layout = &r->layout;
     lines->splitter.file = r->input->file;
     lines->loader.copies.cx = cx;
-    lines->loader.is_large = r->source.size > PIECE_BYTES || r->source.offset >= PIECE_BYTES;
+    lines->loader.is_large = r->is_large;
     return NJ_OK;
 }
 
@@ -176,6 +177,7 @@ static nj_status read_top(nj_ctx *cx, reading *r, piece_reader *reader)
     while (!r->layout.field_count && !r->source.ended) {
         nj_slice piece = {0};
         NJ_TRY(cut_piece(cx, r, &reader->buffer, &piece));
+        r->is_large = !r->source.ended;
         NJ_TRY(prepare(cx, r, reader));
         NJ_TRY(nj_read_lines(cx, &reader->lines, piece));
         NJ_TRY(nj_loader_number(cx, &reader->lines.loader));

@@ -77,15 +77,36 @@ static inline void gather_pair(nj_key *words, nj_key zero)
 
 #endif
 
-/* Sets where each field of up to `wanted` starts, and where the next would. Returns the number of lines among them if
- * each has `stride` fields, and otherwise 0. */
-static size_t find_lines(nj_slice text, char delimiter, size_t stride, size_t wanted, uint32_t *starts)
+/* Drops the hits on the first byte of a longer delimiter that do not begin one. `*free_at` is where the last ended. */
+static uint64_t keep_whole_delimiters(const char *block, uint64_t found, nj_slice delimiter, const char **free_at)
+{
+    for (uint64_t rest = found; rest; rest &= rest - 1) {
+        const char *hit = block + __builtin_ctzll(rest);
+        if (*hit == '\n') continue;
+        size_t matched = hit >= *free_at;
+        while (matched && matched < delimiter.length)
+            matched = hit[matched] == delimiter.text[matched] ? matched + 1 : 0;
+        if (matched)
+            *free_at = hit + matched;
+        else
+            found ^= rest & -rest;
+    }
+    return found;
+}
+
+/* Sets `starts` to 0 and then to just after the first byte of each separator, for up to `wanted` fields. Returns the
+ * number of lines among them if each has `stride` fields, and otherwise 0. */
+static size_t find_lines(nj_slice text, nj_slice delimiter, size_t stride, size_t wanted, uint32_t *starts)
 {
     size_t count = 0, newline_count = 0;
+    const char *free_at = text.text;
+    char first_byte = *delimiter.text;
     starts[0] = 0;
-    for (uint32_t at = 0; at < text.length && count < wanted; at += BLOCK_BYTES)
-        for (uint64_t found = find_separators(text.text + at, delimiter, &newline_count); found; found &= found - 1)
-            starts[++count] = at + 1 + (uint32_t)__builtin_ctzll(found);
+    for (uint32_t at = 0; at < text.length && count < wanted; at += BLOCK_BYTES) {
+        uint64_t found = find_separators(text.text + at, first_byte, &newline_count);
+        if (delimiter.length > 1) found = keep_whole_delimiters(text.text + at, found, delimiter, &free_at);
+        for (; found; found &= found - 1) starts[++count] = at + 1 + (uint32_t)__builtin_ctzll(found);
+    }
     size_t line_count = NJ_MIN(count, wanted) / stride;
     for (; count > line_count * stride; count--) newline_count -= text.text[starts[count] - 1] == '\n';
     for (; count; count -= stride)
@@ -98,13 +119,14 @@ typedef struct strip {
     const char *text;
     const uint32_t *starts;
     size_t stride, row_count;
+    size_t skipped;   /* the rest of the delimiter before it */
     bool has_returns; /* it is the last, and some line may end with CR LF */
 } strip;
 
 static inline nj_slice strip_cell(const strip *s, size_t row)
 {
     const uint32_t *start = s->starts + row * s->stride;
-    nj_slice cell = {s->text + start[0], start[1] - start[0] - 1};
+    nj_slice cell = {s->text + s->skipped + start[0], start[1] - start[0] - (s->skipped + 1)};
     if (s->has_returns) cell.length -= cell.length && cell.text[cell.length - 1] == '\r';
     return cell;
 }
@@ -195,14 +217,15 @@ nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char *
     nj_slice text = {*at, (size_t)(end - *at)};
     size_t stride = reader->layout->field_count, wanted = NJ_MIN(reader->loader.capacity * stride, text.length);
     NJ_TRY(NJ_RESERVE(cx, reader->starts, wanted + BLOCK_BYTES + 1));
-    strip lines = {text.text, reader->starts.items, stride, 0, false};
-    lines.row_count = find_lines(text, *file->delimiter.text, stride, wanted, reader->starts.items);
+    strip lines = {.text = text.text, .starts = reader->starts.items, .stride = stride};
+    lines.row_count = find_lines(text, file->delimiter, stride, wanted, reader->starts.items);
     if (!lines.row_count) return NJ_OK;
     size_t length = lines.starts[lines.row_count * stride];
     for (unsigned field = 0; field < file->field_count; field++) {
         if (file->column_of_field[field] == NJ_UNUSED_FIELD) continue;
         strip s = lines;
         s.starts += field;
+        s.skipped = field ? file->delimiter.length - 1 : 0;
         s.has_returns = field + 1 == stride && memchr(text.text, '\r', length);
         nj_status rc = convert(cx, &reader->loader, (unsigned)file->column_of_field[field], s);
         if (rc != NJ_OK) return rc == NJ_INVALID ? NJ_OK : rc;

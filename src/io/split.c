@@ -141,7 +141,6 @@ bool nj_splits_plainly(const nj_file *file, nj_slice text)
 {
     for (unsigned i = 0; i < file->directive->arity; i++)
         if (notation_protects(file, file->directive->columns[i].type)) return false;
-    if (file->delimiter.length != 1) return false;
     if (file->rfc4180) return !memchr(text.text, '"', text.length);
     return !brackets_protect(file) || !memchr(text.text, '[', text.length);
 }

@@ -28,7 +28,7 @@ void nj_splitter_clear(nj_ctx *cx, nj_splitter *splitter);
 /* Splits the row at `*at` and moves past it. The text before `end` ends with a newline. */
 NJ_MUST_USE nj_status nj_split_row(nj_ctx *cx, nj_splitter *splitter, const char **at, const char *end);
 
-/* Whether, in this text, every delimiter and newline is one byte that ends a field. */
+/* Whether, in this text, every delimiter and newline ends a field. */
 bool nj_splits_plainly(const nj_file *file, nj_slice text);
 
 /* The length of the whole rows that `text` begins with, leaving at least one line that is not empty. */
