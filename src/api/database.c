@@ -20,13 +20,9 @@ const char *nj_kernel_table(unsigned index)
 
 const char *nj_optional_rewrite(size_t index, const char **reason)
 {
-    for (size_t i = 0; nj_logical_rewrite(i); i++) {
-        const nj_rewrite *rewrite = nj_logical_rewrite(i);
-        if (!rewrite->optional || index-- > 0) continue;
-        if (reason) *reason = rewrite->reason;
-        return rewrite->name;
-    }
-    return NULL;
+    const nj_rewrite *rewrite = nj_switchable_rewrite(index);
+    if (rewrite && reason) *reason = rewrite->reason;
+    return rewrite ? rewrite->name : NULL;
 }
 
 static unsigned core_count(void)

@@ -88,7 +88,7 @@ const nj_rewrite *nj_logical_rewrite(size_t index)
     return index < c.count ? c.rules[index] : NULL;
 }
 
-const nj_rewrite *nj_optional_rewrite(size_t index)
+const nj_rewrite *nj_switchable_rewrite(size_t index)
 {
     catalog c = make_catalog(true);
     for (size_t i = 0; i < c.count; i++)

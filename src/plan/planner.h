@@ -11,6 +11,6 @@ NJ_MUST_USE nj_status nj_plan_program(nj_rewriter *rewriter);
 const nj_rewrite *nj_logical_rewrite(size_t index);
 
 /* Likewise all that users may turn off, the cost-based ones too. */
-const nj_rewrite *nj_optional_rewrite(size_t index);
+const nj_rewrite *nj_switchable_rewrite(size_t index);
 
 #endif
