@@ -34,6 +34,9 @@ extern const nj_rewrite nj_stratify, nj_expand_deltas;
 /* subqueries.c */
 extern const nj_rewrite nj_decorrelate;
 
+/* Fails, naming a variable, if a flat rule does not bind them all. */
+NJ_MUST_USE nj_status nj_check_bindings(nj_rewriter *w, const nj_node *rule);
+
 /* Whether a COMPARE can be decided without a row, and if so whether it `holds`. */
 bool nj_comparison_is_decided(const nj_node *literal, bool *holds);
 

@@ -213,6 +213,13 @@ static nj_status close_scope(nj_rewriter *w, const nj_node *rule, const nj_node 
     return NJ_OK;
 }
 
+nj_status nj_check_bindings(nj_rewriter *w, const nj_node *rule)
+{
+    nj_nodes head = nj_vars_of(w, rule->children[0]);
+    if (nj_binds(w, nj_body(rule), &(nj_nodes){0}, &head)) return NJ_OK;
+    return close_scope(w, rule, NULL, &(const nj_node *){rule});
+}
+
 /* Fires once, since a negated PROJECT looks the same after it is closed. */
 static nj_status decorrelate(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {

@@ -58,6 +58,9 @@ static nj_status remove_impossible_rules(nj_rewriter *w, const nj_node *const *b
     for (size_t id = 0; id < program->relations.count; id++)
         relations[id].may_have_rows = nj_has_given_rows(program->relations.items[id]);
 
+    /* The last chance to see every rule, and before an optional one could bind what the user did not. */
+    for (uint32_t i = 0; i < bound[0]->count; i++) NJ_TRY(nj_check_bindings(w, bound[0]->children[i]));
+
     for (nj_nodes work = nj_children(w, bound[0]); work.count;) {
         const nj_node *rule = work.items[--work.count], *in_the_way = obstacle(relations, rule);
         occupancy *head = &relations[rule->children[0]->arg];
