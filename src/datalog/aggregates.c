@@ -18,14 +18,6 @@ typedef struct sharing {
     name_list hidden, witnesses;
 } sharing;
 
-static bool mentions(const nj_syntax *syntax, const nj_name *name)
-{
-    if (syntax->form == NJ_SYN_VARIABLE) return syntax->name == name;
-    for (uint32_t i = 0; i < syntax->count; i++)
-        if (mentions(syntax->children[i], name)) return true;
-    return false;
-}
-
 /* Whether the name stands where a formula could bind it. */
 static bool may_bind(const nj_syntax *syntax, const nj_name *name)
 {
@@ -81,9 +73,10 @@ static nj_status classify(sharing *s, const nj_syntax *syntax)
     nj_arena *arena = s->region->rule->arena;
     const nj_item term = {.form = NJ_SYN_VARIABLE, .variable = variable};
     if (nj_is_ground(&term, s->bound_without)) {
-        bool is_own = mentions(s->aggregate->children[VALUE], name) && may_bind(s->aggregate->children[BODY], name);
+        bool is_own = nj_mentions(s->aggregate->children[VALUE], name) && may_bind(s->aggregate->children[BODY], name);
         return is_own ? NJ_ARENA_PUSH(arena, s->hidden, name) : NJ_OK;
     }
+    if (s->region->is_outermost && nj_depends_on_branch(s->region->rule, name)) return NJ_INVALID;
     if (nj_is_ground(&term, s->bound_with)) return NJ_ARENA_PUSH(arena, s->hidden, name);
     const nj_syntax *witnessed = find_witnessed(s->aggregate, name);
     if (witnessed == s->aggregate) return NJ_ARENA_PUSH(arena, s->witnesses, name);

@@ -100,6 +100,7 @@ static nj_status fail_unbound(nj_rule *rule, const nj_item *term, place where)
         {"is not bound",
          "Bind it in a positive atom, or equate it with bound terms. Comparisons and arithmetic do not."}};
     const char *name = term->variable->name;
+    rule->culprit = term->syntax->form == NJ_SYN_VARIABLE ? term->syntax->name : NULL;
     nj_fail_at(rule->cx, term->syntax->span, "unbound-variable", "variable \"%s\" %s", name, faults[where][0]);
     return nj_hint(rule->cx, "%s", faults[where][1]);
 }

@@ -80,6 +80,9 @@ nj_status nj_settle_lattices(nj_region *region)
         if (!use.term) continue;
         nj_item *value = use.value, *test = NULL;
         bool is_bound = nj_is_ground(use.term, state);
+        if (!is_bound && use.term->syntax->form == NJ_SYN_VARIABLE &&
+            nj_depends_on_branch(rule, use.term->syntax->name))
+            return NJ_INVALID;
         if (is_bound) NJ_TRY(meet(rule, use.type, value, use.term, &value));
         for (size_t j = i + 1; !is_bound && use.term->form == NJ_SYN_VARIABLE && j < region->lattice_uses.count; j++) {
             nj_lattice_use *other = &region->lattice_uses.items[j];

@@ -15,12 +15,11 @@ static bool is_datatoad(const char *path)
 static nj_status intern_symbols(nj_loader *loader)
 {
     nj_program *program = loader->program;
-    if (program->uses_ord) NJ_TRY(nj_ord_track(loader->cx, program->values));
     for (size_t i = 0; i < loader->symbols.count; i++) {
         nj_name *name = loader->symbols.items[i];
         NJ_TRY(nj_symbol_intern(loader->cx, program->values, name->text, name->length, &name->symbol));
     }
-    return NJ_OK;
+    return program->uses_ord ? nj_ord_track(loader->cx, program->values) : NJ_OK;
 }
 
 static nj_status load(nj_loader *loader)

@@ -89,7 +89,9 @@ static const nj_node *lower_term(lowering *l, nj_item *term)
     case NJ_SYN_FUNCTOR: return lower_over(l, term, NJ_CALL, kind, term->functor->function, NULL);
     case NJ_SYN_ORD: return lower_ord(l, term->children[0]);
     case NJ_SYN_AUTOINC: return nj_node_new(algebra, NJ_AUTOINC, kind, l->autoinc_count++, NULL, 0);
-    case NJ_SYN_ROUND: return nj_node_new(algebra, NJ_ROUND, kind, 0, NULL, 0);
+    case NJ_SYN_ROUND: /* Soufflé counts from 1 */
+        return NJ_TERM(algebra, NJ_CALL, kind, NJ_FN_ADD, nj_node_new(algebra, NJ_ROUND, kind, 0, NULL, 0),
+                       nj_const(algebra, kind, nj_key_of_unsigned(1)));
     case NJ_SYN_LIST: return lower_over(l, term, NJ_LIST, NJ_NUMBER, 0, NULL);
     default: return lower_call(l, term, kind);
     }

@@ -95,6 +95,7 @@ void nj_suggestion_offer(nj_suggestion *suggestion, const char *candidate)
     const char *last_part = strrchr(candidate, '.');
     if (last_part) distance = NJ_MIN(distance, edit_distance(last_part + 1, suggestion->word, length));
     if (distance > NJ_MIN(length / 2, 2 + length / 12)) return;
+    distance = 2 * distance + (strlen(candidate) != length); /* so that swapped letters beat missing ones */
     if (suggestion->best && (distance > suggestion->distance ||
                              (distance == suggestion->distance && strcmp(candidate, suggestion->best) > 0)))
         return;

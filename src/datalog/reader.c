@@ -1,9 +1,9 @@
 #include "datalog/reader.h"
 
+#include "datalog/columns.h"
+
 #include <limits.h>
 #include <stdlib.h>
-
-enum { SEARCH_BYTES = 400 }; /* how far along a line a token is looked for once a macro has moved it */
 
 static const nj_lexicon souffle_lexicon = {.pairs = ":-<=>=!=<:->", .word_extras = "?", .line_comment = "//"};
 static const nj_lexicon datatoad_lexicon = {
@@ -27,7 +27,7 @@ typedef struct nj_input {
     nj_scanner scanner;
     bool is_preprocessed;
     const nj_original *original; /* of the scanner's present file, if it is preprocessed */
-    nj_scanner cursor;           /* in that, after the last token that was found there */
+    nj_alignment alignment;
 } nj_input;
 
 void nj_suggestion_offer_directives(nj_suggestion *suggestion)
@@ -131,28 +131,16 @@ static nj_status read_hash_line(nj_reader *reader, const nj_token *hash)
     return NJ_OK;
 }
 
-/* The preprocessor keeps lines but not columns, so the token is looked for in the original line. A word that is not
- * there, or a mark that is not next, came from a macro and takes the place of whatever is next. */
-static void relocate(nj_input *input, nj_token *token)
+static nj_status relocate(nj_reader *reader, nj_token *token)
 {
+    nj_input *input = reader->input;
     uint32_t line = token->span.line;
-    if (!input->original || !line || line > input->original->lines.count) return;
-    const char *line_text = input->original->lines.items[line - 1];
-    if (input->cursor.line_start != line_text) input->cursor = nj_scanner_start(&souffle_lexicon, NULL, line_text);
-
-    nj_scanner search = input->cursor;
-    nj_token next = nj_scan(&search), found = next;
-    bool is_found = false;
-    while (found.kind != NJ_TOKEN_END && search.line == 1 && found.text - next.text < SEARCH_BYTES) {
-        is_found = found.length == token->length && !memcmp(found.text, token->text, token->length);
-        if (is_found || token->kind == NJ_TOKEN_MARK) break;
-        found = nj_scan(&search);
-    }
-    if (is_found) input->cursor = search;
-    nj_span place = is_found ? found.span : next.span;
-    token->span.line_text = line_text;
-    token->span.column = place.line == 1 ? place.column : 1;
-    token->span.length = place.line == 1 ? place.length : 1;
+    if (!input->original || !line || line > input->original->lines.count) return NJ_OK;
+    if (token->starts_line)
+        NJ_TRY(nj_align_line(&reader->loader->arena, &input->alignment, token, input->scanner,
+                             input->original->lines.items[line - 1]));
+    nj_align_token(&input->alignment, &token->span);
+    return NJ_OK;
 }
 
 static nj_status scan(nj_reader *reader, nj_token *token)
@@ -162,20 +150,20 @@ static nj_status scan(nj_reader *reader, nj_token *token)
         NJ_TRY(read_hash_line(reader, token));
         *token = nj_scan(&reader->input->scanner);
     }
-    relocate(reader->input, token);
+    NJ_TRY(relocate(reader, token));
     if (token->kind != NJ_TOKEN_UNCLOSED) return NJ_OK;
     return nj_fail_at(reader->loader->cx, token->span, "syntax",
                       *token->text == '"' ? "this string is not closed on its line" : "this comment is never closed");
 }
 
-/* A point and a directive's name are a directive only before a space: `a.input(x)` is an atom. */
+/* A point and a directive's name are a directive only before a space: `a.input(x)` is an atom, and `a.plan` a name. */
 static nj_status join_directive(nj_reader *reader, nj_token *point)
 {
+    const char *spaces = point->follows_space || point->starts_line ? " \t\r\n\v\f/\"" : " \t";
     for (size_t i = 0; i < NJ_COUNT(directives); i++) {
         if (directives[i][1] != point->text[1]) continue;
         size_t length = strlen(directives[i]);
-        if (strncmp(point->text, directives[i], length) != 0 || !strchr(" \t\r\n\v\f/\"", point->text[length]))
-            continue;
+        if (strncmp(point->text, directives[i], length) != 0 || !strchr(spaces, point->text[length])) continue;
         point->length = point->span.length = (uint32_t)length;
         return scan(reader, &(nj_token){0});
     }

@@ -209,10 +209,7 @@ static nj_status resolve_formula(nj_region *region, const nj_syntax *syntax, boo
 
 static bool has_lattice_atom(nj_region *region, const nj_syntax *formula)
 {
-    if (formula->form == NJ_SYN_ATOM) {
-        const nj_relation_info *relation = look_up(region, NJ_AS_RELATION, formula);
-        return relation && relation->decl->lattice_columns.count;
-    }
+    if (nj_is_lattice_atom(region->rule, formula)) return true;
     for (uint32_t i = 0; formula->form >= NJ_SYN_NOT && i < formula->count; i++)
         if (has_lattice_atom(region, formula->children[i])) return true;
     return false;

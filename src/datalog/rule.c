@@ -11,7 +11,7 @@ typedef struct trial {
     nj_rule start;
     const nj_syntax *head;
     int64_t origin;
-    bool must_split; /* down to plain conjunctions */
+
     unsigned attempt_count;
 } trial;
 
@@ -24,11 +24,27 @@ nj_status nj_fail_on(nj_rule *rule, const nj_item *item, const char *code, const
     va_end(arguments);
     const nj_syntax *syntax = item->syntax;
     nj_span span = syntax->span;
+    rule->culprit = syntax->form == NJ_SYN_VARIABLE ? syntax->name : NULL;
     if (syntax->form == NJ_SYN_VARIABLE)
         return nj_fail_at(rule->cx, span, code, "\"%s\" %s", syntax->name->text, predicate);
     const char *text = span.line_text + span.column - 1, *quote = syntax->form == NJ_SYN_STRING ? "" : "\"";
     if (span.length > LONGEST_QUOTE) return nj_fail_at(rule->cx, span, code, "this term %s", predicate);
     return nj_fail_at(rule->cx, span, code, "%s%.*s%s %s", quote, (int)span.length, text, quote, predicate);
+}
+
+bool nj_mentions(const nj_syntax *syntax, const nj_name *name)
+{
+    if (syntax->form == NJ_SYN_VARIABLE) return syntax->name == name;
+    for (uint32_t i = 0; i < syntax->count; i++)
+        if (nj_mentions(syntax->children[i], name)) return true;
+    return false;
+}
+
+bool nj_is_lattice_atom(const nj_rule *rule, const nj_syntax *syntax)
+{
+    if (syntax->form != NJ_SYN_ATOM || !rule->loader->has_lattices) return false;
+    const nj_relation_info *relation = nj_look_up(rule->loader, rule->scope, NJ_AS_RELATION, syntax);
+    return relation && relation->decl->lattice_columns.count;
 }
 
 const nj_syntax *nj_chosen(const nj_rule *rule, const nj_syntax *formula)
@@ -38,27 +54,50 @@ const nj_syntax *nj_chosen(const nj_rule *rule, const nj_syntax *formula)
     return formula;
 }
 
-static const nj_syntax *find_disjunction(const nj_rule *rule, const nj_syntax *formula, bool is_negated)
-{
-    formula = nj_chosen(rule, formula);
-    if (formula->count > 1 && nj_is_disjunction(formula->form, is_negated)) return formula;
-    const nj_syntax *found = NULL;
-    for (uint32_t i = 0; !found && formula->form >= NJ_SYN_NOT && i < formula->count; i++)
-        found = find_disjunction(rule, formula->children[i], is_negated != (formula->form == NJ_SYN_NOT));
-    return found;
-}
-
-/* Whether the rule has something that adds literals to the conjunction around it. */
+/* Whether the syntax has something that adds literals to the conjunction around it. */
 static bool needs_conjunction(const nj_rule *rule, const nj_syntax *syntax)
 {
     if (syntax->form == NJ_SYN_AGGREGATE || syntax->form == NJ_SYN_RANGE) return true;
-    if (syntax->form == NJ_SYN_ATOM && rule->loader->has_lattices) {
-        const nj_relation_info *relation = nj_look_up(rule->loader, rule->scope, NJ_AS_RELATION, syntax);
-        if (relation && relation->decl->lattice_columns.count) return true;
-    }
+    if (nj_is_lattice_atom(rule, syntax)) return true;
     for (uint32_t i = 0; i < syntax->count; i++)
         if (needs_conjunction(rule, syntax->children[i])) return true;
     return false;
+}
+
+typedef enum urgency { SPLIT_NONE, SPLIT_NEGATED, SPLIT_WRITTEN, SPLIT_BLAMED, SPLIT_NEEDED } urgency;
+
+typedef struct candidate {
+    const nj_syntax *disjunction;
+    urgency urgency;
+} candidate;
+
+/* Finds the first of the disjunctions that it is best to split. `!(F, G)` comes last, as F may guard a division in G.
+ */
+static void find_disjunction(const nj_rule *rule, const nj_syntax *formula, bool is_negated, candidate *best)
+{
+    formula = nj_chosen(rule, formula);
+    if (formula->count > 1 && nj_is_disjunction(formula->form, is_negated)) {
+        urgency level = is_negated ? SPLIT_NEGATED : SPLIT_WRITTEN;
+        if (rule->culprit && nj_mentions(formula, rule->culprit)) level = SPLIT_BLAMED;
+        if (needs_conjunction(rule, formula)) level = SPLIT_NEEDED;
+        if (level > best->urgency) *best = (candidate){formula, level};
+        return;
+    }
+    for (uint32_t i = 0; formula->form >= NJ_SYN_NOT && i < formula->count; i++)
+        find_disjunction(rule, formula->children[i], is_negated != (formula->form == NJ_SYN_NOT), best);
+}
+
+static candidate next_split(const nj_rule *rule)
+{
+    candidate best = {0};
+    find_disjunction(rule, rule->syntax->children[rule->syntax->count - 1], false, &best);
+    return best;
+}
+
+bool nj_depends_on_branch(nj_rule *rule, const nj_name *name)
+{
+    rule->culprit = name;
+    return next_split(rule).urgency == SPLIT_BLAMED;
 }
 
 static nj_status analyse(nj_rule *rule, const nj_syntax *head)
@@ -74,13 +113,12 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
 {
     nj_rule rule = t->start;
     rule.choices = choices;
-    const nj_syntax *disjunction = find_disjunction(&rule, rule.syntax->children[rule.syntax->count - 1], false);
-    if (!disjunction || !t->must_split) {
+    if (next_split(&rule).urgency != SPLIT_NEEDED) {
         nj_status rc = analyse(&rule, t->head);
         if (rc == NJ_OK) return nj_rule_lower(&rule, t->origin);
-        if (rc != NJ_INVALID || !disjunction) return rc;
-        if (depth == NJ_MAX_NESTING) return rc;
+        if (rc != NJ_INVALID || !next_split(&rule).disjunction) return rc;
     }
+    const nj_syntax *disjunction = next_split(&rule).disjunction;
     if (++t->attempt_count > MAX_ATTEMPTS || depth == NJ_MAX_NESTING) {
         nj_fail_at(rule.cx, rule.syntax->span, "too-complex", "this rule has too many combinations of alternatives");
         return nj_hint(rule.cx, "Give some of its disjunctions relations of their own.");
@@ -134,7 +172,7 @@ static nj_status add_rule(nj_loader *loader, nj_arena *arena, const nj_syntax *s
         trial t = {.start = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = scope, .syntax = syntax},
                    .head = head,
                    .origin = origin};
-        t.must_split = needs_conjunction(&t.start, syntax);
+
         NJ_TRY(attempt(&t, NULL, 0));
     }
     return NJ_OK;
@@ -156,9 +194,7 @@ static nj_status add_delta_log(nj_loader *loader, nj_arena *arena, const nj_synt
     const nj_node *row = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, watched->id, terms, arity);
     terms[arity] = nj_any(algebra, NJ_UNSIGNED);
     const nj_node *entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
-    terms[arity] =
-        NJ_TERM(algebra, NJ_CALL, NJ_UNSIGNED, NJ_FN_SUBTRACT, nj_node_new(algebra, NJ_ROUND, NJ_UNSIGNED, 0, NULL, 0),
-                nj_const(algebra, NJ_UNSIGNED, nj_key_of_unsigned(1)));
+    terms[arity] = nj_node_new(algebra, NJ_ROUND, NJ_UNSIGNED, 0, NULL, 0);
     const nj_node *new_entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
 
     int64_t origin = (int64_t)program->origins.count;

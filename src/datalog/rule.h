@@ -64,6 +64,7 @@ typedef struct nj_rule {
     const nj_scope *scope;
     const nj_syntax *syntax;
     const nj_choice *choices;
+    const nj_name *culprit; /* the variable that a failure is about, which tells what to split */
 
     nj_item *head;
     nj_item *body; /* an AND; a subsumption's starts with the dominated atom, which is `head`, and the dominating one */
@@ -73,6 +74,13 @@ typedef struct nj_rule {
 
 /* The formula, or the branch of it that was chosen. */
 const nj_syntax *nj_chosen(const nj_rule *rule, const nj_syntax *formula);
+
+/* Whether a disjunction that is left names the variable, so that some branches may bind it. The attempt must then fail.
+ */
+bool nj_depends_on_branch(nj_rule *rule, const nj_name *name);
+
+bool nj_mentions(const nj_syntax *syntax, const nj_name *name);
+bool nj_is_lattice_atom(const nj_rule *rule, const nj_syntax *syntax);
 
 static inline bool nj_is_disjunction(nj_construct form, bool is_negated)
 {
