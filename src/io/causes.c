@@ -52,6 +52,21 @@ static bool hint_at_separator(nj_ctx *cx, const nj_file *file, nj_slice text, si
     return false;
 }
 
+static bool spells(nj_slice text, const char *name)
+{
+    text = nj_slice_trim(text);
+    name += *name == '?';
+    return text.length == strlen(name) && strncasecmp(text.text, name, text.length) == 0;
+}
+
+static bool stands_for_nothing(nj_slice text)
+{
+    static const char *const marks[] = {"NA", "N/A", "#N/A", "null", "none", "\\N", "-"};
+    for (size_t i = 0; i < NJ_COUNT(marks); i++)
+        if (spells(text, marks[i])) return true;
+    return false;
+}
+
 static nj_status hint_at_range(nj_ctx *cx, const nj_file *file, nj_kind kind, nj_slice text)
 {
     if (kind == NJ_UNSIGNED && *text.text == '-')
@@ -83,9 +98,14 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
         count_of(text, "'_ ") + count_of(text, ".") / 2)
         return nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
     if (hint_at_separator(cx, file, text, 2, false)) return NJ_INVALID;
-    if (!is_ascii(text) && count_of(text, DIGITS))
+    if (stands_for_nothing(text))
         return nj_hint(cx,
-                       "It has a character outside ASCII, such as a no-break space, a long minus or a currency sign.");
+                       "This seems to mark a missing value, which a fact cannot have. Remove the row or give a value.");
+    if (!is_ascii(text))
+        return nj_hint(cx, "It has a character outside ASCII, such as a no-break space, a long minus or a wide digit.");
+    if (count_of(text, DIGITS))
+        return nj_hint(cx,
+                       "Write the number alone, as in -12, without a unit or mark; or declare the column as symbol.");
     return nj_hint(cx, "Correct the value, or declare the column as symbol if it holds text.");
 }
 
@@ -94,6 +114,22 @@ static bool hint_at_comment(nj_ctx *cx, nj_slice row)
     bool is_comment = row.length && (*row.text == '#' || *row.text == '%' || strncmp(row.text, "//", 2) == 0);
     if (is_comment) nj_hint(cx, "This looks like a comment, which a fact file cannot have. Remove the line.");
     return is_comment;
+}
+
+static bool begins_with_quote(nj_slice text)
+{
+    return text.length && *text.text == '"';
+}
+
+static bool hint_at_quotes(nj_ctx *cx, const nj_splitter *row)
+{
+    for (size_t i = 0; !row->file->rfc4180 && i < row->cells.count; i++) {
+        nj_slice text = row->cells.items[i].text;
+        if (!begins_with_quote(text) || count_of(text, "\"") % 2 == 0) continue;
+        nj_hint(cx, "A value in quotes seems to hold the delimiter or a line break. Add rfc4180=true to the .input.");
+        return true;
+    }
+    return false;
 }
 
 static bool has_column(const nj_file *file, nj_kind kind)
@@ -107,15 +143,16 @@ nj_status nj_hint_at_row_width(nj_ctx *cx, const nj_splitter *row, size_t expect
 {
     const nj_file *file = row->file;
     if (hint_at_comment(cx, row->row)) return NJ_INVALID;
+    if (hint_at_quotes(cx, row)) return NJ_INVALID;
     if (row->cells.count > expected_count) {
-        if (!file->rfc4180 && count_of(row->row, "\"") >= 2)
-            return nj_hint(cx, "A value in quotes seems to hold the delimiter. Add rfc4180=true to the .input.");
         if (strchr(file->delimiter.text, ',') && has_column(file, NJ_FLOAT))
             return nj_hint(cx, "A decimal comma, or a value that holds a comma, may have split a column.");
         return nj_hint(cx, "A value may hold the delimiter. Extra columns are ignored only if every row has them.");
     }
-    if (hint_at_separator(cx, file, row->row, expected_count, count_of(row->row, DIGITS) || !is_first))
+    if (hint_at_separator(cx, file, row->row, expected_count, is_first && count_of(row->row, DIGITS)))
         return NJ_INVALID;
+    if (is_first && (row->cells.count > 1 || file->headers))
+        return nj_hint(cx, "The file seems to have fewer columns than the declaration, or a title above its rows.");
     if (is_first)
         return nj_hint(cx, "If this line is a title, remove it or skip it with headers=true. Otherwise the file has "
                            "another delimiter, or fewer columns than the declaration.");
@@ -130,13 +167,6 @@ static const nj_field *column_at(const nj_splitter *row, size_t field)
     const nj_file *file = row->file;
     int column = field < NJ_MIN(file->field_count, row->cells.count) ? file->column_of_field[field] : NJ_UNUSED_FIELD;
     return column == NJ_UNUSED_FIELD ? NULL : &file->directive->columns[column];
-}
-
-static bool spells(nj_slice text, const char *name)
-{
-    text = nj_slice_trim(text);
-    name += *name == '?';
-    return text.length == strlen(name) && strncasecmp(text.text, name, text.length) == 0;
 }
 
 typedef struct row_traits {
@@ -159,21 +189,21 @@ static row_traits study(const nj_splitter *row)
         if (!nj_kind_is_numeric(column->type->kind) || column->type->is_adt) continue;
         traits.numeric_columns++;
         traits.numerals += is_numeral(NJ_FLOAT, 64, text);
-        traits.words += 2 * count_of(text, DIGITS "+-.,") <= text.length;
+        traits.words += 2 * count_of(text, DIGITS "+-.,\"") <= text.length;
     }
     return traits;
 }
 
 nj_status nj_hint_at_stray_row(nj_ctx *cx, const nj_splitter *row, bool is_first)
 {
-    if (hint_at_comment(cx, row->row)) return NJ_INVALID;
+    if (hint_at_comment(cx, row->row) || hint_at_quotes(cx, row)) return NJ_INVALID;
     row_traits traits = study(row);
     bool has_only_words = traits.numeric_columns && traits.words == traits.numeric_columns;
     if (traits.own_names < row->file->directive->arity && !(is_first && has_only_words)) return NJ_INVALID;
     if (is_first && !row->file->headers)
         return nj_hint(cx, "This looks like a header or a title. To skip one line, add headers=true to the .input.");
     return nj_hint(cx, "This looks like a header, but headers=true skips only the first line. Remove %s.",
-                   is_first ? "the title above it" : "this one");
+                   is_first ? "the title above it, or this line" : "this one");
 }
 
 static bool doubt(nj_ctx *cx, const nj_splitter *row, const char *code, const char *what, const char *hint)
@@ -207,11 +237,19 @@ bool nj_doubt_first_row(nj_ctx *cx, const nj_splitter *row)
     if (may_have_decimal_comma(row))
         return doubt(cx, row, "possible-decimal-comma", "has extra columns, which may come from a decimal comma",
                      "Write floats with a point, as in 1.5.");
-    for (size_t i = 0; !file->rfc4180 && *file->delimiter.text != '\t' && i < row->cells.count; i++)
-        if (row->cells.items[i].text.length && *row->cells.items[i].text.text == '"')
-            return doubt(cx, row, "possible-quoting", "has quotes, which are read as part of its values",
-                         "To read values in quotes, add rfc4180=true to the .input.");
+    size_t quoted = 0; /* between tabs, a quote here and there is usually meant */
+    for (size_t i = 0; !file->rfc4180 && i < row->cells.count; i++)
+        quoted += begins_with_quote(row->cells.items[i].text);
+    if (*file->delimiter.text == '\t' ? quoted > 1 && quoted == row->cells.count : quoted > 0)
+        return doubt(cx, row, "possible-quoting", "has quotes, which are read as part of its values",
+                     "To read values in quotes, add rfc4180=true to the .input.");
     return false;
+}
+
+void nj_doubt_blank_row(nj_ctx *cx, const nj_splitter *row)
+{
+    doubt(cx, row, "possible-blank-row", "is blank, but is read as a fact of empty symbols",
+          "If it only sets off a title or a group of rows, remove it, and any title too.");
 }
 
 bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row)

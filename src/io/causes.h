@@ -13,6 +13,7 @@ nj_status nj_hint_at_stray_row(nj_ctx *cx, const nj_splitter *row, bool is_first
 
 /* These record a doubt about a row that can be read, as a failure without a place, or return false. */
 bool nj_doubt_first_row(nj_ctx *cx, const nj_splitter *row);
+void nj_doubt_blank_row(nj_ctx *cx, const nj_splitter *row);
 bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row);
 
 #endif

@@ -42,6 +42,12 @@ static bool is_blank_from(const nj_splitter *row, size_t field)
     return true;
 }
 
+/* An empty value in quotes was meant. */
+static bool is_blank(const nj_splitter *row)
+{
+    return is_blank_from(row, 0) && !(row->file->rfc4180 && memchr(row->row.text, '"', row->row.length));
+}
+
 static bool holds_only_symbols(const nj_file *file)
 {
     for (unsigned i = 0; i < file->directive->arity; i++)
@@ -59,8 +65,7 @@ static bool is_filler(const nj_line_reader *reader)
 {
     const nj_splitter *row = &reader->splitter;
     const nj_layout *layout = reader->layout;
-    if (!is_blank_from(row, 0)) return false;
-    if (row->file->rfc4180 && memchr(row->row.text, '"', row->row.length)) return false;
+    if (!is_blank(row)) return false;
     size_t needed = layout->has_surplus ? layout->field_count : row->file->field_count;
     return layout->awaits_header || row->cells.count < needed || !holds_only_symbols(row->file);
 }
@@ -136,15 +141,26 @@ static nj_status load_row(nj_ctx *cx, nj_line_reader *reader)
         return locate(cx, reader, cell.text);
     }
     reader->loader.count++;
+    if (layout->may_warn && row->cells.count > 1 && is_blank(row)) {
+        layout->may_warn = false;
+        nj_doubt_blank_row(cx, row);
+        warn(cx, reader);
+    }
     if (layout->field_count) return NJ_OK;
-    *layout = (nj_layout){false, row->cells.count, !is_blank_from(row, file->field_count), reader->line_count + 1};
+    layout->field_count = row->cells.count;
+    layout->has_surplus = !is_blank_from(row, file->field_count);
+    layout->first_line = reader->line_count + 1;
     if (nj_doubt_first_row(cx, row)) warn(cx, reader);
     return NJ_OK;
 }
 
 nj_status nj_read_lines(nj_ctx *cx, nj_line_reader *reader, nj_slice text)
 {
-    bool is_plain = text.length < INT32_MAX && nj_splits_plainly(reader->splitter.file, text);
+    const nj_file *file = reader->splitter.file;
+    bool is_plain = text.length < INT32_MAX && nj_splits_plainly(file, text);
+    char empty_first_field[] = {'\n', *file->delimiter.text};
+    if (reader->layout->may_warn && holds_only_symbols(file))
+        is_plain &= !memmem(text.text, text.length, empty_first_field, sizeof empty_first_field);
     for (const char *at = text.text, *end = at + text.length; at < end;) {
         bool has_layout = reader->layout->field_count != 0;
         if (is_plain && has_layout) NJ_TRY(nj_read_regular_batch(cx, reader, &at, end));

@@ -191,6 +191,7 @@ static nj_status read_rest(nj_ctx *cx, reading *r, size_t reader_count)
     uint64_t top_line_count = r->readers[0].lines.line_count;
     if (r->source.size > r->source.offset && !file->rfc4180 && !nj_empty_line_is_row(file))
         r->first_offset = r->source.offset - r->carried.count;
+    r->layout.may_warn = false;
     pthread_mutex_init(&r->lock, NULL);
     nj_turns_init(&r->numbering);
     nj_status rc = nj_parallel_for(cx, reader_count, read_pieces, r);
@@ -209,7 +210,7 @@ static nj_status read_rows(nj_ctx *cx, reading *r)
 {
     bool is_tiny = cx->host->tiny_pieces;
     uint64_t size = r->source.size ? r->source.size : UINT64_MAX;
-    r->layout.awaits_header = r->input->file->headers;
+    r->layout = (nj_layout){.awaits_header = r->input->file->headers, .may_warn = true};
     r->piece_bytes = is_tiny ? TINY_PIECE_BYTES : PIECE_BYTES;
     r->batch_rows = (size_t)NJ_MIN(size, is_tiny ? TINY_BATCH_ROWS : NJ_BATCH_ROWS);
     size_t reader_count = (size_t)NJ_MIN(NJ_MAX(size / r->piece_bytes, 1), nj_worker_count(cx));

@@ -95,7 +95,7 @@ const char *nj_foreign_encoding(nj_slice start)
     if (begins_with(start, "PK\x03\x04")) return "a zip archive or a spreadsheet";
     if (begins_with(start, "\xFF\xFE") || begins_with(start, "\xFE\xFF")) return "UTF-16";
     if (!memchr(start.text, '\0', NJ_MIN(start.length, SNIFFED_BYTES))) return NULL;
-    return begins_with(start, "SQLite format 3") ? "an SQLite database" : "UTF-16 or binary";
+    return begins_with(start, "SQLite format 3") ? "an SQLite database" : "UTF-16 or binary, as it has a NUL byte";
 }
 
 static nj_status check_start(nj_ctx *cx, const nj_source *source, nj_text *text)
