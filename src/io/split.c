@@ -22,7 +22,8 @@ static const char *find_delimiter(const nj_file *file, const char *at, const cha
 /* Before the carriage return, if there is one. */
 static const char *find_line_end(const char *at, const char *end)
 {
-    const char *newline = memchr(at, '\n', (size_t)(end - at));
+    const char *newline = memchr(at, '\n', (size_t)(end - 1 - at));
+    if (!newline) newline = end - 1; /* the text ends with one */
     return newline > at && newline[-1] == '\r' ? newline - 1 : newline;
 }
 

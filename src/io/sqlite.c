@@ -20,6 +20,8 @@ typedef struct connection {
     sqlite3 *db;
     sqlite3_stmt *statement;
     nj_text notation;
+    uint64_t row; /* being read, from 1 */
+    bool has_warned;
 } connection;
 
 static nj_status check(nj_ctx *cx, const connection *c, int result)
@@ -59,16 +61,37 @@ static nj_status execute(nj_ctx *cx, connection *c, char *sql)
     return check(cx, c, sqlite3_step(c->statement));
 }
 
-static nj_status load_value(nj_ctx *cx, const connection *c, nj_loader *loader, unsigned column, int field)
+static nj_status place_in_row(nj_ctx *cx, const connection *c)
+{
+    if (cx->error.status != NJ_INVALID) return cx->error.status;
+    nj_diagnostic cause = cx->error;
+    nj_fail_at(cx, c->file->directive->span, cause.code, "%s, row %" PRIu64 " of table %s: %s", c->file->path, c->row,
+               c->file->name, cause.message);
+    return nj_hint(cx, "%s", cause.hint);
+}
+
+/* Soufflé takes NULL for the empty symbol, so that is only a warning. */
+static nj_status load_null(nj_ctx *cx, connection *c, nj_loader *loader, unsigned column, int field)
+{
+    bool is_symbol = loader->columns[column].type->kind == NJ_SYMBOL;
+    if (!is_symbol || !c->has_warned) {
+        nj_fail(cx, NJ_INVALID, "null-value", is_symbol ? "is read as the empty symbol" : "is not a value of its type");
+        nj_loader_explain(cx, loader, column, (size_t)field, (nj_slice){"NULL", strlen("NULL")});
+        nj_hint(cx, "Read from a view that leaves out such rows, or replaces NULL with coalesce.");
+        if (!is_symbol) return NJ_INVALID;
+        place_in_row(cx, c);
+        nj_file_warn(cx, c->file);
+        c->has_warned = true;
+    }
+    return nj_loader_parse(cx, loader, column, loader->count, (nj_slice){"", 0});
+}
+
+static nj_status load_value(nj_ctx *cx, connection *c, nj_loader *loader, unsigned column, int field)
 {
     int stored_as = sqlite3_column_type(c->statement, field);
     char numeral[NJ_NUMERAL_BYTES];
     nj_slice text = {numeral, 0};
-    if (stored_as == SQLITE_NULL) {
-        nj_fail(cx, NJ_INVALID, "bad-value", "is not a value that a fact can hold");
-        nj_loader_explain(cx, loader, column, (size_t)field, (nj_slice){"NULL", strlen("NULL")});
-        return nj_hint(cx, "Read from a view that leaves out such rows, or replaces NULL with coalesce.");
-    }
+    if (stored_as == SQLITE_NULL) return load_null(cx, c, loader, column, field);
     if (stored_as == SQLITE_FLOAT && loader->columns[column].type->kind != NJ_SYMBOL) { /* SQLite's text is rounded */
         nj_key key = nj_key_of_float(sqlite3_column_double(c->statement, field));
         text.length = (size_t)(nj_numeral_format(NJ_FLOAT, 64, key, numeral) - numeral);
@@ -81,15 +104,6 @@ static nj_status load_value(nj_ctx *cx, const connection *c, nj_loader *loader, 
     return nj_loader_explain(cx, loader, column, (size_t)field, text);
 }
 
-static nj_status place_in_row(nj_ctx *cx, const nj_file *file, uint64_t row)
-{
-    if (cx->error.status != NJ_INVALID) return cx->error.status;
-    nj_diagnostic cause = cx->error;
-    nj_fail_at(cx, file->directive->span, cause.code, "%s, row %" PRIu64 " of table %s: %s", file->path, row,
-               file->name, cause.message);
-    return nj_hint(cx, "%s", cause.hint);
-}
-
 static nj_status read_table(nj_ctx *cx, connection *c, nj_loader *loader)
 {
     const nj_file *file = c->file;
@@ -100,11 +114,11 @@ static nj_status read_table(nj_ctx *cx, connection *c, nj_loader *loader)
         return nj_fail_at(cx, file->directive->span, "ragged-row",
                           "relation %s needs %u columns, but table %s of %s has %d", file->directive->relation,
                           file->field_count, file->name, file->path, field_count);
-    for (uint64_t row = 1; (result = sqlite3_step(c->statement)) == SQLITE_ROW; row++) {
+    for (c->row = 1; (result = sqlite3_step(c->statement)) == SQLITE_ROW; c->row++) {
         for (unsigned field = 0; field < file->field_count; field++) {
             int column = file->column_of_field[field];
             if (column != NJ_UNUSED_FIELD && load_value(cx, c, loader, (unsigned)column, (int)field) != NJ_OK)
-                return place_in_row(cx, file, row);
+                return place_in_row(cx, c);
         }
         NJ_TRY(nj_loader_end_row(cx, loader));
     }
@@ -196,8 +210,10 @@ static nj_status write_table(nj_ctx *cx, connection *c, const nj_output *output)
     NJ_TRY(execute(cx, c, sqlite3_mprintf("DROP %s IF EXISTS \"%w\"", is_view ? "VIEW" : "TABLE", file->name)));
     NJ_TRY(execute(cx, c, create_table_sql(file)));
     NJ_TRY(prepare(cx, c, insert_sql(file)));
-    NJ_TRY(file->directive->arity ? nj_scan_sorted(cx, output, insert_rows, c)
-                                  : insert_rows(cx, c, NULL, (size_t)output->run->row_count));
+    if (file->directive->arity)
+        NJ_TRY(nj_scan_sorted(cx, output, insert_rows, c));
+    else if (output->run->row_count)
+        NJ_TRY(check(cx, c, sqlite3_step(c->statement)));
     return execute(cx, c, sqlite3_mprintf("COMMIT"));
 }
 

@@ -15,13 +15,14 @@ static nj_status fail(nj_ctx *cx, const nj_target *target)
     return lacks_folder ? nj_hint(cx, "Create its folder first, or choose another with -D.") : NJ_IO;
 }
 
-/* Such as /dev/stdout, which may lead to a plain file that others are writing too. */
-static bool names_descriptor(const char *path)
+/* The open descriptor that a path such as /dev/stdout names, or -1. Opened afresh, a plain file behind it would be
+ * replaced, or written at an offset that its other writers do not share. */
+static int named_descriptor(const char *path)
 {
-    static const char *const starts[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < NJ_COUNT(starts); i++)
-        if (strncmp(path, starts[i], strlen(starts[i])) == 0) return true;
-    return false;
+    const char *prefix = "/dev/fd/";
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    return strncmp(path, prefix, strlen(prefix)) == 0 ? (int)strtol(path + strlen(prefix), NULL, 10) : -1;
 }
 
 static nj_status open_hidden(nj_ctx *cx, nj_target *target)
@@ -44,8 +45,9 @@ nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target)
     if (!file->path) return NJ_OK;
     struct stat old;
     bool exists = stat(file->path, &old) == 0;
-    if (exists && (!S_ISREG(old.st_mode) || names_descriptor(file->path))) {
-        target->descriptor = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int named = named_descriptor(file->path);
+    if (exists && (!S_ISREG(old.st_mode) || named >= 0)) {
+        target->descriptor = named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(file->path, O_WRONLY | O_CLOEXEC);
         return target->descriptor < 0 ? fail(cx, target) : NJ_OK;
     }
     /* Replacing a file keeps what overwriting it would: links to it by name, its permissions, and their protection. */

@@ -121,7 +121,10 @@ static nj_status parse_primitive_field(nj_ctx *cx, nj_value_parser *parser, nj_k
     if (!take_quoted(c)) return fail_expecting(cx, *c, "a closing quote");
     NJ_TRY(NJ_RESERVE(cx, parser->unescaped, (size_t)(c->at - start)));
     size_t length = 0;
-    for (const char *at = start; at < c->at - 1; at++) parser->unescaped.items[length++] = *at == '\\' ? *++at : *at;
+    for (const char *at = start; at < c->at - 1; at++) {
+        at += *at == '\\';
+        parser->unescaped.items[length++] = *at;
+    }
     return parse_symbol(cx, parser, (nj_slice){parser->unescaped.items, length}, out);
 }
 

@@ -361,6 +361,27 @@ static void a_replaced_file_keeps_its_links_and_permissions(void **state)
     table_close(&t);
 }
 
+static void a_named_descriptor_is_written_where_it_stands(void **state)
+{
+    table t;
+    table_open(&t, *state);
+    declare(&t, dialects, (const nj_type *[]){&number_type}, 1);
+    SAVE(&t, "1\n");
+    nj_run run = {0};
+    assert_ok(load(&t, in_order, &run));
+    FILE *file = fopen(t.path, "wb");
+    char name[24];
+    snprintf(name, sizeof name, "/dev/fd/%d", fileno(file));
+    t.parameters[0].value = name;
+    assert_int_equal(write(fileno(file), "<", 1), 1);
+    assert_ok(nj_io_write(t.cx, &t.io, &t.directive, &run, in_order));
+    assert_int_equal(write(fileno(file), ">", 1), 1);
+    assert_int_equal(fclose(file), 0);
+    expect_file(&t, "<1\n>");
+    nj_run_clear(t.cx, &run);
+    table_close(&t);
+}
+
 /* Whichever allocation fails, the file holds all of its old rows or all of the new. */
 static void running_out_of_memory_loses_nothing(void **state)
 {
@@ -429,6 +450,12 @@ static void make_database(const table *t, const char *sql)
     assert_int_equal(sqlite3_close(db), SQLITE_OK);
 }
 
+static void count_warning(void *count, const nj_diagnostic *warning)
+{
+    assert_int_equal(warning->status, NJ_OK);
+    ++*(size_t *)count;
+}
+
 static void sqlite_tables_made_by_others(void **state)
 {
     table t;
@@ -439,7 +466,14 @@ static void sqlite_tables_made_by_others(void **state)
     make_database(&t, VIEW "('7', 8, 0.1 + 0.2, 'extra'), (2.0, x'41', 3, NULL)");
     assert_ok(tidy(&t));
     expect_file(&t, "2\tA\t3\n7\t8\t0.30000000000000004\n");
-    make_database(&t, VIEW "(1, 'a', 1), (2, NULL, 1)");
+    make_database(&t, VIEW "(1, NULL, 1), (2, NULL, 1)");
+    size_t warning_count = 0;
+    t.io.warn = count_warning;
+    t.io.warn_user = &warning_count;
+    assert_ok(tidy(&t));
+    expect_file(&t, "1\t\t1\n2\t\t1\n");
+    assert_int_equal(warning_count, 1);
+    make_database(&t, VIEW "(1, 'a', 1), (NULL, 'a', 1)");
     expect_failure(&t, 0, "row 2");
     make_database(&t, VIEW "(1.5, 'a', 1)");
     expect_failure(&t, 0, "\"1.5\" is not a number");
@@ -468,6 +502,7 @@ int main(void)
         FIXTURE_TEST(ordinals_follow_the_file_on_any_thread),
         FIXTURE_TEST(unread_columns_are_checked_but_not_interned),
         FIXTURE_TEST(a_replaced_file_keeps_its_links_and_permissions),
+        FIXTURE_TEST(a_named_descriptor_is_written_where_it_stands),
         FIXTURE_TEST(running_out_of_memory_loses_nothing),
 #ifdef NJ_WITH_ZLIB
         FIXTURE_TEST(damaged_gzip_is_an_error),
