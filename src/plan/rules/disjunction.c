@@ -7,6 +7,9 @@
 /* Past this many copies of a body, naming a disjunction is cheaper than repeating the join around it. */
 enum { MAX_COPIES = 16 };
 
+/* Past this many, even one that may fail is named, though another disjunction might have guarded it. */
+enum { MAX_GUARDED_COPIES = 256 };
+
 static const nj_node *unwrap(const nj_node *formula)
 {
     while (formula->op == NJ_AND && formula->count == 1) formula = formula->children[0];
@@ -30,14 +33,14 @@ const nj_rewrite nj_merge_disjunctions = {.name = "merge-disjunctions",
                                           .pattern = "(Or)",
                                           .apply = merge_disjunctions};
 
-/* The number of conjunctions in the disjunctive normal form, or more than MAX_COPIES. */
+/* The number of conjunctions in the disjunctive normal form, or more than MAX_GUARDED_COPIES. */
 static size_t count_copies(const nj_node *formula)
 {
     if (formula->op != NJ_AND && formula->op != NJ_OR) return 1;
     size_t copies = formula->op == NJ_AND;
     for (uint32_t i = 0; i < formula->count; i++) {
         size_t part = count_copies(formula->children[i]);
-        copies = NJ_MIN(formula->op == NJ_AND ? copies * part : copies + part, MAX_COPIES + 1);
+        copies = NJ_MIN(formula->op == NJ_AND ? copies * part : copies + part, MAX_GUARDED_COPIES + 1);
     }
     return copies;
 }
@@ -142,10 +145,10 @@ static bool is_union_of_atoms(nj_rewriter *w, const nj_node *disjunction)
     return true;
 }
 
-/* Leaves `*out` alone if the OR cannot be evaluated apart from the rule's other ORs. */
-static void name_one(nj_rewriter *w, const nj_node *rule, const nj_node *disjunction, const nj_node **out)
+/* Leaves `*out` alone if the OR cannot be evaluated apart from the rule's other ORs and what is `unsafe`. */
+static void name_one(nj_rewriter *w, const nj_node *rule, const nj_node *disjunction, unsigned unsafe,
+                     const nj_node **out)
 {
-    const unsigned unsafe = NJ_HOLDS_PARTIAL | NJ_HOLDS_TIMING;
     if (nj_holds(w->program, disjunction, unsafe)) return;
     nj_nodes literals = nj_conjuncts(w, nj_body(rule)), others = nj_without(w, &literals, disjunction);
     nj_nodes vars = nj_vars_of(w, disjunction), outside = nj_vars_of(w, rule->children[0]), safe = {0}, shared = {0};
@@ -158,7 +161,8 @@ static void name_one(nj_rewriter *w, const nj_node *rule, const nj_node *disjunc
     if (shared.count > NJ_MAX_ARITY) return;
 
     nj_nodes context = {0}, known = {0};
-    if (!is_union_of_atoms(w, disjunction) || !nj_binds(w, disjunction, &known, &shared)) {
+    if (!is_union_of_atoms(w, disjunction) || nj_holds(w->program, disjunction, NJ_HOLDS_PARTIAL) ||
+        !nj_binds(w, disjunction, &known, &shared)) {
         context = nj_context(w, &safe, &shared, &known);
         if (!nj_binds(w, disjunction, &known, &shared)) return;
     }
@@ -176,8 +180,10 @@ static nj_status name_disjunction(nj_rewriter *w, const nj_node *const *bound, c
 {
     if (nj_decl_of(w, bound[0]->children[0])->keeps_rounds) return NJ_OK;
     nj_nodes literals = nj_conjuncts(w, nj_body(bound[0]));
-    for (size_t i = 0; i < literals.count && *out == bound[0]; i++)
-        if (literals.items[i]->op == NJ_OR) name_one(w, bound[0], literals.items[i], out);
+    static const unsigned unsafe[] = {NJ_HOLDS_TIMING | NJ_HOLDS_PARTIAL, NJ_HOLDS_TIMING};
+    for (int pass = 0; pass < 1 + (count_copies(nj_body(bound[0])) > MAX_GUARDED_COPIES); pass++)
+        for (size_t i = 0; i < literals.count && *out == bound[0]; i++)
+            if (literals.items[i]->op == NJ_OR) name_one(w, bound[0], literals.items[i], unsafe[pass], out);
     return NJ_OK;
 }
 
