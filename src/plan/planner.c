@@ -23,7 +23,8 @@
 static const nj_instruction name_subqueries[] = {WHOLE_PROGRAM(&nj_name_subqueries), REMOVE_DISJUNCTIONS};
 
 static const nj_instruction steps[] = {
-    NJ_RULES(&nj_lower_subsumption),
+    NJ_RULES(&nj_lower_subsumption, &nj_store_facts),
+    WHOLE_PROGRAM(&nj_splice_rules),
     WHOLE_PROGRAM(&nj_remove_dead_rules),
 
     /* Literals are sorted first so that the names made below do not depend on the order of writing. */
@@ -38,7 +39,7 @@ static const nj_instruction steps[] = {
     WHOLE_PROGRAM(&nj_remove_impossible_rules),
     WHOLE_PROGRAM(&nj_remove_dead_rules),
 
-    /* What is optional comes after all that decides which files are read and which relations share their rounds. */
+    /* These optional rules come after all that decides which files are read and which relations share their rounds. */
     NJ_RULES(&nj_fold_calls, &nj_fold_records, &nj_negate_comparison, &nj_drop_true_comparisons,
              &nj_substitute_equalities, &nj_sort_literals),
     WHOLE_PROGRAM(&nj_linearize_closure),

@@ -8,31 +8,74 @@ static bool are_constants(const nj_node *node, uint32_t first)
     return first == node->count;
 }
 
-/* Columns of one row each, for the constants from `first` on. */
-static const nj_key *const *as_columns(nj_rewriter *w, const nj_node *node, uint32_t first)
+static nj_status evaluate(nj_rewriter *w, const nj_node *term, nj_key *out, bool *undefined);
+
+/* Gives the children from `first` on as columns of one row. */
+static nj_status evaluate_children(nj_rewriter *w, const nj_node *node, uint32_t first, const nj_key ***out,
+                                   bool *undefined)
 {
-    const nj_key **columns = NJ_NEW_ARRAY(w->scratch, const nj_key *, node->count);
-    for (uint32_t i = first; columns && i < node->count; i++) columns[i - first] = &node->children[i]->arg;
-    return columns;
+    nj_key *keys = NJ_NEW_ARRAY(w->scratch, nj_key, node->count);
+    const nj_key **columns = *out = NJ_NEW_ARRAY(w->scratch, const nj_key *, node->count);
+    if (!keys || !columns) return NJ_NOMEM;
+    for (uint32_t i = first; i < node->count && !*undefined; i++) {
+        NJ_TRY(evaluate(w, node->children[i], &keys[i], undefined));
+        columns[i - first] = &keys[i];
+    }
+    return NJ_OK;
 }
+
+/* Sets `*undefined` if the term has to wait for a row: it is not constant, it fails, or it makes a value that `ord`
+ * would then number with those of the program's text. A RECORD literal stands for its record. */
+static nj_status evaluate(nj_rewriter *w, const nj_node *term, nj_key *out, bool *undefined)
+{
+    nj_program *program = w->program;
+    bool is_record = term->op == NJ_PACK || term->op == NJ_LOGIC;
+    *out = term->arg;
+    if (term->op == NJ_CONST) return NJ_OK;
+    *undefined |= !is_record && (term->op != NJ_CALL || term->arg >= NJ_FN_FIRST_FUNCTOR);
+    *undefined |= program->uses_ord && (is_record || term->kind == NJ_SYMBOL);
+
+    const nj_key **parts = NULL;
+    uint32_t first = term->op == NJ_LOGIC;
+    NJ_TRY(evaluate_children(w, term, first, &parts, undefined));
+    if (*undefined) return NJ_OK;
+    if (is_record) return nj_records_intern(program->arena.cx, program->values, term->count - first, parts, 1, out);
+    nj_call call = nj_program_call(program, term);
+    nj_status rc = nj_call_apply(program->arena.cx, program->values, &call, parts, 1, out, undefined);
+    *undefined |= rc == NJ_INVALID;
+    return rc == NJ_INVALID ? NJ_OK : rc;
+}
+
+static nj_status store_fact(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
+{
+    nj_decl *decl = nj_decl_of(w, bound[1]);
+    bool undefined = !decl->arity || decl->is_inline || decl->choice_domains.count;
+    undefined |= w->program->uses_ord && decl->inputs.count; /* without rules, its file would be read sooner */
+    const nj_key **columns = NULL;
+    NJ_TRY(evaluate_children(w, bound[1], 0, &columns, &undefined));
+    if (undefined) return NJ_OK;
+    *out = nj_make(w, NJ_LIST, 0, &(nj_nodes){0});
+    return nj_rows_append(w->program->arena.cx, &decl->facts, columns, 1);
+}
+
+const nj_rewrite nj_store_facts = {.name = "store-facts",
+                                   .reason = "a fact with computed terms is a row, and needs no rule",
+                                   .pattern = "(Rule (Atom) (And .))",
+                                   .apply = store_fact,
+                                   .optional = true};
 
 static bool is_constant_call(const nj_node *const *bound)
 {
-    return bound[0]->arg < NJ_FN_FIRST_FUNCTOR && are_constants(bound[0], 0);
+    return are_constants(bound[0], 0);
 }
 
 static nj_status fold_call(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
-    nj_program *program = w->program;
-    if (program->uses_ord && bound[0]->kind == NJ_SYMBOL) return NJ_OK; /* it would be numbered with the text's */
-    const nj_key *const *arguments = as_columns(w, bound[0], 0);
-    if (!arguments) return NJ_NOMEM;
-    nj_call call = nj_program_call(program, bound[0]);
     nj_key result = 0;
     bool undefined = false;
-    nj_status rc = nj_call_apply(program->arena.cx, program->values, &call, arguments, 1, &result, &undefined);
-    if (rc == NJ_OK && !undefined) *out = nj_const(&program->algebra, bound[0]->kind, result);
-    return rc == NJ_INVALID ? NJ_OK : rc; /* a failure counts only if a row reaches the call */
+    NJ_TRY(evaluate(w, bound[0], &result, &undefined));
+    if (!undefined) *out = nj_const(NJ_ALGEBRA(w), bound[0]->kind, result);
+    return NJ_OK;
 }
 
 const nj_rewrite nj_fold_calls = {.name = "fold-calls",
@@ -49,13 +92,10 @@ static bool is_constant_record(const nj_node *const *bound)
 
 static nj_status fold_record(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
-    nj_program *program = w->program;
-    if (program->uses_ord) return NJ_OK;
-    const nj_key *const *fields = as_columns(w, bound[0], 1);
-    if (!fields) return NJ_NOMEM;
     nj_key record = 0;
-    NJ_TRY(nj_records_intern(program->arena.cx, program->values, bound[0]->count - 1, fields, 1, &record));
-    *out = NJ_MAKE(w, NJ_COMPARE, NJ_EQ, bound[1], nj_const(&program->algebra, NJ_RECORD, record));
+    bool undefined = false;
+    NJ_TRY(evaluate(w, bound[0], &record, &undefined));
+    if (!undefined) *out = NJ_MAKE(w, NJ_COMPARE, NJ_EQ, bound[1], nj_const(NJ_ALGEBRA(w), NJ_RECORD, record));
     return NJ_OK;
 }
 

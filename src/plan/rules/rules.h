@@ -15,7 +15,7 @@ extern const nj_rewrite nj_flatten_terms;
 /* equalities.c */
 extern const nj_rewrite nj_substitute_equalities, nj_unify_records, nj_solve_equalities;
 /* constants.c */
-extern const nj_rewrite nj_fold_calls, nj_fold_records, nj_drop_true_comparisons;
+extern const nj_rewrite nj_store_facts, nj_fold_calls, nj_fold_records, nj_drop_true_comparisons;
 /* disjunction.c */
 extern const nj_rewrite nj_merge_disjunctions, nj_name_disjunction, nj_split_disjunction, nj_split_negation,
     nj_name_subqueries;
