@@ -1,5 +1,7 @@
 #include "datalog/schema.h"
 
+#include <strings.h>
+
 void nj_loader_warn(nj_loader *loader)
 {
     loader->cx->error.status = NJ_OK;
@@ -9,7 +11,7 @@ void nj_loader_warn(nj_loader *loader)
 static bool is_datatoad(const char *path)
 {
     const char *extension = path ? strrchr(path, '.') : NULL;
-    return extension && !strcmp(extension, ".dt");
+    return extension && !strcasecmp(extension, ".dt");
 }
 
 static nj_status intern_symbols(nj_loader *loader)
@@ -26,6 +28,10 @@ static nj_status load(nj_loader *loader)
 {
     const nj_syntax *statements = NULL;
     NJ_TRY((is_datatoad(loader->source->path) ? nj_parse_datatoad : nj_parse_souffle)(loader, &statements));
+    if (!statements->count) {
+        nj_fail_at(loader->cx, (nj_span){.file = loader->source->path}, "empty-program", "the program is empty");
+        nj_loader_warn(loader);
+    }
     NJ_TRY(intern_symbols(loader));
     NJ_TRY(nj_instantiate(loader, statements));
     NJ_TRY(nj_declare_types(loader));

@@ -205,7 +205,7 @@ nj_status nj_rule_lower(nj_rule *rule, int64_t origin)
     if (autoinc) NJ_TRY(check_autoinc(rule, autoinc));
 
     bool is_subsumption = rule->syntax->form == NJ_SYN_SUBSUMPTION;
-    const nj_node *head = lower_atom(&l, rule->head), *node = NULL;
+    const nj_node *head = lower_atom(&l, rule->head);
     const nj_node *dominating = is_subsumption ? lower_atom(&l, rule->body->children[1]) : NULL;
     nj_nodes head_inversions = l.inversions;
     l.inversions = (nj_nodes){0};
@@ -214,7 +214,7 @@ nj_status nj_rule_lower(nj_rule *rule, int64_t origin)
         lower_junction(&l, rule->body, is_subsumption ? 2 : 0, false, autoinc ? NJ_USE_WITH_AUTOINC : 0);
     l.inversions = head_inversions;
     body = with_inversions(&l, body, false);
-    node = is_subsumption ? NJ_NODE(l.algebra, NJ_SUBSUME, origin, head, dominating, body)
-                          : NJ_NODE(l.algebra, NJ_RULE, origin, head, body);
+    const nj_node *node = is_subsumption ? NJ_NODE(l.algebra, NJ_SUBSUME, origin, head, dominating, body)
+                                         : NJ_NODE(l.algebra, NJ_RULE, origin, head, body);
     return node ? NJ_ARENA_PUSH(&program->arena, program->rules, node) : NJ_NOMEM;
 }

@@ -128,24 +128,6 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
     return NJ_OK;
 }
 
-/* False unless the atom is a row of plain constants that fit their columns. */
-static bool read_row(const nj_loader *loader, const nj_relation_info *relation, const nj_syntax *atom, nj_key *row)
-{
-    unsigned word_bits = nj_values_word_bits(loader->program->values);
-    if (atom->count != relation->decl->arity) return false;
-    row[0] = 0;
-    for (uint32_t i = 0; i < atom->count; i++) {
-        const nj_syntax *term = atom->children[i];
-        const nj_datatype *type = relation->columns[i];
-        if (term->form == NJ_SYN_STRING && type->kinds == NJ_MAY_SYMBOL)
-            row[i] = term->name->symbol;
-        else if (term->form != NJ_SYN_NUMBER || !(nj_number_kinds(term->text) & type->kinds) ||
-                 !nj_number_key(term, type->stored->kind, word_bits, &row[i]))
-            return false;
-    }
-    return true;
-}
-
 static nj_status add_origin(nj_program *program, nj_span span, const char *text)
 {
     nj_origin origin = {span, nj_arena_text(&program->arena, text, strlen(text))};
@@ -155,25 +137,16 @@ static nj_status add_origin(nj_program *program, nj_span span, const char *text)
 static nj_status add_rule(nj_loader *loader, nj_arena *arena, const nj_syntax *syntax, const nj_scope *scope)
 {
     const nj_syntax *body = syntax->children[syntax->count - 1];
-    int64_t origin = (int64_t)loader->program->origins.count;
+    bool is_fact = syntax->form == NJ_SYN_RULE && body->form == NJ_SYN_AND && !body->count;
+    nj_rule start = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = scope, .syntax = syntax};
+    size_t origin = loader->program->origins.count;
     for (uint32_t i = 0; i < (syntax->form == NJ_SYN_RULE ? syntax->count - 1 : 1); i++) {
         const nj_syntax *head = syntax->children[i];
-        if (nj_is_overridden(scope, head->name)) continue;
-        const nj_relation_info *relation = nj_look_up(loader, scope, NJ_AS_RELATION, head);
-        if (!relation) return NJ_INVALID;
-        nj_key row[NJ_MAX_ARITY];
-        if (syntax->form == NJ_SYN_RULE && body->form == NJ_SYN_AND && !body->count &&
-            read_row(loader, relation, head, row)) {
-            NJ_TRY(nj_rows_add(loader->cx, &relation->decl->facts, row));
-            continue;
-        }
-        if ((size_t)origin == loader->program->origins.count)
-            NJ_TRY(add_origin(loader->program, syntax->span, syntax->text));
-        trial t = {.start = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = scope, .syntax = syntax},
-                   .head = head,
-                   .origin = origin};
-
-        NJ_TRY(attempt(&t, NULL, 0));
+        bool is_done = nj_is_overridden(scope, head->name);
+        if (is_fact && !is_done) NJ_TRY(nj_add_fact(&start, head, &is_done));
+        if (is_done) continue;
+        if (origin == loader->program->origins.count) NJ_TRY(add_origin(loader->program, syntax->span, syntax->text));
+        NJ_TRY(attempt(&(trial){.start = start, .head = head, .origin = (int64_t)origin}, NULL, 0));
     }
     return NJ_OK;
 }

@@ -87,6 +87,9 @@ static inline bool nj_is_disjunction(nj_construct form, bool is_negated)
     return form == (is_negated ? NJ_SYN_AND : NJ_SYN_OR);
 }
 
+/* Adds the atom to its relation's rows if it holds only constants that fit. */
+NJ_MUST_USE nj_status nj_add_fact(const nj_rule *rule, const nj_syntax *atom, bool *is_added);
+
 NJ_MUST_USE nj_status nj_rule_resolve(nj_rule *rule, const nj_syntax *head);
 NJ_MUST_USE nj_status nj_rule_infer_kinds(nj_rule *rule);
 NJ_MUST_USE nj_status nj_rule_check_grounded(nj_rule *rule);

@@ -16,6 +16,7 @@ static const char sample[] =
     "pet(cat(\"a\", to_string(x)), [x, nil]), e(x, -1) :- (h.item(x); e(x, _), !h.item(x)), x < 0x9.\n"
     "tree($Node(t, 1.5)) :- tree(t), t = $Leaf(), pet(p, [_, _]), match(\"a\", p), ord(p) > 0.\n"
     "e(w, m) :- m = min y + 1 : { e(w, y), y < count : h.item(_) }, :plus(w, 1, _).\n"
+    "pet(\"b\", [1, [2, nil]]). tree($Node($Leaf(), 2)).\n"
     "e(a, b) <= e(a, c) :- c < b. .plan 0: (2, 1)\n"
     "level(k, v) :- level(k, v), level(k + 1, v), k = @@up as(x, Level) : 0, h.item(x).\n";
 
@@ -91,7 +92,7 @@ static void any_allocation_may_fail(void **state)
     nj_text macros = {0};
     assert_ok(nj_text_format(&f->cx, &macros, "#define UNUSED\n%s", sample));
     const char *const programs[][2] = {
-        {"a.dl", sample}, {"a.dl", macros.items}, {"a.dt", "a(1) :- . b(x) :- a(x). .list"}};
+        {"a.dl", sample}, {"a.dl", macros.items}, {"A.DT", "a(1) :- . b(x) :- a(x). .list"}};
     for (size_t i = 0; i < NJ_COUNT(programs); i++) {
         nj_status rc = NJ_NOMEM;
         for (size_t count = 1; rc == NJ_NOMEM; count++) {
