@@ -198,11 +198,11 @@ static nj_status cut_blocks(worklist *w)
     nj_ctx *cx = w->engine->cx;
     nj_sample *sample = NULL;
     unsigned column = nj_relation_primary(w->relation)->columns[w->key_length];
-    double variety = 0;
+    nj_degree degree;
     NJ_TRY(nj_relation_sample(cx, w->relation, NJ_DELTA_ROWS, &sample));
-    NJ_TRY(nj_sample_variety(cx, sample, &column, 1, &variety));
+    NJ_TRY(nj_sample_degree(cx, sample, &column, 1, &degree));
     size_t worker_count = nj_worker_count(cx), count = sample->keys.count / sample->arity;
-    size_t each = (size_t)(variety * (double)sample->population) / (VALUES_PER_BLOCK * worker_count);
+    size_t each = (size_t)((double)sample->population / degree.mean) / (VALUES_PER_BLOCK * worker_count);
     size_t block_count = nj_piece_size(cx, worker_count * NJ_MIN(each + 1, MOST_BLOCKS_PER_WORKER), 3), kept = 1;
     NJ_TRY(NJ_RESERVE(cx, w->block_starts, count + block_count));
     nj_key *starts = w->block_starts.items, *values = starts + block_count;

@@ -54,20 +54,21 @@ nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conju
 }
 
 nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns, unsigned count,
-                               double *out)
+                               nj_distinct *out)
 {
     unsigned all[NJ_MAX_ARITY], all_count = estimate->constant_count;
-    double product = 1, share = 1;
+    double product = 1;
     for (unsigned i = 0; i < all_count; i++) all[i] = estimate->constants[i];
     for (unsigned i = 0; i < count; i++) {
         if (estimate->conjunct->term_vars[columns[i]] == NJ_NOT_A_VAR) continue;
         all[all_count++] = columns[i];
         if (estimate->forecast) product *= estimate->forecast->distinct[columns[i]];
     }
-    *out = NJ_MIN(product, estimate->rows);
+    out->all = out->popular = NJ_MIN(product, estimate->rows);
     if (estimate->forecast || all_count == estimate->constant_count) return NJ_OK;
-    NJ_TRY(nj_sample_variety(cx, estimate->sample, all, all_count, &share));
-    *out = NJ_MAX(1, share * estimate->rows);
+    nj_degree degree;
+    NJ_TRY(nj_sample_degree(cx, estimate->sample, all, all_count, &degree));
+    *out = (nj_distinct){NJ_MAX(1, estimate->rows / degree.mean), NJ_MAX(1, estimate->rows / degree.crowded)};
     return NJ_OK;
 }
 

@@ -36,9 +36,15 @@ typedef struct nj_estimate {
 
 NJ_MUST_USE nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conjunct, nj_estimate *estimate);
 
-/* The number of distinct values in these columns, among rows that match the constants; at least 1. */
+/* The number of distinct values in some columns, among rows that match the constants; at least 1. */
+typedef struct nj_distinct {
+    double all;
+    double popular; /* how many there would be if each had as many rows as the value of a typical row has */
+} nj_distinct;
+
+
 NJ_MUST_USE nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns,
-                                           unsigned count, double *out);
+                                           unsigned count, nj_distinct *out);
 
 /* Steps through the column orders that can be read at no extra cost. `*at` starts at 0; NULL at the end. */
 const unsigned *nj_estimate_next_order(const nj_estimate *estimate, size_t *at, unsigned *depth);

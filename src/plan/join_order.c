@@ -6,7 +6,7 @@
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 3, OPEN_SET_NS = 3, INTERSECT_NS = 1, ROOT_SEEK_NS = 5, INNER_SEEK_NS = 8, COMPUTE_NS = 1,
                     RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 30, UNITE_NS = 0.4;
-static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2;
+static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2, REACHED_ONCE = 1.5;
 
 enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
 
@@ -14,7 +14,7 @@ typedef struct progress {
     unsigned entered; /* columns */
     bool building;    /* its index is already paid for */
     bool done;
-    double distinct; /* of the entered columns */
+    nj_distinct distinct; /* of the entered columns */
 } progress;
 
 typedef struct state {
@@ -132,17 +132,28 @@ static nj_status enter_column(const search *s, state *st, unsigned c, double *sh
 {
     progress *p = &st->progress[c];
     const unsigned *columns = st->columns + s->first_column[c];
-    int var = s->graph.conjuncts[c].term_vars[columns[p->entered++]];
+    const int *term_vars = s->graph.conjuncts[c].term_vars;
+    int var = term_vars[columns[p->entered++]];
     *share = *fan_out = 1;
     if (var == NJ_NOT_A_VAR) return NJ_OK;
-    double before = NJ_MAX(p->distinct, 1), own = 0;
+    nj_distinct before = {NJ_MAX(p->distinct.all, 1), NJ_MAX(p->distinct.popular, 1)}, own;
     NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns, p->entered, &p->distinct));
     NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns + p->entered - 1, 1, &own));
-    p->distinct = NJ_MAX(p->distinct, before);
-    *fan_out = NJ_MIN(p->distinct / before, own);
-    double *domain = &st->domains[var];
-    *share = matching_share(*fan_out, own, *domain);
-    *domain = *domain ? NJ_MIN(*domain, own) : own;
+    p->distinct.all = NJ_MAX(p->distinct.all, before.all);
+    double mean = p->distinct.all / before.all, *domain = &st->domains[var];
+    *fan_out = mean;
+    if (before.all > 1) {
+        /* Bindings are expected at the popular prefixes, unless each prefix is reached just once. */
+        double prefixes = 1;
+        for (unsigned level = 0; level + 1 < p->entered; level++)
+            if (term_vars[columns[level]] != NJ_NOT_A_VAR) prefixes *= st->domains[term_vars[columns[level]]];
+        bool reached_once = st->rows <= REACHED_ONCE * NJ_MIN(prefixes, before.all);
+        double crowded = NJ_MAX(mean, p->distinct.popular / before.popular);
+        *fan_out = reached_once ? NJ_MAX(mean, NJ_MIN(sqrt(mean * crowded), p->distinct.all / st->rows)) : crowded;
+    }
+    *fan_out = NJ_MIN(*fan_out, own.all);
+    *share = matching_share(*fan_out, own.all, *domain);
+    *domain = *domain ? NJ_MIN(*domain, own.all) : own.all;
     return NJ_OK;
 }
 
@@ -233,9 +244,9 @@ static nj_status take_part(const search *s, state *st, unsigned c, bool has_inde
     bool is_root = length == 1 && s->graph.conjuncts[c].terms.count > 1;
     b->root_count += is_root;
     if (b->source_count++ && fan_out < b->proposals) {
-        double own = 0; /* it proposes instead, and the earlier sources validate */
+        nj_distinct own; /* it proposes instead, and the earlier sources validate */
         NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], st->columns + s->first_column[c] + length - 1, 1, &own));
-        share = matching_share(b->proposals, domain, own);
+        share = matching_share(b->proposals, domain, own.all);
     }
     if (b->source_count > 1) b->share *= share;
     b->proposals = NJ_MIN(b->proposals, fan_out);

@@ -1,7 +1,7 @@
 #include "store/sample.h"
 
 /* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
-enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128 };
+enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24 };
 
 static uint64_t mix(uint64_t word)
 {
@@ -95,25 +95,27 @@ static nj_status count_values(nj_ctx *cx, const nj_sample *sample, const unsigne
                               nj_tally *tally)
 {
     size_t mask = ((size_t)2 << nj_bit_width(sample->keys.count / sample->arity)) - 1;
-    uint64_t *slots = nj_alloc_zeroed(cx, mask + 1, sizeof *slots); /* a hash, whose two low bits count up to 2 */
+    uint64_t *slots = nj_alloc_zeroed(cx, mask + 1, sizeof *slots); /* a hash above a count */
     if (!slots) return NJ_NOMEM;
     for (size_t row = 0; row < sample->keys.count; row += sample->arity) {
         uint64_t hash = 0;
         for (unsigned i = 0; i < count; i++)
             hash += mix((uint64_t)sample->keys.items[row + columns[i]] + mix(columns[i] + 1));
         size_t at = hash >> 32 & mask;
-        while (slots[at] && slots[at] >> 2 != hash >> 2) at = (at + 1) & mask;
-        tally->distinct += !slots[at];
-        tally->seen_once += (uint32_t)!slots[at] - (uint32_t)(slots[at] & 1);
-        slots[at] = (hash & ~UINT64_C(3)) | (slots[at] ? 2 : 1);
+        while (slots[at] && slots[at] >> COUNT_BITS != hash >> COUNT_BITS) at = (at + 1) & mask;
+        uint64_t seen = slots[at] & ((UINT64_C(1) << COUNT_BITS) - 1);
+        tally->distinct += seen == 0;
+        tally->seen_once += (uint32_t)(seen == 0) - (uint32_t)(seen == 1);
+        tally->collisions += seen;
+        slots[at] = hash >> COUNT_BITS << COUNT_BITS | (seen + 1);
     }
     nj_free(cx, slots);
     return NJ_OK;
 }
 
-nj_status nj_sample_variety(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count, double *share)
+nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count, nj_degree *out)
 {
-    *share = 1;
+    *out = (nj_degree){1, 1};
     if (count == sample->arity || !sample->keys.count) return NJ_OK;
     nj_tally tally = {0};
     for (unsigned i = 0; i < count; i++) tally.columns_hash += mix(columns[i] + 1);
@@ -126,7 +128,8 @@ nj_status nj_sample_variety(nj_ctx *cx, nj_sample *sample, const unsigned *colum
     tally = sample->tallies.items[at];
     /* Haas and Stokes's first-order jackknife. */
     double drawn = (double)sample->keys.count / sample->arity, rate = drawn / (double)sample->population;
-    *share = rate * tally.distinct / (drawn - tally.seen_once * (1 - rate));
+    out->mean = NJ_MAX(1, (drawn - tally.seen_once * (1 - rate)) / (rate * tally.distinct));
+    out->crowded = NJ_MAX(out->mean, 1 + 2 * (double)tally.collisions / drawn / rate);
     return NJ_OK;
 }
 

@@ -7,6 +7,7 @@
 typedef struct nj_tally {
     uint64_t columns_hash;
     uint32_t distinct, seen_once;
+ uint64_t collisions; /* pairs of rows that agree */
 } nj_tally;
 
 /* Empty when zeroed. */
@@ -23,10 +24,13 @@ void nj_sample_start(nj_sample *sample, unsigned arity, uint64_t population);
 NJ_MUST_USE nj_status nj_sample_offer_rows(nj_ctx *cx, nj_sample *sample, const nj_rows *rows);
 NJ_MUST_USE nj_status nj_sample_offer_pile(nj_ctx *cx, nj_sample *sample, const nj_pile *pile, const unsigned *columns);
 
-/* The share of rows that have distinct values in these columns. It errs low where a few values hold many rows, so that
- * the degrees it implies lean towards those that a join meets. */
-NJ_MUST_USE nj_status nj_sample_variety(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count,
-                                        double *share);
+/* How many rows share their values in some columns. */
+typedef struct nj_degree {
+    double mean;    /* over the distinct values */
+    double crowded; /* over the rows, which is what a join meets if popular values are popular on both sides */
+} nj_degree;
+
+NJ_MUST_USE nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count, nj_degree *out);
 
 /* The share of rows that have these keys in these columns; never zero. */
 double nj_sample_matching(const nj_sample *sample, const unsigned *columns, const nj_key *keys, unsigned count);
