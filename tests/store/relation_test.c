@@ -38,16 +38,14 @@ static nj_status read_some_index(trial *t, subject *s)
 {
     unsigned columns[MODEL_COLUMNS], count = 1 + (unsigned)random_below(t->f, t->depth);
     shuffle_columns(t, columns);
-    nj_version version = (nj_version)random_below(t->f, 3);
-    model rows = version == NJ_OLD_ROWS     ? s->old
-                 : version == NJ_DELTA_ROWS ? s->delta
-                                            : model_union(t, s->old, s->delta);
-    assert_int_equal(nj_relation_count(&s->relation, version), rows.count);
+    nj_age age = (nj_age)random_below(t->f, 3);
+    model rows = age == NJ_OLD_ROWS ? s->old : age == NJ_DELTA_ROWS ? s->delta : model_union(t, s->old, s->delta);
+    assert_int_equal(nj_relation_count(&s->relation, age), rows.count);
 
     nj_index *index = NULL;
-    NJ_TRY(nj_relation_index(t->cx, &s->relation, columns, count, version, &index));
+    NJ_TRY(nj_relation_index(t->cx, &s->relation, columns, count, age, &index));
     assert_memory_equal(index->columns, columns, count * sizeof *columns);
-    NJ_TRY(nj_index_show(t->cx, index, version, random_below(t->f, 2), &s->view));
+    NJ_TRY(nj_index_show(t->cx, index, age, random_below(t->f, 2), &s->view));
 
     size_t refused = t->f->refused_allocation, allocation_count = t->f->allocation_count;
     t->f->refused_allocation = 0; /* checking may allocate, and is not under test */
@@ -129,7 +127,7 @@ static void play_short_of_memory(trial *t)
     }
 }
 
-static void every_index_holds_every_version(void **state)
+static void every_index_holds_every_age(void **state)
 {
     run_trials(state, TRIALS, MODEL_COLUMNS, play_to_the_end);
 }
@@ -142,7 +140,7 @@ static void running_out_of_memory_leaks_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(every_index_holds_every_version),
+        FIXTURE_TEST(every_index_holds_every_age),
         FIXTURE_TEST(running_out_of_memory_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
