@@ -47,6 +47,14 @@ static uint64_t signed_power(uint64_t base, uint64_t exponent, bool *undefined)
     return base ? 0 : no_result(undefined);
 }
 
+/* A double's root is within one of the answer, which has at most 32 bits. */
+static uint64_t square_root(uint64_t a)
+{
+    uint64_t root = NJ_MIN((uint64_t)sqrt((double)a) + 1, UINT32_MAX);
+    while (root * root > a) root--;
+    return root;
+}
+
 static void apply_to_integers(const nj_application *batch, const nj_key *left, const nj_key *right,
                               nj_key *restrict out)
 {
@@ -63,6 +71,7 @@ static void apply_to_integers(const nj_application *batch, const nj_key *left, c
     case NJ_FN_DIVIDE: EACH_WORD(!b ? no_result(&undefined[row]) : is_signed ? signed_quotient(a, b) : a / b) break;
     case NJ_FN_REMAINDER: EACH_WORD(!b ? no_result(&undefined[row]) : is_signed ? signed_remainder(a, b) : a % b) break;
     case NJ_FN_POWER: EACH_WORD(is_signed ? signed_power(a, b, &undefined[row]) : power(a, b)) break;
+    case NJ_FN_SQUARE_ROOT: EACH_WORD(is_signed && (int64_t)a < 0 ? 0 : square_root(a)) break;
     case NJ_FN_BIT_NOT: EACH_WORD(~a) break;
     case NJ_FN_BIT_AND: EACH_WORD(a & b) break;
     case NJ_FN_BIT_OR: EACH_WORD(a | b) break;

@@ -21,7 +21,8 @@ const char *nj_function_name(nj_function function, nj_kind result_kind)
         [NJ_FN_CAT] = "cat",           [NJ_FN_STRLEN] = "strlen",
         [NJ_FN_SUBSTR] = "substr",     [NJ_FN_MATCH] = "match",
         [NJ_FN_CONTAINS] = "contains", [NJ_FN_COMPARE_TEXT] = "compare",
-        [NJ_FN_REINTERPRET] = "as",
+        [NJ_FN_REINTERPRET] = "as",    [NJ_FN_SQUARE_ROOT] = "square_root",
+        [NJ_FN_UNSETTLED] = "extreme",
     };
     if (function == NJ_FN_CONVERT) return conversions[result_kind];
     return function < NJ_FN_FIRST_FUNCTOR ? names[function] : NULL;
@@ -43,8 +44,16 @@ const char *nj_call_failure(const nj_call *call)
     case NJ_FN_CONVERT: return conversion_failure(call->argument_kind, call->result_kind);
     case NJ_FN_REINTERPRET:
         return call->result_kind == NJ_SYMBOL && call->argument_kind != NJ_SYMBOL ? "no symbol has that number" : NULL;
+    case NJ_FN_UNSETTLED: return "a value that followed only from a beaten min or max";
     default: return call->function >= NJ_FN_FIRST_FUNCTOR ? "the functor gave no result" : NULL;
     }
+}
+
+const char *nj_call_advice(const nj_call *call)
+{
+    if (call->function == NJ_FN_UNSETTLED)
+        return "Through a recursion, a better extreme must lead to offers that are at least as good.";
+    return "Add a condition that rules these values out; it may stand anywhere in the body.";
 }
 
 bool nj_call_is_partial(const nj_call *call)
@@ -60,11 +69,18 @@ nj_status nj_apply_no_result(const nj_application *batch, size_t row)
     return kind == NJ_SYMBOL ? nj_symbol_intern(batch->cx, batch->values, "", 0, &batch->out[row]) : NJ_OK;
 }
 
+static nj_status apply_unsettled(const nj_application *batch)
+{
+    for (size_t row = 0; row < batch->row_count; row++) NJ_TRY(nj_apply_no_result(batch, row));
+    return NJ_OK;
+}
+
 nj_status nj_call_apply(nj_ctx *cx, nj_values *values, const nj_call *call, const nj_key *const *arguments,
                         size_t row_count, nj_key *out, bool *undefined)
 {
     const nj_application batch = {cx, values, call, arguments, row_count, out, undefined, nj_values_word_bits(values)};
     if (call->function >= NJ_FN_FIRST_FUNCTOR) return nj_apply_functor(&batch);
+    if (call->function == NJ_FN_UNSETTLED) return apply_unsettled(&batch);
     if (call->function == NJ_FN_CONVERT) return nj_apply_conversion(&batch);
     if (call->function == NJ_FN_REINTERPRET) return nj_apply_reinterpretation(&batch);
     if (call->argument_kind == NJ_SYMBOL || call->result_kind == NJ_SYMBOL) return nj_apply_to_strings(&batch);

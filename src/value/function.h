@@ -34,6 +34,8 @@ typedef enum nj_function {
     NJ_FN_COMPARE_TEXT,  /* (a, b): a negative number, zero or a positive one */
     NJ_FN_CONVERT,       /* to_number, to_unsigned, to_float and to_string, by the result's kind */
     NJ_FN_REINTERPRET,   /* `as` between kinds: the same machine word read as another kind */
+    NJ_FN_SQUARE_ROOT,   /* of an integer, rounded down; 0 for a negative one */
+    NJ_FN_UNSETTLED,     /* (group..., extreme): never has a result, and so reports a recursive min or max */
     NJ_FN_FIRST_FUNCTOR, /* this plus n is the n-th functor that the program declares */
 } nj_function;
 
@@ -64,6 +66,9 @@ bool nj_call_is_partial(const nj_call *call);
 
 /* Why a partial call has no result, such as "division by zero". */
 const char *nj_call_failure(const nj_call *call);
+
+/* What the user can do about that, as a sentence. */
+const char *nj_call_advice(const nj_call *call);
 
 /* Computes up to NJ_BATCH_ROWS results. A row that has none gets `undefined[row] = true` and a harmless value of the
  * result's kind; other flags are left alone, and a functor is not called for a row whose flag is already set.
