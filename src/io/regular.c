@@ -161,19 +161,17 @@ static bool convert_short_integers(strip s, nj_key zero, nj_key *restrict keys)
     return true;
 }
 
-/* Takes up to 18 digits and a minus. */
-static inline bool read_integer(nj_slice cell, int64_t *out)
+/* Takes 1 to 20 digits whose value fits. */
+static inline bool read_magnitude(const char *at, size_t length, uint64_t *out)
 {
-    bool negative = *cell.text == '-';
-    const char *at = cell.text + negative;
-    size_t length = cell.length - negative, leading = (length - 1) % 8 + 1;
-    uint64_t value = 0, more = 0;
-    if (length - 1 >= 18 || !read_digits(at, leading, &value)) return false;
+    size_t leading = (length - 1) % 8 + 1;
+    if (length - 1 >= 20 || !read_digits(at, leading, out)) return false;
     for (size_t done = leading; done < length; done += 8) {
-        if (!read_digits(at + done, 8, &more)) return false;
-        value = value * 100000000 + more;
+        uint64_t more = 0;
+        if (!read_digits(at + done, 8, &more) || __builtin_mul_overflow(*out, 100000000, out) ||
+            __builtin_add_overflow(*out, more, out))
+            return false;
     }
-    *out = negative ? -(int64_t)value : (int64_t)value;
     return true;
 }
 
@@ -181,16 +179,43 @@ static nj_status convert_integers(nj_ctx *cx, nj_loader *loader, unsigned column
 {
     nj_key *keys = loader->columns[column].keys;
     bool is_signed = loader->columns[column].type->kind == NJ_NUMBER;
-    bool is_narrow = nj_values_word_bits(loader->parser.values) == 32;
     nj_key zero = is_signed ? 0 : nj_key_of_unsigned(0);
     if (convert_short_integers(s, zero, keys)) return NJ_OK;
-    int64_t least = !is_signed ? 0 : is_narrow ? INT32_MIN : INT64_MIN;
-    int64_t most = !is_narrow ? INT64_MAX : is_signed ? INT32_MAX : UINT32_MAX;
+    uint64_t most = UINT64_MAX >> (64 - nj_values_word_bits(loader->parser.values) + is_signed);
     for (size_t row = 0; row < s.row_count; row++) {
         nj_slice cell = strip_cell(&s, row);
-        int64_t value = 0;
-        if (read_integer(cell, &value) && value >= least && value <= most)
-            keys[row] = zero ^ value;
+        uint64_t negative = is_signed & (*cell.text == '-'), magnitude = 0;
+        if (read_magnitude(cell.text + negative, cell.length - negative, &magnitude) && magnitude <= most)
+            keys[row] = zero ^ (nj_key)((magnitude ^ -negative) + negative);
+        else
+            NJ_TRY(nj_loader_parse(cx, loader, column, row, cell));
+    }
+    return NJ_OK;
+}
+
+/* Takes 1 to 7 digits, a point and 1 to 8 more. They and their scale are exact as doubles, so there is one rounding. */
+static inline bool read_short_decimal(const char *at, size_t length, double *out)
+{
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    size_t point = (size_t)__builtin_ctzll(non_digits(load_word(at) ^ NJ_EACH_BYTE('0')) | UINT64_C(1) << 63) / 8;
+    size_t places = length - point - 1;
+    uint64_t whole = 0, fraction = 0;
+    if (!point || places - 1 >= 8 || at[point] != '.' || !read_digits(at, point, &whole) ||
+        !read_digits(at + point + 1, places, &fraction))
+        return false;
+    *out = (double)(int64_t)(whole * scales[places] + fraction) / scales[places];
+    return true;
+}
+
+static nj_status convert_doubles(nj_ctx *cx, nj_loader *loader, unsigned column, strip s)
+{
+    nj_key *keys = loader->columns[column].keys;
+    for (size_t row = 0; row < s.row_count; row++) {
+        nj_slice cell = strip_cell(&s, row);
+        bool negative = cell.length && *cell.text == '-';
+        double size = 0;
+        if (read_short_decimal(cell.text + negative, cell.length - negative, &size))
+            keys[row] = nj_key_of_float(size * (1 - 2 * negative));
         else
             NJ_TRY(nj_loader_parse(cx, loader, column, row, cell));
     }
@@ -203,6 +228,8 @@ static nj_status convert(nj_ctx *cx, nj_loader *loader, unsigned column, strip s
     nj_kind kind = target->type->kind;
     if ((kind == NJ_NUMBER || kind == NJ_UNSIGNED) && !target->type->is_adt)
         return convert_integers(cx, loader, column, s);
+    if (kind == NJ_FLOAT && nj_values_word_bits(loader->parser.values) == 64)
+        return convert_doubles(cx, loader, column, s);
     if (kind != NJ_SYMBOL)
         for (size_t row = 0; row < s.row_count; row++)
             NJ_TRY(nj_loader_parse(cx, loader, column, row, strip_cell(&s, row)));

@@ -1,5 +1,5 @@
-/* Formats rows as delimited text. A row with any byte that might confuse the reader is split as the reader would split
- * it, and refused unless the same fields come back. */
+/* Formats rows as delimited text. Where a group of rows has any byte that might confuse the reader, each is split as
+ * the reader would split it, and refused unless the same fields come back. */
 #include "io/source.h"
 #include "io/split.h"
 #include "io/writer.h"
@@ -10,12 +10,13 @@
 
 enum { GROUP_VALUES = 512 }; /* the texts that are fetched together, so that their cache misses overlap */
 
+typedef int8_t byte_vector __attribute__((vector_size(16)));
+
 typedef struct formatting {
     const nj_file *file;
     const nj_piece *piece;
     unsigned word_bits;
-    char risky_bytes[8];
-    bool every_row_is_risky;
+    size_t marks_per_row;         /* what count_marks finds in a row whose values have none */
     nj_slice texts[GROUP_VALUES]; /* of a group of rows, row after row */
     nj_text records;              /* holds some of those */
     nj_splitter splitter;
@@ -50,7 +51,7 @@ static nj_status format_integers(nj_ctx *cx, const nj_file *file, nj_piece piece
     return NJ_OK;
 }
 
-/* Sets the NUL-terminated texts of all but the numerals, and adds up their lengths. */
+/* Sets the texts of all but the numerals, and adds up their lengths. */
 static nj_status fetch_texts(nj_ctx *cx, formatting *f, size_t first_row, size_t row_count, size_t *bytes)
 {
     const nj_directive *directive = f->file->directive;
@@ -137,59 +138,88 @@ static nj_status check_row(nj_ctx *cx, formatting *f, size_t row, const nj_slice
     return NJ_OK;
 }
 
-/* There is room for it. */
-static nj_status format_row(nj_ctx *cx, formatting *f, size_t row, nj_slice *fields, nj_text *out)
+/* Counts the bytes that can end a field or a line, keep one from ending, or not be read at all. */
+static size_t count_marks(const nj_file *file, nj_slice text)
 {
-    const nj_file *file = f->file;
-    bool is_risky = f->every_row_is_risky || (row == 0 && f->piece->is_first);
-    char *at = out->items + out->count;
-    for (unsigned column = 0; column < file->directive->arity; column++) {
-        const nj_type *type = file->directive->columns[column].type;
-        if (column && file->delimiter.length == 1)
-            *at++ = *file->delimiter.text;
-        else if (column)
-            at = put(at, file->delimiter);
-        char *start = at;
-        if (is_numeral(type)) {
-            at = nj_numeral_format(type->kind, f->word_bits, nj_piece_key(f->piece, column, row), at);
-        } else {
-            is_risky |= strcspn(fields[column].text, f->risky_bytes) != fields[column].length;
-            at = file->rfc4180 ? put_quoted(at, fields[column]) : put(at, fields[column]);
+    const char *delimiter = file->delimiter.text;
+    const int8_t marks[] = {'\0', '\n', '\r', (int8_t)*delimiter, strchr(delimiter, ',') ? '[' : '\0'};
+    size_t count = 0, at = 0;
+    while (at + sizeof(byte_vector) <= text.length) {
+        byte_vector counts = {0}, bytes;
+        for (int i = 0; i < INT8_MAX && at + sizeof bytes <= text.length; i++, at += sizeof bytes) {
+            memcpy(&bytes, text.text + at, sizeof bytes);
+            counts -= (bytes == marks[0]) | (bytes == marks[1]) | (bytes == marks[2]) | (bytes == marks[3]) |
+                      (bytes == marks[4]);
         }
+        for (size_t lane = 0; lane < sizeof counts; lane++) count += (size_t)counts[lane];
+    }
+    for (; at < text.length; at++) count += memchr(marks, text.text[at], sizeof marks) != NULL;
+    return count;
+}
+
+static bool occurs_in_numerals(const nj_file *file)
+{
+    return strchr(NUMERAL_BYTES, *file->delimiter.text) != NULL;
+}
+
+static bool may_be_misread(const formatting *f, nj_slice rows, size_t row_count)
+{
+    if (f->file->rfc4180 && !occurs_in_numerals(f->file)) return memchr(rows.text, '\0', rows.length) != NULL;
+    return count_marks(f->file, rows) != row_count * f->marks_per_row;
+}
+
+/* There is room at `at`. Returns the end, and leaves the fields as they were written. */
+static char *format_row(const formatting *f, size_t row, nj_slice *fields, char *at)
+{
+    const nj_slice delimiter = f->file->delimiter;
+    const nj_field *columns = f->file->directive->columns;
+    const bool quotes = f->file->rfc4180;
+    for (unsigned column = 0, arity = f->file->directive->arity; column < arity; column++) {
+        const nj_type *type = columns[column].type;
+        if (column && delimiter.length == 1)
+            *at++ = *delimiter.text;
+        else if (column)
+            at = put(at, delimiter);
+        char *start = at;
+        if (is_numeral(type))
+            at = nj_numeral_format(type->kind, f->word_bits, nj_piece_key(f->piece, column, row), at);
+        else
+            at = quotes ? put_quoted(at, fields[column]) : put(at, fields[column]);
         fields[column] = (nj_slice){start, (size_t)(at - start)};
     }
     *at++ = '\n';
-    out->count = (size_t)(at - out->items);
-    return is_risky ? check_row(cx, f, row, fields) : NJ_OK;
+    return at;
 }
 
-static nj_status format_rows(nj_ctx *cx, formatting *f, nj_text *out)
+static nj_status format_group(nj_ctx *cx, formatting *f, size_t first, size_t count, nj_text *out)
 {
-    size_t arity = f->file->directive->arity, group_rows = GROUP_VALUES / arity;
-    for (size_t first = 0; first < f->piece->row_count; first += group_rows) {
-        size_t count = NJ_MIN(group_rows, f->piece->row_count - first), text_bytes = 0;
-        NJ_TRY(fetch_texts(cx, f, first, count, &text_bytes));
-        size_t other_bytes = count * arity * (NJ_NUMERAL_BYTES + f->file->delimiter.length);
-        NJ_TRY(NJ_RESERVE(cx, *out, out->count + (text_bytes << f->file->rfc4180) + other_bytes));
-        for (size_t row = 0; row < count; row++) NJ_TRY(format_row(cx, f, first + row, &f->texts[row * arity], out));
-    }
+    size_t arity = f->file->directive->arity, text_bytes = 0;
+    NJ_TRY(fetch_texts(cx, f, first, count, &text_bytes));
+    size_t other_bytes = count * arity * (NJ_NUMERAL_BYTES + f->file->delimiter.length);
+    NJ_TRY(NJ_RESERVE(cx, *out, out->count + (text_bytes << f->file->rfc4180) + other_bytes));
+    char *start = out->items + out->count, *at = start;
+    for (size_t row = 0; row < count; row++) at = format_row(f, first + row, &f->texts[row * arity], at);
+    out->count = (size_t)(at - out->items);
+
+    bool is_risky = may_be_misread(f, (nj_slice){start, (size_t)(at - start)}, count);
+    size_t checked = is_risky ? count : first == 0 && f->piece->is_first;
+    for (size_t row = 0; row < checked; row++) NJ_TRY(check_row(cx, f, first + row, &f->texts[row * arity]));
     return NJ_OK;
 }
 
 static nj_status format_piece(nj_ctx *cx, const nj_file *file, const nj_piece *piece, nj_text *out)
 {
-    char delimiter = *file->delimiter.text;
-    bool occurs_in_numerals = strchr(NUMERAL_BYTES, delimiter) != NULL;
-    if (file->delimiter.length == 1 && !occurs_in_numerals && has_only_integers(file->directive))
+    if (file->delimiter.length == 1 && !occurs_in_numerals(file) && has_only_integers(file->directive))
         return format_integers(cx, file, *piece, out);
+    size_t arity = file->directive->arity, group_rows = GROUP_VALUES / arity;
     formatting f = {.file = file,
                     .piece = piece,
                     .word_bits = nj_values_word_bits(file->io->values),
-                    .risky_bytes = {'\n', '\r', delimiter, strchr(file->delimiter.text, ',') ? '[' : '\0'},
-                    .every_row_is_risky = occurs_in_numerals,
+                    .marks_per_row = (arity - 1) * count_marks(file, file->delimiter) + 1,
                     .splitter = {.file = file}};
-    if (file->rfc4180) f.risky_bytes[0] = '\0';
-    nj_status rc = format_rows(cx, &f, out);
+    nj_status rc = NJ_OK;
+    for (size_t first = 0; first < piece->row_count && rc == NJ_OK; first += group_rows)
+        rc = format_group(cx, &f, first, NJ_MIN(group_rows, piece->row_count - first), out);
     NJ_VEC_CLEAR(cx, f.records);
     nj_splitter_clear(cx, &f.splitter);
     return rc;
