@@ -53,6 +53,7 @@ class Body:
         self.maker, self.rng = maker, maker.rng
         self.bound, self.literals, self.depth = list(bound), list(literals), depth
         self.wildcards = True
+        self.in_aggregate = False  # where the language has no disjunction, and so no negated conjunction
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -98,11 +99,13 @@ class Body:
         return self.expression(type_name) if self.chance(0.12) else self.plain(type_name)
 
     def near(self, term):
-        """A small value, or one close to `term`: a bound that keeps a range short."""
-        offset = small(self.rng.randint(0, 9), term.type)
-        if self.chance(0.3):
-            return Call("band", (term, small(15, term.type)), term.type)
-        return Call(self.rng.choice("++-"), (term, offset), term.type)
+        """A value within 9 of `term`, even where a sum would wrap."""
+        sign, extreme = self.rng.choice([("+", "max"), ("+", "max"), ("-", "min")])
+        moved = Call(sign, (term, small(self.rng.randint(0, 9), term.type)), term.type)
+        return Call(extreme, (term, moved), term.type)
+
+    def modest(self, type_name):
+        return Call("band", (self.plain(type_name), small(15, type_name)), type_name)
 
     def pattern(self, type_name):
         """A term that matches many values, and may bind variables."""
@@ -159,7 +162,7 @@ class Body:
     def negation(self):
         if self.chance(0.85):
             return Not((self.lookup(),))
-        return Not(tuple(self.condition() for _ in range(self.rng.randint(1, 2))))
+        return Not(tuple(self.condition() for _ in range(1 if self.in_aggregate else self.rng.randint(1, 2))))
 
     def condition(self):
         return self.rng.choices([self.comparison, self.negation, self.lookup, self.logic_test], [8, 6, 2, 1])[0]()
@@ -181,20 +184,30 @@ class Body:
         return Compare(self.fresh(type_name), "=", value)
 
     def logic(self):
+        """Has few solutions whatever values it is given, as the engine may run it before a literal that filters them."""
         type_name = self.some_type(list(LIMITS))
         name = self.rng.choice([":range", ":plus", ":times"])
         directions = [(1,)] if name == ":range" else [(0,), (1,), (2,)]
         if type_name == "unsigned" or name == ":times":
             directions += [(0,), (0, 1)]
         unknown = self.rng.choice(directions)
-        first = self.plain(type_name)
-        terms = [first, self.plain(type_name), self.near(first) if self.chance(0.6) else self.plain(type_name)]
+        terms = [self.plain(type_name) for _ in range(3)]
+        if name == ":range" and unknown == (1,):
+            limit = self.near(terms[0])
+            terms[2] = limit if self.chance(0.6) else Call("min", (limit, terms[2]), type_name)
+        elif name == ":range" or len(unknown) == 2:
+            terms[1:] = self.modest(type_name), self.modest(type_name)
+        elif self.chance(0.6):
+            terms[2] = self.near(terms[0])
+        if name == ":times" and unknown != (2,):  # zero times anything is zero
+            guarded = terms[2] if len(unknown) == 2 else terms[1 - unknown[0]]
+            self.literals.append(Compare(guarded, "!=", small(0, type_name)))
         return Logic(name, tuple(self.fresh(type_name) if i in unknown else terms[i] for i in range(3)), type_name)
 
     def steps(self):
         type_name = self.some_type(list(LIMITS))
         start = self.plain(type_name)
-        terms = [start, self.near(start)]
+        terms = [start, self.near(start)] if self.chance(0.7) else [self.modest(type_name), self.modest(type_name)]
         if self.chance(0.4):
             terms.append(small(self.rng.choice([1, 2, 3] + [-1, -2] * (type_name == "number")), type_name))
         return Steps(self.result(type_name), tuple(terms))
@@ -221,15 +234,16 @@ class Body:
         function = rng.choice(["count", "count", "sum", "sum", "min", "max", "mean"])
         outer = tuple(rng.sample(self.bound, min(len(self.bound), rng.choice([0, 1, 1, 1, 2, 3]))))
         inner = Body(self.maker, outer if self.chance(0.7) else (), depth=self.depth + 1)
+        inner.in_aggregate = True
         extra = rng.choice([0, 0, 1, 1, 2, 3])
-        inner.wildcards = not extra or function in ("min", "max")
+        inner.wildcards = not extra or function in ("min", "max") or self.chance(0.3)
         inner.literals.append(inner.atom())
         if outer and outer[0] not in inner.bound:  # correlated only by what follows, often a comparison
             peers = inner.of_type(outer[0].type)
             if peers and outer[0].type not in COMPOUND:
                 inner.literals.append(Compare(rng.choice(peers), rng.choice(["<", "<=", ">", ">=", "!="]), outer[0]))
             inner.bound += outer
-        inner.grow(extra, in_aggregate=True)
+        inner.grow(extra)
         local = [var for var in inner.bound if var not in outer]
         inner.bound = local  # in Soufflé a variable of the value is local, even if an outer one has its name
         type_name, value, witnesses = inner.some_type(NUMERIC), None, ()
@@ -245,7 +259,7 @@ class Body:
             self.bound += witnesses
         return Aggregate(result, function, value, tuple(inner.literals), outer, witnesses)
 
-    def grow(self, count, in_aggregate=False):
+    def grow(self, count):
         deep = self.depth >= 2
         weights = {
             self.atom: 10,
@@ -253,7 +267,7 @@ class Body:
             self.assignment: 2,
             self.logic: 1.5,
             self.steps: 0.7,
-            self.disjunction: 0 if deep or in_aggregate else 1,
+            self.disjunction: 0 if deep or self.in_aggregate else 1,
             self.aggregate: 0 if deep else 2,
         }
         for make in self.rng.choices(list(weights), weights.values(), k=count):

@@ -2,6 +2,7 @@
 """Runs random programs through the engine, under random settings, and compares the answers with a naive evaluator's."""
 
 import argparse
+import re
 import shlex
 import subprocess
 import sys
@@ -71,8 +72,9 @@ class Engine:
             except subprocess.TimeoutExpired:
                 return Failure("timeout", "")
             if done.returncode:
-                rejected = done.returncode == 1 and b"error[" in done.stderr
-                return Failure("rejected" if rejected else f"status {done.returncode}", done.stderr.decode()[-3000:])
+                message = done.stderr.decode(errors="replace")
+                code = re.search(r"error\[.*?\]", message) if done.returncode == 1 else None
+                return Failure(code[0] if code else f"status {done.returncode}", message[-3000:])
             sizes = [f"{each.name}\t{len(rows[each.name])}" for each in program.relations() if each.name in run.counted]
             problems = difference("sizes", sorted(sizes), sorted(done.stdout.decode().splitlines()))
             for relation in program.relations():
@@ -128,7 +130,7 @@ def shrunk_case(engine, program, budget, run, failure):
         return found is failure
 
     # Taking literals from a rule that is wrongly rejected would soon give one that is rightly rejected.
-    kept = ("body", "relations", "heads", "qualifiers") if failure.kind == "rejected" else ()
+    kept = ("body", "relations", "heads", "qualifiers") if failure.kind == "error[unbound-variable]" else ()
     program = shrink(program, fails, kept)
     for flag in run.flags:
         simpler = Run(tuple(each for each in run.flags if each != flag), run.salt, run.outputs, run.counted)

@@ -23,6 +23,7 @@ from syntax import (
     Subsumption,
     Var,
     Wildcard,
+    parts,
 )
 
 # Values per type, rows per input, the evaluator's steps per stratum, and how often the size is chosen.
@@ -30,6 +31,7 @@ SIZES = {
     "tiny": ((3, 8), 20, 3_000, 55),
     "medium": ((10, 70), 300, 20_000, 37),
     "large": ((130, 1500), 5_000, 250_000, 8),
+    "huge": ((1500, 40_000), 150_000, 4_000_000, 0),
 }
 PLAIN = (*NUMERIC, "symbol")
 
@@ -56,6 +58,10 @@ def plus(left, right):
     return Call("+", (left, right), left.type)
 
 
+def has_local_variables(rule):
+    return any(not set(parts(rule.body, Var)) <= set(head.terms) for head in rule.heads)
+
+
 class ProgramMaker:
     def __init__(self, seed, size):
         self.rng = rng = Random(seed)
@@ -64,6 +70,7 @@ class ProgramMaker:
         self.data = Data(rng, rng.randint(*pool_sizes), row_limit)
         self.types = rng.choices(PLAIN, [6, 2, 1, 2]) * 4 + rng.sample(PLAIN + COMPOUND, rng.choice([0, 1, 2, 3]))
         self.strata, self.tables, self.serial = [], {}, count()
+        self.never_negated = set()  # the language forbids it of inline relations whose rules have local variables
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -86,12 +93,18 @@ class ProgramMaker:
 
     def evaluated(self, relations, rules):
         """The stratum, its rows and all the tables after it."""
+        negated = {atom.relation for atom in parts(tuple(parts(tuple(rules), Not)), Atom)}
+        if negated & self.never_negated:
+            raise NoAnswer
         stratum, evaluator = Stratum(tuple(relations), tuple(rules)), Evaluator(self.tables, self.budget)
         return stratum, evaluator.add(stratum), evaluator.tables
 
     def add(self, relations, rules=()):
         stratum, _, self.tables = self.evaluated(relations, rules)
         self.strata.append(stratum)
+        inlined = {relation.name for relation in relations if "inline" in relation.qualifiers}
+        if inlined and any(map(has_local_variables, rules)):
+            self.never_negated |= inlined
 
     def given(self, types, rows):
         result = Scrambled(self, types, rows)
@@ -105,6 +118,9 @@ class ProgramMaker:
     def column(self, allowed=PLAIN + COMPOUND):
         type_name = self.rng.choice([each for each in self.types if each in allowed] or allowed)
         return type_name, self.data.some(type_name)
+
+    def column_of(self, var):
+        return var.type, self.data.some(var.type)
 
     def graph(self, nodes):
         """A relation over pairs of the column `nodes`: a new input, or one that is there already."""
@@ -164,6 +180,32 @@ class ProgramMaker:
     def union(self):
         relation = self.declare(self.some_types(), qualifiers=self.rng.choice([(), ("magic",), ("inline",)]))
         self.add([relation], self.random_rules([relation], self.rng.randint(1, 3), 0))
+
+    def inline_test(self):
+        """An inline relation without local variables, and a rule that uses it, most often negated."""
+        body = self.random_body()
+        if not 0 < len(body.bound) <= 4:
+            raise NoAnswer
+        test = Scrambled(self, [var.type for var in body.bound], qualifiers=("inline",))
+        rules = [Rule((test(*body.bound),), tuple(body.literals))]
+        if self.chance(0.5):
+            other = Body(self, body.bound, [self.table(*map(self.column_of, body.bound))(*body.bound)])
+            other.literals.append(other.condition())
+            rules.append(Rule((test(*body.bound),), tuple(other.literals)))
+        self.add([test.relation], rules)
+        caller = Body(self, body.bound, [self.table(*map(self.column_of, body.bound))(*body.bound)])
+        use = test(*(Wildcard() if self.chance(0.15) else caller.term(var.type) for var in body.bound))
+        result = Scrambled(self, [var.type for var in body.bound])
+        literals = [*caller.literals, Not((use,)) if self.chance(0.7) else use]
+        self.add([result.relation], [self.rule(result(*body.bound), *literals)])
+
+    def alternatives(self):
+        """A rule with so many disjunctions that they cannot all be split."""
+        body = self.random_body()
+        for _ in range(self.rng.randint(3, 5)):
+            body.literals.append(body.disjunction())
+        relation = self.declare(self.some_types())
+        self.add([relation], [Rule((body.head(relation),), tuple(body.literals))])
 
     def recursion(self):
         relations = []
@@ -343,6 +385,8 @@ class ProgramMaker:
         weights = {
             self.query: 16,
             self.union: 4,
+            self.inline_test: 1.5,
+            self.alternatives: 1,
             self.recursion: 4,
             self.flow: 5,
             self.classic: 3,
@@ -356,7 +400,7 @@ class ProgramMaker:
             self.choice: 1.5,
         }
         for make in self.rng.choices(
-            list(weights), weights.values(), k=self.rng.randint(2, 3 if self.size == "large" else 8)
+            list(weights), weights.values(), k=self.rng.randint(2, 8 if self.size in ("tiny", "medium") else 3)
         ):
             for _ in range(3):
                 stratum_count = len(self.strata)

@@ -22,6 +22,7 @@ from syntax import (
     Subsumption,
     Var,
     Wildcard,
+    parts,
 )
 
 
@@ -168,6 +169,13 @@ def chosen(relation, rows, candidates):
     return rows
 
 
+def counts_rows(aggregate):
+    """As in Soufflé, wildcards tell rows apart only in a simple aggregate over one atom that repeats no variable."""
+    atoms = [literal for literal in aggregate.body if type(literal) is Atom]
+    variables = list(parts(tuple(atoms), Var))
+    return len(atoms) == 1 and len(set(variables)) == len(variables) and not any(parts(aggregate.body, (Aggregate, Steps)))
+
+
 class Table:
     def __init__(self, rows=()):
         self.rows = frozenset(rows)
@@ -276,8 +284,7 @@ class Evaluator:
     def aggregate_rows(self, aggregate, binding):
         """The result, with each choice of witnesses."""
         solutions = self.solve(aggregate.body, [{var.name: binding[var.name] for var in aggregate.outer}])
-        # As in Soufflé, wildcards tell rows apart only in an aggregate over a single atom.
-        if sum(type(literal) is Atom for literal in aggregate.body) > 1:
+        if not counts_rows(aggregate):
             solutions = list({frozenset(each.items()): each for each in solutions}.values())
         if not solutions and aggregate.function not in ("count", "sum"):
             return []

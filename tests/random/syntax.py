@@ -4,7 +4,7 @@ A body lists its literals in an order that can be evaluated from left to right. 
 by a salt, since that order must not matter to the engine.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from hashlib import blake2s
 
 LIMITS = {"number": (-(2**63), 2**63 - 1), "unsigned": (0, 2**64 - 1)}
@@ -150,6 +150,14 @@ class Program:
 
     def relations(self):
         return [relation for stratum in self.strata for relation in stratum.relations]
+
+
+def parts(tree, kind):
+    """The nodes of one class, at any depth."""
+    if isinstance(tree, kind):
+        yield tree
+    for child in tree if isinstance(tree, tuple) else vars(tree).values() if is_dataclass(tree) else ():
+        yield from parts(child, kind)
 
 
 def constant(value, type_name):
