@@ -182,6 +182,7 @@ static unsigned features_of(const nj_program *program, const nj_node *node)
     switch (node->op) {
     case NJ_CALL: {
         nj_call call = nj_program_call(program, node);
+        if (call.function == NJ_FN_UNSETTLED) return NJ_HOLDS_CHECK | NJ_HOLDS_PARTIAL;
         if (call.functor) return NJ_HOLDS_FUNCTOR | NJ_HOLDS_PARTIAL;
         return nj_call_is_partial(&call) ? NJ_HOLDS_PARTIAL : 0;
     }

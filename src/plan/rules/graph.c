@@ -34,9 +34,9 @@ static nj_status add_rule(nj_rewriter *w, search *s, const nj_node *rule)
     int64_t head = rule->children[0]->arg;
     nj_vertex *vertex = &s->graph->relations[head];
     s->is_fragile[head] |= (rule->traits & NJ_REMOVES) != 0;
-    if (nj_holds(w->program, rule, NJ_HOLDS_TIMING)) {
+    if (nj_holds(w->program, rule, NJ_HOLDS_TIMING | NJ_HOLDS_CHECK)) {
         s->is_fragile[head] = true;
-        s->is_root[head] |= nj_holds(w->program, rule, NJ_HOLDS_PRINT);
+        s->is_root[head] |= nj_holds(w->program, rule, NJ_HOLDS_PRINT | NJ_HOLDS_CHECK);
         s->graph->has_numbering |= nj_holds(w->program, rule, NJ_HOLDS_ORD | NJ_HOLDS_AUTOINC);
     }
     NJ_TRY(NJ_ARENA_PUSH(w->scratch, vertex->rules, rule));

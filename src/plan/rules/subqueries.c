@@ -18,11 +18,24 @@ static rank rank_of(const nj_rewriter *w, const nj_node *subquery)
     return subquery->op == NJ_NOT ? FILTERS : DEFINES;
 }
 
+/* A subquery may be the guard of a call that may fail, so its domain does without that call if it can. */
+static void drop_partial_literals(nj_rewriter *w, nj_nodes *literals, const nj_nodes *wanted)
+{
+    const nj_nodes all = *literals;
+    for (size_t i = all.count; i--;) {
+        if (!nj_has(literals, all.items[i]) || !nj_holds(w->program, all.items[i], NJ_HOLDS_PARTIAL)) continue;
+        nj_solver solver = {.w = w, .pending = nj_without(w, literals, all.items[i])};
+        nj_solver_run(&solver);
+        if (nj_has_all(&solver.known, wanted)) *literals = solver.solved;
+    }
+}
+
 static const nj_node *make_domain(nj_rewriter *w, const nj_nodes *solved, nj_nodes vars, bool guards)
 {
     nj_nodes literals = {0};
     for (size_t i = 0; i < solved->count; i++)
         if (!nj_is_logic(solved->items[i], NJ_LOGIC_PRINT)) nj_add(w, &literals, solved->items[i]);
+    if (!guards) drop_partial_literals(w, &literals, &vars);
     if (!guards) nj_drop_unused_definitions(w, &literals, &vars);
     nj_sort_distinct(w->program, &vars);
     const nj_node *domain = NJ_MAKE(w, NJ_PROJECT, 0, nj_make(w, NJ_LIST, 0, &vars), nj_and(w, &literals));

@@ -83,22 +83,53 @@ static const nj_node *to_draft(nj_rewriter *w, const nj_node *node, void *user)
     return nj_component_of(t->graph, node) == t->component ? nj_atom_in(w, node, t->drafts[node->arg]) : node;
 }
 
+/* The literals of the rule that give the aggregate its groups. */
+static nj_nodes context_of(nj_rewriter *w, const nj_node *rule, const nj_node *aggregate)
+{
+    nj_nodes group = nj_outer_vars(w, aggregate), known = {0};
+    nj_nodes all = nj_conjuncts(w, nj_body(rule)), others = nj_without(w, &all, aggregate);
+    nj_nodes literals = nj_context(w, &others, &group, &known);
+    nj_drop_unused_definitions(w, &literals, &group);
+    return literals;
+}
+
+/* Adds rules that fail if the finished relations do not offer `best`, which then followed from a passing extreme. */
+static void check_settled(nj_rewriter *w, tracker *t, const nj_node *rule, const nj_node *aggregate, nj_node_map *bests)
+{
+    const nj_node *best = nj_map_get(bests, aggregate);
+    const nj_node *extreme = nj_var(NJ_ALGEBRA(w), best->children[best->count - 1]->kind, "<value>");
+    nj_nodes shown = nj_outer_vars(w, aggregate), offer = nj_conjuncts(w, nj_body(aggregate));
+    nj_add(w, &shown, extreme);
+    nj_add(w, &offer, NJ_MAKE(w, NJ_COMPARE, NJ_EQ, aggregate->children[NJ_AT_VALUE], extreme));
+    const nj_node *offered = NJ_MAKE(w, NJ_PROJECT, 0, nj_make(w, NJ_LIST, 0, &shown), nj_and(w, &offer));
+    nj_nodes literals = context_of(w, rule, aggregate);
+    nj_add(w, &literals, nj_with_child(w, best, best->count - 1, extreme));
+    nj_add(w, &literals, NJ_MAKE(w, NJ_NOT, 0, offered));
+    const nj_node *stale = nj_hidden_atom(w, rule, "stale", &shown);
+    nj_add(w, t->rules, nj_replace(w, NJ_MAKE(w, NJ_RULE, rule->arg, stale, nj_and(w, &literals)), bests));
+
+    const nj_node *fails = NJ_MAKE(w, NJ_COMPARE, NJ_NE, nj_make(w, NJ_CALL, NJ_FN_UNSETTLED, &shown),
+                                   nj_const(NJ_ALGEBRA(w), NJ_NUMBER, 0));
+    nj_add(w, t->rules,
+           NJ_MAKE(w, NJ_RULE, rule->arg, nj_hidden_atom(w, rule, "alarm", &(nj_nodes){0}),
+                   NJ_MAKE(w, NJ_AND, 0, stale, fails)));
+}
+
+static const nj_node *with_bests(nj_rewriter *w, tracker *t, const nj_node *rule);
+
 /* Adds the rules of `best`, an atom of the aggregate's group and result. `bests` maps aggregates to such atoms. */
 static void define_best(nj_rewriter *w, tracker *t, const nj_node *rule, const nj_node *aggregate, nj_node_map *bests)
 {
     const nj_node *best = nj_map_get(bests, aggregate), *body = nj_body(aggregate);
     if (!best) return;
-    nj_nodes group = nj_outer_vars(w, aggregate), literals = {0}, known = {0};
-    if (!nj_binds(w, body, &known, &group) || nj_holds(w->program, body, NJ_HOLDS_PARTIAL)) {
-        nj_nodes all = nj_conjuncts(w, nj_body(rule)), others = nj_without(w, &all, aggregate);
-        literals = nj_context(w, &others, &group, &known);
-        nj_drop_unused_definitions(w, &literals, &group);
-    }
+    nj_nodes group = nj_outer_vars(w, aggregate), literals = {0};
+    if (!nj_binds(w, body, &(nj_nodes){0}, &group) || nj_holds(w->program, body, NJ_HOLDS_PARTIAL))
+        literals = context_of(w, rule, aggregate);
     nj_add(w, &literals, body);
     uint32_t last = best->count - 1;
     const nj_node *offer = nj_with_child(w, best, last, aggregate->children[NJ_AT_VALUE]);
     const nj_node *offers = NJ_MAKE(w, NJ_RULE, rule->arg, offer, nj_and(w, &literals));
-    nj_add(w, t->rules, nj_edit(w, nj_replace(w, offers, bests), to_draft, t));
+    nj_add(w, t->rules, nj_edit(w, with_bests(w, t, nj_replace(w, offers, bests)), to_draft, t));
 
     nj_kind kind = best->children[last]->kind;
     const nj_node *worse = nj_fresh(w, kind, "worse"), *better = nj_fresh(w, kind, "better");
@@ -106,10 +137,13 @@ static void define_best(nj_rewriter *w, tracker *t, const nj_node *rule, const n
     const nj_node *beats = NJ_MAKE(w, NJ_COMPARE, aggregate->arg == NJ_MIN_OF ? NJ_LT : NJ_GT, better, worse);
     const nj_node *removal = NJ_MAKE(w, NJ_RULE, rule->arg, loser, NJ_MAKE(w, NJ_AND, 0, loser, winner, beats));
     nj_add(w, t->rules, nj_node_with_traits(NJ_ALGEBRA(w), removal, NJ_REMOVES));
+    check_settled(w, t, rule, aggregate, bests);
 }
 
-static void track_rule(nj_rewriter *w, tracker *t, const nj_node *rule)
+/* The rule with an atom of a new `best` relation for each recursive extreme. */
+static const nj_node *with_bests(nj_rewriter *w, tracker *t, const nj_node *rule)
 {
+    if (!rule) return NULL;
     const nj_node *body = nj_body(rule);
     nj_node_map bests = {0};
     for (uint32_t i = 0; i < body->count; i++) {
@@ -119,7 +153,12 @@ static void track_rule(nj_rewriter *w, tracker *t, const nj_node *rule)
         nj_put(w, &bests, body->children[i], nj_hidden_atom(w, rule, "best", &columns));
     }
     for (uint32_t i = 0; i < body->count; i++) define_best(w, t, rule, body->children[i], &bests);
-    rule = nj_replace(w, rule, &bests);
+    return nj_replace(w, rule, &bests);
+}
+
+static void track_rule(nj_rewriter *w, tracker *t, const nj_node *rule)
+{
+    rule = with_bests(w, t, rule);
     nj_add(w, t->rules, rule);
     nj_add(w, t->rules, nj_edit(w, rule, to_draft, t));
 }
