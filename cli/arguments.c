@@ -250,12 +250,22 @@ static const struct option *flag_of(int code)
     return flag;
 }
 
+static bool begins_a_flag(const char *argument)
+{
+    const char *name = argument + strspn(argument, "-");
+    const struct option *flag = flags;
+    while (flag->name && strncmp(flag->name, name, strcspn(name, "=")) != 0) flag++;
+    return flag->name != NULL;
+}
+
 static bool take(settings *into, int code, int long_index, const char *argument)
 {
     const char *see_help = "Run natterjack --help for the options.";
     if (code == 1) return take_program(into, optarg);
     if (code == ':') return complain(see_help, "%s needs a value", argument);
     if (code == '?' && optopt && !flag_of(optopt)->name) return complain(see_help, "unknown option -%c", optopt);
+    if (code == '?' && !optopt && begins_a_flag(argument))
+        return complain(see_help, "%s is short for more than one option", argument);
     if (code == '?') return complain(see_help, optopt ? "%s takes no value" : "unknown option %s", argument);
     if (code == 'P') return take_pragma(into, optarg);
     const struct option *flag = long_index >= 0 ? &flags[long_index] : flag_of(code);

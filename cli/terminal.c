@@ -13,10 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { QUIET_MS = 1000, REFRESH_MS = 200 };
+enum { QUIET_MS = 1000, REFRESH_MS = 200, GRACE_SECONDS = 2 };
 
 static _Atomic(nj_db *) attached;
-static atomic_bool was_interrupted;
+static atomic_int stopping_signal;
 static int output_failure; /* the errno of the first write that failed */
 
 static struct {
@@ -121,20 +121,24 @@ void terminal_warn(void *unused, const nj_diagnostic *warning)
     pthread_mutex_unlock(&progress.lock);
 }
 
-static void on_interrupt(int signal_number)
+static void on_stop(int signal_number)
 {
-    (void)signal_number;
-    was_interrupted = true;
+    stopping_signal = signal_number;
     nj_db *db = attached;
     if (db) nj_interrupt(db);
+    /* Nobody is there to press Ctrl-C again, should a functor never return. */
+    if (signal_number != SIGINT) alarm(GRACE_SECONDS);
 }
 
 void terminal_attach(nj_db *db)
 {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     attached = db;
-    struct sigaction inherited, action = {.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND};
-    /* A shell makes its background jobs ignore Ctrl-C. */
-    if (sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN) sigaction(SIGINT, &action, NULL);
+    struct sigaction inherited, action = {.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND};
+    /* A shell makes its background jobs ignore Ctrl-C, and nohup ignores the end of the terminal. */
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        if (sigaction(signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
 }
 
 void terminal_detach(void)
@@ -150,7 +154,7 @@ bool terminal_output_failed(void)
 int terminal_finish(bool succeeded)
 {
     if ((fflush(stdout) != 0 || ferror(stdout)) && !output_failure) output_failure = errno ? errno : EIO;
-    if (was_interrupted) raise(SIGINT);
+    if (stopping_signal) raise(stopping_signal);
     if (output_failure) complain(NULL, "cannot write to standard output: %s", strerror(output_failure));
     return succeeded && !output_failure ? EXIT_SUCCESS : EXIT_FAILURE;
 }

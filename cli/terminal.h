@@ -8,7 +8,7 @@
 void terminal_print(void *unused, const char *text, size_t length);
 void terminal_warn(void *unused, const nj_diagnostic *warning);
 
-/* From now until `terminal_detach`, Ctrl-C interrupts the database. A second one ends the process. */
+/* From now until `terminal_detach`, Ctrl-C, SIGTERM and SIGHUP interrupt the database. A second ends the process. */
 void terminal_attach(nj_db *db);
 void terminal_detach(void);
 

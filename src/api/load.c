@@ -1,6 +1,7 @@
 /* Takes a program from its text to its plan, and lets its pragmas stand in for options that were not given. */
 #include "api/database.h"
 
+#include "api/files.h"
 #include "datalog/datalog.h"
 #include "plan/planner.h"
 
@@ -111,7 +112,8 @@ static nj_status load(nj_db *db, nj_datalog_source source, const nj_load_options
     mark_magic(db, options);
     loaded->rewriter = (nj_rewriter){
         .program = &loaded->program, .disabled = db->options.disabled_rewrites, .trace = db->options.trace};
-    return nj_plan_program(&loaded->rewriter);
+    NJ_TRY(nj_plan_program(&loaded->rewriter));
+    return nj_check_directives(&db->cx, &loaded->program);
 }
 
 static nj_status replace_program(nj_db *db, nj_datalog_source source, const nj_load_options *options)

@@ -1,10 +1,11 @@
 /* Runs the loaded program from files to files, and shows how that is going. */
 #include "api/database.h"
 
+#include "api/files.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
-/* Checked first, so that a slip does not cost the whole run. */
 static nj_status check_output_directory(nj_ctx *cx, const char *path)
 {
     struct stat status;
@@ -47,6 +48,7 @@ static nj_status run(nj_db *db, const char *fact_directory, const char *output_d
         .wide_keys = options->wide_keys,
         .tiny_pieces = options->tiny_pieces,
     };
+    NJ_TRY(nj_prepare_files(&db->cx, &loaded->program, &evaluation.io));
     return nj_evaluate(&db->cx, &evaluation);
 }
 

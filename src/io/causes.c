@@ -61,10 +61,16 @@ static bool spells(nj_slice text, const char *name)
 
 static bool stands_for_nothing(nj_slice text)
 {
-    static const char *const marks[] = {"NA", "N/A", "#N/A", "null", "none", "\\N", "-"};
+    static const char *const marks[] = {"NA", "N/A", "#N/A", "null", "none", "\\N", "-", "nan"};
     for (size_t i = 0; i < NJ_COUNT(marks); i++)
         if (spells(text, marks[i])) return true;
     return false;
+}
+
+/* Such as #DIV/0! and #NAME?. */
+static bool is_spreadsheet_error(nj_slice text)
+{
+    return text.length > 2 && *text.text == '#' && strchr("!?", text.text[text.length - 1]) && !count_of(text, " ");
 }
 
 static nj_status hint_at_range(nj_ctx *cx, const nj_file *file, nj_kind kind, nj_slice text)
@@ -89,8 +95,15 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
         return nj_hint(cx, "A value of type %s is nil, or %u fields in square brackets, as in [a, b].", type->name,
                        type->branches[0].field_count);
     if (strcmp(cx->error.code, "out-of-range") == 0) return hint_at_range(cx, file, type->kind, text);
+    if (stands_for_nothing(text) || is_spreadsheet_error(text))
+        return nj_hint(cx,
+                       "This seems to mark a missing value, which a fact cannot have. Remove the row or give a value.");
     if (is_numeral(NJ_FLOAT, 64, text))
-        return nj_hint(cx, "This column holds integers. Declare it as float for a fraction or an exponent.");
+        return nj_hint(cx, "This column holds integers. Declare it as float for a fraction or an exponent%s.",
+                       text.length > 4 && text.text[text.length - 4] == '.' ? ", or remove a thousands point" : "");
+    if (count_of(text, DIGITS) && consists_of(text, DIGITS ".()-") &&
+        (*text.text == '(' || text.text[text.length - 1] == '-'))
+        return nj_hint(cx, "Write a negative number with a minus in front, as in -12.");
     if (consists_of(text, DIGITS "+-.,eE") && count_of(text, ","))
         return nj_hint(cx, "This looks like a decimal comma or a thousands separator. Write numbers as in 1234.5%s.",
                        file->format == NJ_FORMAT_TEXT ? "; if commas separate columns, add delimiter=\",\"" : "");
@@ -98,9 +111,6 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
         count_of(text, "'_ ") + count_of(text, ".") / 2)
         return nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
     if (hint_at_separator(cx, file, text, 2, false)) return NJ_INVALID;
-    if (stands_for_nothing(text))
-        return nj_hint(cx,
-                       "This seems to mark a missing value, which a fact cannot have. Remove the row or give a value.");
     if (!is_ascii(text))
         return nj_hint(cx, "It has a character outside ASCII, such as a no-break space, a long minus or a wide digit.");
     if (count_of(text, DIGITS))
@@ -196,6 +206,8 @@ static row_traits study(const nj_splitter *row)
 
 nj_status nj_hint_at_stray_row(nj_ctx *cx, const nj_splitter *row, bool is_first)
 {
+    nj_slice first = row->cells.items[0].text;
+    if (stands_for_nothing(first) || is_spreadsheet_error(first)) return NJ_INVALID;
     if (hint_at_comment(cx, row->row) || hint_at_quotes(cx, row)) return NJ_INVALID;
     row_traits traits = study(row);
     bool has_only_words = traits.numeric_columns && traits.words == traits.numeric_columns;

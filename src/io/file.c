@@ -48,7 +48,7 @@ static nj_status read_flag(nj_ctx *cx, const nj_directive *directive, const char
     return *out || strcmp(value, "false") == 0 ? NJ_OK : refuse(cx, directive, name, "Write true or false.");
 }
 
-static void warn_of_unknown_parameters(nj_ctx *cx, const nj_file *file)
+void nj_file_warn_of_unknown_parameters(nj_ctx *cx, const nj_file *file)
 {
     const nj_directive *directive = file->directive;
     for (unsigned i = 0; i < directive->parameter_count; i++) {
@@ -104,8 +104,8 @@ static nj_status find_path(nj_arena *arena, const medium *chosen, bool is_output
     const char *gzip_suffix = !name && file->compress ? ".gz" : "";
     if (!name) name = file->name;
     if (!*name) return refuse(arena->cx, directive, "filename", "Give the name of a file.");
-    bool is_uri = is_sqlite && (strncmp(name, "file:", strlen("file:")) == 0 || strcmp(name, ":memory:") == 0);
-    if (*name == '/' || is_uri || !directory || strcmp(directory, ".") == 0) directory = "";
+    file->is_uri = is_sqlite && (strncmp(name, "file:", strlen("file:")) == 0 || strcmp(name, ":memory:") == 0);
+    if (*name == '/' || file->is_uri || !directory || strcmp(directory, ".") == 0) directory = "";
     const char *slash = *directory && directory[strlen(directory) - 1] != '/' ? "/" : "";
     file->path = nj_arena_format(arena, "%s%s%s%s%s", directory, slash, name, suffix, gzip_suffix);
     return file->path ? NJ_OK : NJ_NOMEM;
@@ -150,7 +150,6 @@ nj_status nj_file_describe(nj_arena *arena, const nj_io *io, const nj_directive 
                      .header = parameter(directive, "attributeNames", NULL)};
     out->compress = is_output && chosen->has_path && chosen->format != NJ_FORMAT_SQLITE &&
                     strcmp(parameter(directive, "compress", "false"), "false") != 0;
-    warn_of_unknown_parameters(cx, out);
     NJ_TRY(read_dialect(cx, out));
     out->headers |= prints_all;
     NJ_TRY(read_flag(cx, directive, "no-warn", &out->may_be_absent));

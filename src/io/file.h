@@ -18,12 +18,15 @@ typedef struct nj_file {
     const char *header; /* the line to write, if not the columns' names */
     nj_slice delimiter;
     bool headers, rfc4180, compress, json_objects, may_be_absent;
+    bool is_uri;                /* the path is for SQLite to interpret */
     const int *column_of_field; /* for each field of a line up to the last that is used */
     unsigned field_count;
 } nj_file;
 
 NJ_MUST_USE nj_status nj_file_describe(nj_arena *arena, const nj_io *io, const nj_directive *directive, bool is_output,
                                        nj_file *out);
+
+void nj_file_warn_of_unknown_parameters(nj_ctx *cx, const nj_file *file);
 
 /* The path, or words for standard input. */
 const char *nj_file_label(const nj_file *file);

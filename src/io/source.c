@@ -94,8 +94,11 @@ const char *nj_foreign_encoding(nj_slice start)
 {
     if (begins_with(start, "PK\x03\x04")) return "a zip archive or a spreadsheet";
     if (begins_with(start, "\xFF\xFE") || begins_with(start, "\xFE\xFF")) return "UTF-16";
-    if (!memchr(start.text, '\0', NJ_MIN(start.length, SNIFFED_BYTES))) return NULL;
-    return begins_with(start, "SQLite format 3") ? "an SQLite database" : "UTF-16 or binary, as it has a NUL byte";
+    if (begins_with(start, "SQLite format 3") && start.length > 15 && !start.text[15]) return "an SQLite database";
+    /* In UTF-16, one half of each tab, newline, digit and Latin letter is zero. */
+    size_t sniffed = NJ_MIN(start.length, SNIFFED_BYTES), zeros = 0;
+    for (size_t i = 0; i < sniffed; i++) zeros += !start.text[i];
+    return !zeros ? NULL : zeros > 1 && 8 * zeros > sniffed ? "UTF-16" : "binary data, as it has a NUL byte";
 }
 
 static nj_status check_start(nj_ctx *cx, const nj_source *source, nj_text *text)
@@ -109,6 +112,7 @@ static nj_status check_start(nj_ctx *cx, const nj_source *source, nj_text *text)
         return nj_hint(cx, "%s",
                        strstr(encoding, "UTF")      ? "Save it as UTF-8, as with: iconv -f UTF-16 -t UTF-8"
                        : strstr(encoding, "SQLite") ? "Add IO=sqlite to the .input."
+                       : strstr(encoding, "NUL")    ? "If it is text, remove such bytes, as with: tr -d '\\000'"
                                                     : "Save the table as tab-separated text.");
     }
     if (begins_with(start, NJ_BYTE_ORDER_MARK)) {

@@ -5,13 +5,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static nj_status fail(nj_ctx *cx, const nj_target *target)
+static nj_status fail(nj_ctx *cx, const nj_file *file)
 {
     bool lacks_folder = errno == ENOENT;
-    nj_file_fail(cx, target->file, "write", strerror(errno));
+    nj_file_fail(cx, file, "write", strerror(errno));
     return lacks_folder ? nj_hint(cx, "Create its folder first, or choose another with -D.") : NJ_IO;
 }
 
@@ -25,16 +24,36 @@ static int named_descriptor(const char *path)
     return strncmp(path, prefix, strlen(prefix)) == 0 ? (int)strtol(path + strlen(prefix), NULL, 10) : -1;
 }
 
+static int folder_length_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+bool nj_target_is_replaced(const nj_file *file, const struct stat *old)
+{
+    return file->format != NJ_FORMAT_SQLITE && (!old || (S_ISREG(old->st_mode) && named_descriptor(file->path) < 0));
+}
+
+nj_status nj_target_check(nj_ctx *cx, const nj_file *file, const struct stat *old)
+{
+    if (old && S_ISDIR(old->st_mode)) return nj_file_fail(cx, file, "write", strerror(EISDIR));
+    if (old) return named_descriptor(file->path) >= 0 || access(file->path, W_OK) == 0 ? NJ_OK : fail(cx, file);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length_of(file->path), file->path);
+    return access(folder, W_OK) == 0 ? NJ_OK : fail(cx, file);
+}
+
 static nj_status open_hidden(nj_ctx *cx, nj_target *target)
 {
-    const char *path = target->final_path.items, *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    const char *path = target->final_path.items;
+    int folder_length = folder_length_of(path);
     for (unsigned attempt = 0; target->descriptor < 0; attempt++) {
         target->hidden_path.count = 0;
         NJ_TRY(nj_text_format(cx, &target->hidden_path, "%.*s.natterjack-%ld-%u.tmp", folder_length, path,
                               (long)getpid(), attempt));
         target->descriptor = open(target->hidden_path.items, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (target->descriptor < 0 && errno != EEXIST) return fail(cx, target);
+        if (target->descriptor < 0 && errno != EEXIST) return fail(cx, target->file);
     }
     return NJ_OK;
 }
@@ -45,14 +64,14 @@ nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target)
     if (!file->path) return NJ_OK;
     struct stat old;
     bool exists = stat(file->path, &old) == 0;
-    int named = named_descriptor(file->path);
-    if (exists && (!S_ISREG(old.st_mode) || named >= 0)) {
+    if (!nj_target_is_replaced(file, exists ? &old : NULL)) {
+        int named = named_descriptor(file->path);
         target->descriptor = named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(file->path, O_WRONLY | O_CLOEXEC);
-        return target->descriptor < 0 ? fail(cx, target) : NJ_OK;
+        return target->descriptor < 0 ? fail(cx, target->file) : NJ_OK;
     }
     /* Replacing a file keeps what overwriting it would: links to it by name, its permissions, and their protection. */
     char resolved[PATH_MAX];
-    if (exists && (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))) return fail(cx, target);
+    if (exists && (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))) return fail(cx, target->file);
     NJ_TRY(nj_text_format(cx, &target->final_path, "%s", exists ? resolved : file->path));
     NJ_TRY(open_hidden(cx, target));
     if (exists) (void)fchmod(target->descriptor, old.st_mode & 0777); /* some file systems have no permissions */
@@ -66,7 +85,7 @@ nj_status nj_target_write(nj_ctx *cx, const nj_target *target, const nj_text *by
         printer->print(printer->user, bytes->items, bytes->count);
     for (size_t done = 0; target->file->path && done < bytes->count;) {
         ssize_t written = write(target->descriptor, bytes->items + done, bytes->count - done);
-        if (written < 0 && errno != EINTR) return fail(cx, target);
+        if (written < 0 && errno != EINTR) return fail(cx, target->file);
         NJ_TRY(nj_check_interrupt(cx));
         if (written > 0) done += (size_t)written;
     }
@@ -75,9 +94,10 @@ nj_status nj_target_write(nj_ctx *cx, const nj_target *target, const nj_text *by
 
 nj_status nj_target_close(nj_ctx *cx, nj_target *target, nj_status rc)
 {
-    if (target->descriptor >= 0 && close(target->descriptor) != 0 && rc == NJ_OK) rc = fail(cx, target);
+    if (target->descriptor >= 0 && close(target->descriptor) != 0 && rc == NJ_OK) rc = fail(cx, target->file);
     if (target->descriptor >= 0 && target->hidden_path.count) {
-        if (rc == NJ_OK && rename(target->hidden_path.items, target->final_path.items) != 0) rc = fail(cx, target);
+        if (rc == NJ_OK && rename(target->hidden_path.items, target->final_path.items) != 0)
+            rc = fail(cx, target->file);
         if (rc != NJ_OK) unlink(target->hidden_path.items);
     }
     NJ_VEC_CLEAR(cx, target->final_path);

@@ -5,11 +5,18 @@
 
 #include "io/file.h"
 
+#include <sys/stat.h>
+
 typedef struct nj_target {
     const nj_file *file;
     int descriptor;
     nj_text final_path, hidden_path; /* empty if there is nothing to rename */
 } nj_target;
+
+/* In these two, `old` is what is at the path now, or NULL. The check is of permissions and folders, and makes no file.
+ */
+bool nj_target_is_replaced(const nj_file *file, const struct stat *old);
+NJ_MUST_USE nj_status nj_target_check(nj_ctx *cx, const nj_file *file, const struct stat *old);
 
 /* Close the target whether or not this succeeds. */
 NJ_MUST_USE nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target);

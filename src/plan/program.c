@@ -27,6 +27,17 @@ nj_decl *nj_program_declare(nj_program *program, const char *name, const nj_fiel
     return decl;
 }
 
+nj_status nj_decl_read_inputs(nj_ctx *cx, const nj_io *io, nj_decl *decl)
+{
+    unsigned all[NJ_MAX_ARITY];
+    for (unsigned column = 0; column < decl->arity; column++) all[column] = column;
+    decl->facts.arity = NJ_MAX(decl->arity, 1);
+    for (size_t i = 0; i < decl->inputs.count; i++)
+        NJ_TRY(nj_io_read(cx, io, &decl->inputs.items[i], decl->kept ? decl->kept : all, decl->arity, &decl->facts));
+    decl->inputs.count = 0;
+    return NJ_OK;
+}
+
 nj_call nj_program_call(const nj_program *program, const nj_node *call)
 {
     bool is_functor = call->arg >= NJ_FN_FIRST_FUNCTOR;

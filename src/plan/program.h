@@ -70,6 +70,9 @@ void nj_program_clear(nj_program *program);
 /* Adds a relation, whose id is then `program->relations.count - 1`. Borrows `name` and `columns`. NULL on failure. */
 NJ_MUST_USE nj_decl *nj_program_declare(nj_program *program, const char *name, const nj_field *columns, unsigned arity);
 
+/* Reads the relation's input files into its `facts`, after which it has no inputs. */
+NJ_MUST_USE nj_status nj_decl_read_inputs(nj_ctx *cx, const nj_io *io, nj_decl *decl);
+
 /* The type of a term: for a record, that of a column which holds it within `scope`. If there is none, the record is
  * taken for the number that is its id. */
 const nj_type *nj_program_type_of(const nj_program *program, const nj_node *scope, const nj_node *term);

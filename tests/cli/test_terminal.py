@@ -72,3 +72,13 @@ class Terminal(CommandTest):
         time.sleep(1.5)
         process.send_signal(signal.SIGINT)
         self.assertRegex(process.communicate(timeout=TIMEOUT_SECONDS)[1].decode(), r"\Ap\.dl:4:1: error\[interrupted\]")
+
+    def test_sigterm_leaves_no_part_of_a_file(self):
+        program = '.decl n(x: number)\nn(x) :- x = range(0, 5000000).\n.output n(compress=true)\n'
+        process = self.start(program, stderr=subprocess.PIPE)
+        while os.listdir(self.folder) == ["p.dl"] and process.poll() is None:
+            time.sleep(0.005)
+        process.terminate()
+        self.assertIn(b"error[interrupted]", process.communicate(timeout=TIMEOUT_SECONDS)[1])
+        self.assertEqual(process.returncode, -signal.SIGTERM)
+        self.assertEqual(os.listdir(self.folder), ["p.dl"])

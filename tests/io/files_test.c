@@ -1,6 +1,7 @@
 /* What text cases cannot show: random round trips, any cut into pieces, odd bytes, and failures part of the way. */
 #include "io/io.h"
 #include "io/types.h"
+#include "value/numeral.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -231,6 +232,57 @@ static void files_as_people_save_them(void **state)
     table_close(&t);
 }
 
+/* The second row takes the fast path, whose numbers must be those of the general parser. */
+static void numerals_are_read_alike_in_every_row(void **state)
+{
+    static const char *const edges[] = {"9223372036854775807",
+                                        "9223372036854775808",
+                                        "-9223372036854775808",
+                                        "-9223372036854775809",
+                                        "18446744073709551615",
+                                        "18446744073709551616",
+                                        "99999999999999999999",
+                                        "2147483648",
+                                        "-2147483648",
+                                        "4294967296",
+                                        "-0",
+                                        "-0.0",
+                                        "9999999.99999999",
+                                        "1.",
+                                        ".5",
+                                        "-",
+                                        "1.2.3",
+                                        "1.5e3"};
+    static const nj_type *const types[] = {&number_type, &unsigned_type, &float_type};
+    table t;
+    table_open(&t, *state);
+    t.cx->host->tiny_pieces = false;
+    for (unsigned word_bits = 32; word_bits <= 64; word_bits += 32) {
+        nj_values_free(t.cx, t.io.values);
+        assert_ok(nj_values_new(t.cx, word_bits, &t.io.values));
+        for (size_t trial = 0; trial < 900; trial++) {
+            char made[24] = "", line[32];
+            for (size_t at = 1 + random_below(t.f, 21); at-- > 0;) made[at] = (char)('0' + random_below(t.f, 10));
+            if (random_below(t.f, 2)) made[random_below(t.f, strlen(made))] = '.';
+            if (!random_below(t.f, 4)) made[0] = '-';
+            const char *text = trial / 3 < NJ_COUNT(edges) ? edges[trial / 3] : made;
+            declare(&t, dialects, &types[trial % 3], 1);
+            unlink(t.path);
+            save(&t, line, (size_t)snprintf(line, sizeof line, "1\n%s\n", text));
+            nj_key expected = 0;
+            bool is_valid =
+                nj_numeral_parse(types[trial % 3]->kind, word_bits, text, strlen(text), &expected) == NJ_NUMERAL_OK;
+            nj_run run = {0};
+            assert_int_equal(load(&t, in_order, &run), is_valid ? NJ_OK : NJ_INVALID);
+            if (is_valid)
+                assert_true(run.chunks.items[0]->first == expected ||
+                            run.chunks.items[run.chunks.count - 1]->last == expected);
+            nj_run_clear(t.cx, &run);
+        }
+    }
+    table_close(&t);
+}
+
 static void an_empty_line_is_the_empty_symbol_unless_it_trails(void **state)
 {
     static const char *const cases[][2] = {
@@ -288,6 +340,8 @@ static void other_encodings_are_named(void **state)
     expect_failure(&t, 1, "UTF-16");
     SAVE(&t, "\0a\0\n");
     expect_failure(&t, 1, "UTF-16");
+    SAVE(&t, "one\0two\n");
+    expect_failure(&t, 1, "binary data, as it has a NUL byte");
     SAVE(&t, "a\rb\r");
     expect_failure(&t, 1, "carriage return");
     SAVE(&t, "z\n\xEF\xBB\xBF"
@@ -496,6 +550,7 @@ int main(void)
         FIXTURE_TEST(what_is_written_reads_back_or_is_refused),
         FIXTURE_TEST(large_files_read_back),
         FIXTURE_TEST(files_as_people_save_them),
+        FIXTURE_TEST(numerals_are_read_alike_in_every_row),
         FIXTURE_TEST(an_empty_line_is_the_empty_symbol_unless_it_trails),
         FIXTURE_TEST(the_first_bad_line_is_reported),
         FIXTURE_TEST(other_encodings_are_named),
