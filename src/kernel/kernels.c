@@ -3,6 +3,8 @@
 
 #include "kernel/vector.inc"
 
+#include "kernel/rows.inc"
+
 #define KEY nj_narrow
 #define BLOCK BLOCK_NARROW
 #define SIZED(name) name##_narrow
@@ -312,44 +314,12 @@ static void sort_small(nj_narrow *values, size_t count, nj_narrow *out)
     }
 }
 
-static uint64_t *sort_radix(uint64_t *items, uint64_t *spare, size_t count, unsigned bit_count)
-{
-    unsigned widest = nj_radix_digit_bits(count), pass_count = (bit_count + widest - 1) / widest;
-    uint32_t starts[1 << 11];
-    for (unsigned pass = 0, shift = 32; pass < pass_count; pass++) {
-        unsigned digit_bits = (bit_count + pass) / pass_count;
-        size_t mask = ((size_t)1 << digit_bits) - 1;
-        memset(starts, 0, (mask + 1) * sizeof *starts);
-        for (size_t i = 0; i < count; i++) starts[items[i] >> shift & mask]++;
-        for (uint32_t digit = 0, start = 0; digit <= mask; digit++) {
-            start += starts[digit];
-            starts[digit] = start - starts[digit];
-        }
-        for (size_t i = 0; i < count; i++) spare[starts[items[i] >> shift & mask]++] = items[i];
-        uint64_t *sorted = spare;
-        spare = items;
-        items = sorted;
-        shift += digit_bits;
-    }
-    return items;
-}
-
-static void bounds(const nj_key *keys, size_t count, nj_key *low, nj_key *high)
-{
-    nj_key least = INT64_MAX, most = INT64_MIN;
-    for (size_t i = 0; i < count; i++) {
-        least = keys[i] < least ? keys[i] : least;
-        most = keys[i] > most ? keys[i] : most;
-    }
-    *low = least;
-    *high = most;
-}
-
 #define TABLE(set) const nj_kernels nj_kernels_##set = {.name = #set,
 #define TABLE_OF(set) TABLE(set)
 // clang-format off
 TABLE_OF(NJ_KERNEL_SET)
     .read = read, .write_narrow = write_narrow, .filter = filter, .clip = clip, .merge = merge, .measure = measure,
     .mark = mark, .unmark = unmark, .marked_set = marked_set, .mark_listing = mark_listing,
-    .drain_listed = drain_listed, .sort_small = sort_small, .sort_radix = sort_radix, .bounds = bounds};
+    .drain_listed = drain_listed, .sort_small = sort_small, .sort_radix = sort_radix, .bounds = bounds,
+    .find_breaks = find_breaks, .pack_field = pack_field, .unpack_field = unpack_field};
 // clang-format on

@@ -18,7 +18,7 @@ typedef struct nj_marks {
     nj_key origin;
 } nj_marks;
 
-enum { NJ_SMALL_SORT = 64 };
+enum { NJ_SMALL_SORT = 64, NJ_WIDEST_DIGIT = 11 };
 
 typedef struct nj_kernels {
     const char *name;
@@ -56,10 +56,18 @@ typedef struct nj_kernels {
     /* Sorts up to NJ_SMALL_SORT distinct values; `values` needs slack too. */
     void (*sort_small)(nj_narrow *values, size_t count, nj_narrow *out);
 
-    /* Sorts stably by `bit_count` bits from bit 32 up, and returns whichever array holds the result. */
-    uint64_t *(*sort_radix)(uint64_t *items, uint64_t *spare, size_t count, unsigned bit_count);
+    /* Sorts stably by `bit_count` bits from bit `shift` up, and returns whichever array holds the result. */
+    uint64_t *(*sort_radix)(uint64_t *items, uint64_t *spare, size_t count, unsigned shift, unsigned bit_count);
 
     void (*bounds)(const nj_key *keys, size_t count, nj_key *low, nj_key *high);
+
+    /* A row's break is the first column in which it differs from the row before, or `column_count`; the first row's
+     * is 0. Returns whether the rows are in order. */
+    bool (*find_breaks)(const nj_key *const *columns, unsigned column_count, size_t count, uint32_t *breaks);
+
+    /* Adds to each item, from bit `shift` up, its key's distance from `low` without the lowest `dropped` bits. */
+    void (*pack_field)(uint64_t *items, const nj_key *keys, size_t count, nj_key low, unsigned dropped, unsigned shift);
+    void (*unpack_field)(const uint64_t *items, size_t count, nj_key low, unsigned shift, unsigned width, nj_key *keys);
 } nj_kernels;
 
 /* The table of that name, or for NULL the best one; NULL if this processor cannot run it. */
@@ -77,7 +85,7 @@ static inline unsigned nj_bit_width(uint64_t value)
 static inline unsigned nj_radix_digit_bits(size_t count)
 {
     unsigned bits = nj_bit_width(count);
-    return bits < 6 ? 6 : bits > 11 ? 11 : bits;
+    return bits < 6 ? 6 : bits > NJ_WIDEST_DIGIT ? NJ_WIDEST_DIGIT : bits;
 }
 
 #endif

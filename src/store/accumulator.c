@@ -44,20 +44,13 @@ static void unmark_small(request *r, const nj_marks *marks, uint64_t key_count)
 static nj_status unite_by_sorting(nj_ctx *cx, request *r, const nj_set *sets, size_t set_count, uint64_t total,
                                   nj_set *out)
 {
-    void *all = NULL, *distinct = NULL;
-    NJ_TRY(reserve(cx, r->accumulator, 0, 8 * total, &all));
-    NJ_TRY(reserve(cx, r->accumulator, 1, 8 * total, &distinct));
-    nj_key *keys = all, *sorted = distinct;
+    void *all = NULL;
+    NJ_TRY(reserve(cx, r->accumulator, 1, 8 * total, &all));
+    nj_key *keys = all;
     for (size_t i = 0, count = 0; i < set_count; i++)
         count += r->kernels->read(&sets[i], &(uint64_t){0}, keys + count, sets[i].count);
-    NJ_TRY(nj_sort_rows(cx, &r->accumulator->sorter, (const nj_key *[]){keys}, 1, total));
-    size_t count = 1;
-    sorted[0] = keys[nj_sorted_row(&r->accumulator->sorter, 0)];
-    for (size_t i = 1; i < total; i++) {
-        sorted[count] = keys[nj_sorted_row(&r->accumulator->sorter, i)];
-        count += sorted[count] != sorted[count - 1];
-    }
-    *out = nj_wide_set(sorted, count);
+    NJ_TRY(nj_sort_rows(cx, &r->accumulator->sorter, &keys, 1, total));
+    *out = nj_wide_set(keys, nj_drop_repeats(cx, &r->accumulator->sorter, &keys, 1, total));
     return NJ_OK;
 }
 
@@ -77,7 +70,7 @@ static nj_status unite_by_listing(nj_ctx *cx, request *r, const nj_set *sets, si
     }
     uint64_t *items = result, shift = nj_distance(marks->origin, base);
     for (size_t i = 0; i < count; i++) items[i] = ((uint64_t)(nj_key)((nj_narrow *)list)[i] + shift) << 32;
-    const nj_word *sorted = r->kernels->sort_radix(items, list, count, nj_bit_width(64 * marks->word_count - 1));
+    const nj_word *sorted = r->kernels->sort_radix(items, list, count, 32, nj_bit_width(64 * marks->word_count - 1));
     for (size_t i = 0; i < count; i++) ((nj_narrow *)result)[i] = (int32_t)(uint32_t)((sorted[i] >> 32) - shift);
     return NJ_OK;
 }

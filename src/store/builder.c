@@ -1,6 +1,6 @@
 #include "store/builder.h"
 
-enum { SLACK_CELLS = NJ_SLACK_BYTES / 4 };
+enum { SLACK_CELLS = NJ_SLACK_BYTES / 4, SLICE_ROWS = 1 << 12 };
 
 static void empty_drafts(nj_builder *builder)
 {
@@ -76,6 +76,93 @@ nj_status nj_builder_add(nj_ctx *cx, nj_builder *builder, const nj_key *prefix, 
         if (!layer->keys.count || layer->keys.items[layer->keys.count - 1] != prefix[level]) break;
     for (; level + 1 < builder->depth; level++) NJ_TRY(open_key(cx, builder, level, prefix[level]));
     return nj_builder_leaf(cx, builder, leaf);
+}
+
+/* Adds the leaves that begin at `firsts[0]` up to `firsts[count]` of `keys`, as arrays of one form. */
+static nj_status add_arrays(nj_ctx *cx, nj_builder *builder, const nj_key *keys, const uint32_t *firsts, size_t count,
+                            uint32_t form)
+{
+    if (!count) return NJ_OK;
+    nj_layer_draft *draft = &builder->layers.items[builder->depth - 1];
+    nj_set all = nj_wide_set(keys + firsts[0], firsts[count] - firsts[0]);
+    NJ_TRY(reserve_cells(cx, builder, (size_t)all.count << form));
+    NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + count));
+    uint32_t *restrict starts = draft->starts.items + draft->starts.count;
+    uint32_t shift = (uint32_t)builder->cells.count - (firsts[0] << form);
+    for (size_t i = 0; i < count; i++) starts[i] = ((firsts[i] << form) + shift) | form << NJ_FORM_SHIFT;
+    if (form == NJ_WIDE)
+        memcpy(builder->cells.items + builder->cells.count, all.data, all.count * sizeof *keys);
+    else
+        cx->host->kernels->write_narrow(&all, builder->leaf_base, builder->cells.items + builder->cells.count);
+    draft->starts.count += count;
+    builder->cells.count += (size_t)all.count << form;
+    return NJ_OK;
+}
+
+static nj_status add_leaves(nj_ctx *cx, nj_builder *builder, const nj_key *keys, const uint32_t *firsts, size_t count)
+{
+    nj_key low = 0, high = 0;
+    cx->host->kernels->bounds(keys + firsts[0], firsts[count] - firsts[0], &low, &high);
+    if (!builder->cells.count) builder->leaf_base = nj_narrow_base(keys[firsts[0]]);
+    uint32_t form = !cx->host->wide_keys && nj_fits_narrow(builder->leaf_base, low, high) ? NJ_NARROW : NJ_WIDE;
+    size_t added = 0;
+    for (size_t i = 0; i < count; i++) {
+        nj_set leaf = nj_wide_set(keys + firsts[i], firsts[i + 1] - firsts[i]);
+        if (leaf.count <= NJ_BITMAP_HEADER_CELLS + 2 || nj_leaf_packing(cx, &leaf, builder->leaf_base).form == form)
+            continue;
+        NJ_TRY(add_arrays(cx, builder, keys, firsts + added, i - added, form));
+        NJ_TRY(nj_builder_leaf(cx, builder, &leaf));
+        added = i + 1;
+    }
+    return add_arrays(cx, builder, keys, firsts + added, count - added, form);
+}
+
+/* From the leaves up: the rows that begin a node are among those that begin a node of the level below. */
+static nj_status add_slice(nj_ctx *cx, nj_builder *builder, nj_key *const *columns, const uint32_t *breaks,
+                           uint32_t from, uint32_t to)
+{
+    unsigned last = builder->depth - 1;
+    NJ_TRY(NJ_RESERVE(cx, builder->first_rows, (size_t)to - from + 1));
+    uint32_t *firsts = builder->first_rows.items;
+    size_t count = 1;
+    firsts[0] = from;
+    for (uint32_t row = from + 1; row < to; row++) {
+        firsts[count] = row;
+        count += breaks[row] < last;
+    }
+    firsts[count] = to;
+    NJ_TRY(add_leaves(cx, builder, columns[last], firsts, count));
+    for (unsigned level = last; level-- > 0;) {
+        nj_layer_draft *layer = &builder->layers.items[level];
+        NJ_TRY(NJ_RESERVE(cx, layer->keys, layer->keys.count + count));
+        NJ_TRY(NJ_RESERVE(cx, layer->starts, layer->starts.count + count + 1));
+        const nj_key *column = columns[level];
+        nj_key *restrict keys = layer->keys.items + layer->keys.count;
+        uint32_t *restrict starts = layer->starts.items + layer->starts.count, first_key = (uint32_t)layer->keys.count;
+        size_t parent_count = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t row = firsts[i];
+            keys[i] = column[row];
+            starts[parent_count] = first_key + i;
+            firsts[parent_count] = row;
+            parent_count += breaks[row] < level;
+        }
+        layer->keys.count += count;
+        layer->starts.count += count = parent_count;
+    }
+    return NJ_OK;
+}
+
+nj_status nj_builder_add_rows(nj_ctx *cx, nj_builder *builder, nj_key *const *columns, const uint32_t *breaks,
+                              size_t row_count)
+{
+    for (size_t from = 0, to = 0; from < row_count; from = to) {
+        to = builder->depth == 1 ? row_count : NJ_MIN(from + nj_piece_size(cx, SLICE_ROWS, 3), row_count);
+        while (to < row_count && breaks[to]) to++;
+        NJ_TRY(cut_if_full(cx, builder));
+        NJ_TRY(add_slice(cx, builder, columns, breaks, (uint32_t)from, (uint32_t)to));
+    }
+    return NJ_OK;
 }
 
 static nj_status copy_leaves(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk, uint32_t from, uint32_t to)
@@ -213,5 +300,6 @@ void nj_builder_clear(nj_ctx *cx, nj_builder *builder)
     }
     nj_free(cx, builder->layers.items);
     nj_free(cx, builder->cells.items);
+    nj_free(cx, builder->first_rows.items);
     *builder = (nj_builder){0};
 }

@@ -17,6 +17,7 @@ typedef struct nj_builder {
     nj_run *run;
     NJ_VEC(nj_layer_draft) layers;
     NJ_VEC(int32_t) cells;
+    NJ_VEC(uint32_t) first_rows; /* scratch for nj_builder_add_rows */
     nj_key leaf_base;
 } nj_builder;
 
@@ -25,6 +26,10 @@ NJ_MUST_USE nj_status nj_builder_start(nj_ctx *cx, nj_builder *builder, unsigned
 
 /* Adds a leaf that is not empty, under a prefix of `depth - 1` keys that is greater than the last. */
 NJ_MUST_USE nj_status nj_builder_add(nj_ctx *cx, nj_builder *builder, const nj_key *prefix, const nj_set *leaf);
+
+/* Adds distinct sorted rows, the first of which has a new first key. `breaks` is as in store/sort.h. */
+NJ_MUST_USE nj_status nj_builder_add_rows(nj_ctx *cx, nj_builder *builder, nj_key *const *columns,
+                                          const uint32_t *breaks, size_t row_count);
 
 /* The same a step at a time: a key under the last key of the level above, then its children or its leaf. */
 NJ_MUST_USE nj_status nj_builder_open(nj_ctx *cx, nj_builder *builder, unsigned level, nj_key key);

@@ -33,9 +33,9 @@ static nj_status sample_limits(nj_ctx *cx, bulk_job *job, size_t range_count)
     for (size_t i = 0; i < job->rows->blocks.count; row -= job->rows->blocks.items[i++]->count)
         for (const nj_block *block = job->rows->blocks.items[i]; row < block->count; row += stride)
             keys[sample->count++] = nj_array_at(&block->columns[job->columns[0]], row);
-    NJ_TRY(nj_sort_rows(cx, &sample->sorter, (const nj_key *[]){keys}, 1, sample->count));
+    NJ_TRY(nj_sort_rows(cx, &sample->sorter, &keys, 1, sample->count));
     for (size_t range = 1; range < range_count; range++) {
-        nj_key limit = keys[nj_sorted_row(&sample->sorter, range * sample->count / range_count)];
+        nj_key limit = keys[range * sample->count / range_count];
         if (limit < INT64_MAX && (!job->limits.count || limit > job->limits.items[job->limits.count - 1]))
             NJ_TRY(NJ_PUSH(cx, job->limits, limit));
     }

@@ -1,6 +1,10 @@
 #include "store/gather.h"
 
-enum { PREFETCH_DISTANCE = 12 };
+enum {
+    PREFETCH_DISTANCE = 12,
+    SHORT_SET = 4,    /* expanded whole, without a loop to mispredict */
+    EXPANDED_MEAN = 2 /* sets of this size gain nothing from being sets */
+};
 
 void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)
 {
@@ -9,38 +13,72 @@ void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)
     gather->count = gather->capacity = 0;
 }
 
-nj_status nj_gather_reserve(nj_ctx *cx, nj_gather *gather, size_t more)
+static nj_status widen(nj_ctx *cx, nj_gather *gather, size_t capacity, unsigned column_count)
 {
-    if (gather->count + more <= gather->capacity) return NJ_OK;
-    size_t capacity = NJ_MAX(gather->count + more, 2 * gather->capacity);
-    if (gather->column_count < gather->depth) NJ_TRY(NJ_RESERVE(cx, gather->sets, capacity));
-    NJ_TRY(NJ_RESERVE(cx, gather->keys, capacity * gather->column_count));
-    for (unsigned column = gather->column_count; gather->count && column-- > 1;)
+    NJ_TRY(NJ_RESERVE(cx, gather->keys, capacity * column_count + NJ_SLACK_BYTES / sizeof(nj_key)));
+    for (unsigned column = gather->column_count; gather->count && capacity > gather->capacity && column-- > 1;)
         memmove(gather->keys.items + column * capacity, nj_gather_column(gather, column),
                 gather->count * sizeof(nj_key));
     gather->capacity = capacity;
     return NJ_OK;
 }
 
-/* The distinct last keys of the sorted rows from `start` up to `end`. */
-static nj_set flat_leaf(nj_gather *gather, const nj_key *keys, size_t start, size_t end)
+nj_status nj_gather_reserve(nj_ctx *cx, nj_gather *gather, size_t more)
 {
-    nj_key *leaf = gather->leaf.items, previous = keys[nj_sorted_row(&gather->sorter, start)];
-    size_t count = 1;
-    leaf[0] = previous;
-    for (size_t i = start + 1; i < end; i++) {
-        nj_key key = keys[nj_sorted_row(&gather->sorter, i)];
-        leaf[count] = key;
-        count += key != previous;
-        previous = key;
-    }
-    return nj_wide_set(leaf, count);
+    size_t total = gather->count + more;
+    if (gather->column_count < gather->depth) NJ_TRY(NJ_RESERVE(cx, gather->sets, total));
+    return total <= gather->capacity ? NJ_OK
+                                     : widen(cx, gather, NJ_MAX(total, 2 * gather->capacity), gather->column_count);
 }
 
-static nj_status collect_group(nj_ctx *cx, nj_gather *gather, size_t start, size_t end)
+static nj_status place_fingers(nj_ctx *cx, nj_gather *gather, const nj_view *known)
+{
+    size_t count = gather->fingers.count = known ? known->count : 0;
+    NJ_TRY(NJ_RESERVE(cx, gather->known, count));
+    NJ_TRY(NJ_RESERVE(cx, gather->fingers, count));
+    NJ_TRY(NJ_RESERVE(cx, gather->finger_nodes, count * gather->depth));
+    for (size_t i = 0; i < count; i++)
+        gather->fingers.items[i] =
+            (nj_finger){.run = known->items[i], .nodes = gather->finger_nodes.items + i * gather->depth};
+    return NJ_OK;
+}
+
+/* Gives the rows that the finger's run has the break of a repeat, in `marks`. */
+static void mark_known(const nj_gather *gather, nj_key *const *columns, nj_finger *finger, uint32_t *marks)
+{
+    const uint32_t *breaks = gather->sorter.breaks.items;
+    unsigned last = gather->depth - 1;
+    nj_set leaf = {0};
+    bool has_leaf = false;
+    for (size_t row = 0; row < gather->count; row++) {
+        if (breaks[row] < last || !row) has_leaf = nj_finger_seek(finger, columns, row, breaks[row], last, &leaf);
+        if (has_leaf) marks[row] = nj_set_contains(&leaf, columns[last][row]) ? last + 1 : marks[row];
+    }
+}
+
+static nj_status flush_rows(nj_ctx *cx, nj_gather *gather, nj_key *const *columns)
+{
+    nj_sorter *sorter = &gather->sorter;
+    NJ_TRY(nj_sort_rows(cx, sorter, columns, gather->depth, gather->count));
+    gather->group_count = gather->count = nj_drop_repeats(cx, sorter, columns, gather->depth, gather->count);
+    if (gather->fingers.count) {
+        NJ_TRY(NJ_RESERVE(cx, sorter->spare, gather->count));
+        uint32_t *marks = memcpy(sorter->spare.items, sorter->breaks.items, gather->count * sizeof *marks);
+        for (size_t i = 0; i < gather->fingers.count; i++)
+            mark_known(gather, columns, &gather->fingers.items[i], marks);
+        memcpy(sorter->breaks.items, marks, gather->count * sizeof *marks);
+        gather->count = nj_drop_repeats(cx, sorter, columns, gather->depth, gather->count);
+    }
+    return nj_builder_add_rows(cx, &gather->builder, columns, sorter->breaks.items, gather->count);
+}
+
+static nj_status collect_group(nj_ctx *cx, nj_gather *gather, size_t start, size_t end, nj_set **group)
 {
     const nj_set *sets = gather->sets.items;
+    *group = gather->sets.items + start;
+    if (!gather->sorter.row_mask) return NJ_OK;
     NJ_TRY(NJ_RESERVE(cx, gather->group, end - start));
+    *group = gather->group.items;
     for (size_t i = start; i < end; i++) {
         if (i + PREFETCH_DISTANCE < gather->count)
             __builtin_prefetch(sets[nj_sorted_row(&gather->sorter, i + PREFETCH_DISTANCE)].data);
@@ -49,45 +87,72 @@ static nj_status collect_group(nj_ctx *cx, nj_gather *gather, size_t start, size
     return NJ_OK;
 }
 
+static nj_status flush_sets(nj_ctx *cx, nj_gather *gather, nj_key *const *columns)
+{
+    unsigned length = gather->depth - 1, opened = 0;
+    NJ_TRY(nj_sort_rows(cx, &gather->sorter, columns, length, gather->count));
+    const uint32_t *breaks = gather->sorter.breaks.items;
+    gather->group_count = 0;
+    for (size_t start = 0, end = 1; start < gather->count; start = end++, gather->group_count++) {
+        while (end < gather->count && breaks[end] == length) end++;
+        nj_set *known = gather->known.items, *group = NULL, leaf;
+        for (nj_finger *finger = gather->fingers.items; finger < gather->fingers.items + gather->fingers.count;
+             finger++)
+            if (nj_finger_seek(finger, columns, start, breaks[start], length, known)) __builtin_prefetch(known++->data);
+        NJ_TRY(collect_group(cx, gather, start, end, &group));
+        NJ_TRY(nj_accumulate(cx, &gather->accumulator, group, end - start, gather->known.items,
+                             (size_t)(known - gather->known.items), &leaf));
+        opened = NJ_MIN(opened, breaks[start]);
+        if (!leaf.count) continue;
+        for (; opened < length; opened++) NJ_TRY(nj_builder_open(cx, &gather->builder, opened, columns[opened][start]));
+        NJ_TRY(nj_builder_leaf(cx, &gather->builder, &leaf));
+    }
+    return NJ_OK;
+}
+
+/* Replaces each row that ends in a set by the rows that it stands for, `total` in all. */
+static nj_status expand_sets(nj_ctx *cx, nj_gather *gather, size_t total)
+{
+    const nj_set *sets = gather->sets.items;
+    NJ_TRY(widen(cx, gather, NJ_MAX(total, gather->capacity), gather->depth));
+    NJ_TRY(NJ_RESERVE(cx, gather->sorter.breaks, total + SHORT_SET));
+    nj_key *last = nj_gather_column(gather, gather->depth - 1);
+    uint32_t *parents = gather->sorter.breaks.items;
+    size_t count = 0;
+    for (uint32_t row = 0; row < gather->count; count += sets[row++].count) {
+        const nj_set *set = &sets[row];
+        if (set->shape == NJ_NARROW && set->count <= SHORT_SET) {
+            for (size_t i = 0; i < SHORT_SET; i++)
+                last[count + i] = nj_key_after(set->base, (uint64_t)(nj_key)((const nj_narrow *)set->data)[i]);
+            for (size_t i = 0; i < SHORT_SET; i++) parents[count + i] = row;
+        } else {
+            cx->host->kernels->read(set, &(uint64_t){0}, last + count, set->count);
+            for (size_t i = 0; i < set->count; i++) parents[count + i] = row;
+        }
+    }
+    for (unsigned column = 0; total > gather->count && column + 1 < gather->depth; column++) {
+        nj_key *keys = nj_gather_column(gather, column);
+        for (size_t row = total; row-- > 0;) keys[row] = keys[parents[row]];
+    }
+    gather->count = total;
+    return NJ_OK;
+}
+
 nj_status nj_gather_flush(nj_ctx *cx, nj_gather *gather, const nj_view *known)
 {
     if (!gather->count) return NJ_OK;
-    const nj_key *columns[NJ_MAX_ARITY];
-    nj_key prefix[NJ_MAX_ARITY];
-    unsigned prefix_length = gather->depth - 1;
-    bool flat = gather->column_count == gather->depth;
-    size_t run_count = known ? known->count : 0;
-    for (unsigned column = 0; column < gather->column_count; column++)
-        columns[column] = nj_gather_column(gather, column);
-    NJ_TRY(nj_sort_rows(cx, &gather->sorter, columns, gather->column_count, gather->count));
-    NJ_TRY(NJ_RESERVE(cx, gather->known, run_count));
-
-    gather->group_count = 0;
-    for (size_t start = 0, end = 1; start < gather->count; start = end++, gather->group_count++) {
-        uint32_t row = nj_sorted_row(&gather->sorter, start);
-        while (end < gather->count &&
-               nj_rows_diverge(columns, prefix_length, row, nj_sorted_row(&gather->sorter, end)) == prefix_length)
-            end++;
-        for (unsigned column = 0; column < prefix_length; column++) prefix[column] = columns[column][row];
-        size_t known_count = 0;
-        for (size_t i = 0; i < run_count; i++) {
-            gather->known.items[known_count] = nj_run_children(known->items[i], prefix, prefix_length);
-            __builtin_prefetch(gather->known.items[known_count].data);
-            known_count += gather->known.items[known_count].count > 0;
-        }
-        nj_set leaf;
-        if (flat) {
-            NJ_TRY(NJ_RESERVE(cx, gather->leaf, end - start + NJ_SLACK_BYTES / sizeof(nj_key)));
-            leaf = flat_leaf(gather, columns[prefix_length], start, end);
-            if (known_count)
-                NJ_TRY(nj_accumulate(cx, &gather->accumulator, &leaf, 1, gather->known.items, known_count, &leaf));
-        } else {
-            NJ_TRY(collect_group(cx, gather, start, end));
-            NJ_TRY(nj_accumulate(cx, &gather->accumulator, gather->group.items, end - start, gather->known.items,
-                                 known_count, &leaf));
-        }
-        if (leaf.count) NJ_TRY(nj_builder_add(cx, &gather->builder, prefix, &leaf));
+    bool has_sets = gather->column_count < gather->depth;
+    size_t total = 0;
+    for (size_t row = 0; has_sets && row < gather->count; row++) total += gather->sets.items[row].count;
+    if (has_sets && gather->depth > 1 && total <= EXPANDED_MEAN * gather->count) {
+        NJ_TRY(expand_sets(cx, gather, total));
+        has_sets = false;
     }
+    nj_key *columns[NJ_MAX_ARITY];
+    for (unsigned column = 0; column < gather->depth - has_sets; column++)
+        columns[column] = nj_gather_column(gather, column);
+    NJ_TRY(place_fingers(cx, gather, known));
+    NJ_TRY(has_sets ? flush_sets(cx, gather, columns) : flush_rows(cx, gather, columns));
     gather->count = 0;
     return NJ_OK;
 }
@@ -98,7 +163,8 @@ void nj_gather_clear(nj_ctx *cx, nj_gather *gather)
     nj_free(cx, gather->sets.items);
     nj_free(cx, gather->group.items);
     nj_free(cx, gather->known.items);
-    nj_free(cx, gather->leaf.items);
+    nj_free(cx, gather->fingers.items);
+    nj_free(cx, gather->finger_nodes.items);
     nj_sorter_clear(cx, &gather->sorter);
     nj_accumulator_clear(cx, &gather->accumulator);
     nj_builder_clear(cx, &gather->builder);

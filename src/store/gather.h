@@ -1,10 +1,11 @@
 /* Turns rows that arrive in no order into a run. A row may end in a whole set: then only the (prefix, set) pairs are
- * sorted, never the rows that they stand for. */
+ * sorted, never the rows that they stand for, unless the sets are so small that rows are cheaper. */
 #ifndef NJ_STORE_GATHER_H
 #define NJ_STORE_GATHER_H
 
 #include "store/accumulator.h"
 #include "store/builder.h"
+#include "store/finger.h"
 
 /* Disjoint runs of one index. */
 typedef NJ_VEC(const nj_run *) nj_view;
@@ -17,7 +18,8 @@ typedef struct nj_gather {
     NJ_VEC(nj_key) keys; /* column after column, `capacity` each */
     NJ_VEC(nj_set) sets;
     NJ_VEC(nj_set) group, known;
-    NJ_VEC(nj_key) leaf;
+    NJ_VEC(nj_finger) fingers;
+    NJ_VEC(uint32_t) finger_nodes;
     nj_sorter sorter;
     nj_accumulator accumulator;
     nj_builder builder;

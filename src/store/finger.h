@@ -1,0 +1,37 @@
+/* Looks up a sorted sequence of prefixes in one run, and seeks again only the columns that have changed. */
+#ifndef NJ_STORE_FINGER_H
+#define NJ_STORE_FINGER_H
+
+#include "store/run.h"
+
+/* Ready once `run` and `nodes` are set and the rest is zero. */
+typedef struct nj_finger {
+    const nj_run *run;
+    uint32_t *nodes; /* one per column of a prefix */
+    const nj_chunk *chunk;
+    unsigned matched; /* columns of the last prefix that the run has */
+} nj_finger;
+
+/* Sets `*leaf` to the run's keys under the first `length` columns of a row, which is above the last row and first
+ * differs from it in column `changed`. False if there are none. */
+static inline bool nj_finger_seek(nj_finger *finger, nj_key *const *columns, size_t row, unsigned changed,
+                                  unsigned length, nj_set *leaf)
+{
+    if (changed > finger->matched) return false;
+    uint32_t *nodes = finger->nodes;
+    if (!changed) {
+        nj_place place = {0, 0};
+        finger->matched = 0;
+        if (length ? !nj_run_find(finger->run, columns[0][row], &place) : !finger->run->row_count) return false;
+        finger->chunk = finger->run->chunks.items[place.chunk];
+        nodes[0] = place.node;
+    }
+    for (unsigned level = finger->matched = NJ_MAX(changed, 1); level < length; finger->matched = ++level) {
+        nodes[level] = nodes[level - 1];
+        if (!nj_chunk_descend(finger->chunk, level, &nodes[level], columns[level][row])) return false;
+    }
+    *leaf = nj_chunk_children(finger->chunk, length, nodes[length ? length - 1 : 0]);
+    return true;
+}
+
+#endif
