@@ -14,6 +14,14 @@ enum {
     NJ_BATCH_ROWS = 1024 /* the most rows that one call on columns handles */
 };
 
+/* Scatters a word's bits, so that sums of mixed words serve as hashes of sets. */
+static inline uint64_t nj_mix(uint64_t word)
+{
+    word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    word = (word ^ word >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
+    return word ^ word >> 32;
+}
+
 static inline nj_key nj_key_of_unsigned(uint64_t value)
 {
     return (nj_key)(value ^ (UINT64_C(1) << 63));

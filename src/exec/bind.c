@@ -10,6 +10,7 @@ enum {
     BITMAP_WEIGHT = 4, /* an array is cheap to test against a bitmap, and not the other way round */
     GUIDE_WEIGHT = 4,  /* a root's directory validates faster than its keys intersect */
     SHORT_ARRAY = 8,   /* copied whole, without a loop to mispredict */
+    INTERSECTION_WORK = 5,
     SET_BYTES_PER_BATCH = 256 << 10
 };
 
@@ -302,6 +303,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         runner->sets = b.sets;
         return nj_emit(runner, step, row_count, true);
     }
+    runner->work += INTERSECTION_WORK * row_count;
     for (uint32_t row = 0; row < row_count; row++) NJ_TRY(bind_row(&b, row));
     return emit(&b);
 }

@@ -284,7 +284,7 @@ static nj_status choose_sources(compiler *c, unsigned var, nj_step *step, nj_num
     size_t smallest = SIZE_MAX;
     for (uint64_t i = 0, least = UINT64_MAX; !chosen->count && i < roots.count; i++) {
         const nj_access *access = c->readings[roots.items[i]].access;
-        uint64_t rows = nj_relation_count(access->relation, access->age);
+        uint64_t rows = 2 * nj_relation_count(access->relation, access->age) + (access->age != NJ_DELTA_ROWS);
         smallest = rows < least ? i : smallest;
         least = NJ_MIN(rows, least);
     }
@@ -388,6 +388,7 @@ static nj_status read_plan(compiler *c, const nj_planning *planning, const nj_no
         const nj_node *columns = literals->children[i]->children[1], *core = c->graph.conjuncts[i].core;
         nj_access *access = c->readings[i].access = NJ_NEW(c->arena, nj_access);
         if (!access) return NJ_NOMEM;
+        access->core = core;
         access->relation = planning->relation_of(planning->user, core);
         access->age = nj_age_read_by(core);
         for (uint32_t j = 0; j < columns->count; j++)
@@ -458,7 +459,9 @@ static nj_status compile_steps(compiler *c, const nj_node *plan)
         NJ_TRY(compile_variable(c, var, &column));
         NJ_TRY(place(c, vars->children[i], column));
         c->bound[var] = true;
+
         NJ_TRY(settle(c));
+        NJ_TRY(NJ_ARENA_PUSH(c->arena, c->pipeline->stage_ends, (unsigned)c->pipeline->steps.count));
     }
     nj_step sink = {.run = nj_step_sink};
     for (uint32_t i = 0; i < layers->count; i++) {

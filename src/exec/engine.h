@@ -26,8 +26,9 @@ typedef struct nj_join {
     const nj_node *node; /* a PROJECT whose `arg` is an nj_output_form */
     NJ_VEC(nj_input) inputs;
     NJ_VEC(nj_plan) plans;
-    double misfit_cost;   /* spent on plans that were chosen for other sizes */
-    double underestimate; /* how much longer the last long run took than planned */
+    double misfit_cost;   /* spent on plans that were chosen for other sizes, or cost more than expected */
+    double planning_cost; /* of the last plan */
+    nj_stage last_stage;  /* of the last run, if that was long enough to learn from */
 } nj_join;
 
 /* A PROJECT, GROUP or NUMBERING, and the relation that it is computed into. */
@@ -60,12 +61,14 @@ typedef struct nj_engine {
 
 nj_relation *nj_engine_relation_of(void *engine, const nj_node *core);
 
+NJ_MUST_USE nj_status nj_join_of(nj_engine *engine, const nj_node *project, nj_join **out);
+
 /* The join of `literals`, an AND, onto the terms of `outputs`. */
 NJ_MUST_USE nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, const nj_node *literals,
                                   nj_output_form form, nj_join **out);
 
-/* Computes the join's parts and chooses a pipeline for the present sizes. `*out` is NULL if the result is plainly
- * empty. */
+/* Computes the join's parts and chooses a pipeline for the present sizes, to be run to its end. `*out` is NULL if the
+ * result is plainly empty. */
 NJ_MUST_USE nj_status nj_join_prepare(nj_engine *engine, nj_join *join, const nj_plan **out, bool *is_long);
 
 /* Adds the join's new rows to the fresh ones of `relation`, or with `dead`, all its rows to that. If the relation has

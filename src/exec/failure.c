@@ -46,10 +46,11 @@ static nj_status report_first(nj_ctx *cx, void *argument, nj_key *const *columns
     (void)row_count;
     const inquiry *q = argument;
     nj_text text = {0};
+    nj_call call = nj_program_call(q->engine->program, q->call);
     nj_status rc = describe_binding(q, columns, &text);
     if (rc == NJ_OK) {
         nj_fail_at(cx, q->engine->program->origins.items[q->rule->arg].span, "undefined-result", "%s", text.items);
-        rc = nj_hint(cx, "Add a condition that rules these values out; it may stand anywhere in the body.");
+        rc = nj_hint(cx, "%s", nj_call_advice(&call));
     }
     NJ_VEC_CLEAR(cx, text);
     return rc;

@@ -1,15 +1,8 @@
-/* Runs joins: computes the parts that they read, and keeps a few plans for each, chosen again as sizes change. */
-#include "exec/engine.h"
+/* Runs joins, and computes the parts that they read. */
+#include "exec/plans.h"
 #include "exec/sink.h"
-#include "plan/cost_rules.h"
 
-enum {
-    KEPT_PLANS = 6,
-    SIZE_DRIFT = 4,    /* a plan suits sizes within this factor of its own */
-    SMALL_ROWS = 4,    /* below which sizes do not differ */
-    PLANNING_SHARE = 4 /* a plan that does not suit is replaced once it has cost this many plannings */
-};
-static const double LONG_NS = 40000, TIMED_NS = 3000;
+static const double LONG_NS = 40000;
 
 nj_part *nj_part_find(const nj_engine *engine, const nj_node *node)
 {
@@ -41,7 +34,7 @@ static nj_status part_of(nj_engine *engine, const nj_node *node, nj_part **out)
     return nj_join_new(engine, &terms, node->children[1], (nj_output_form)node->arg, &part->join);
 }
 
-static nj_status join_of(nj_engine *engine, const nj_node *node, nj_join **out)
+nj_status nj_join_of(nj_engine *engine, const nj_node *node, nj_join **out)
 {
     nj_join *join = *out = node ? NJ_NEW(&engine->arena, nj_join) : NULL;
     if (!join) return NJ_NOMEM;
@@ -62,7 +55,8 @@ nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, const nj_node 
                       nj_join **out)
 {
     nj_algebra *algebra = &engine->program->algebra;
-    return join_of(engine, NJ_NODE(algebra, NJ_PROJECT, form, nj_node_of(algebra, NJ_LIST, 0, outputs), literals), out);
+    return nj_join_of(engine, NJ_NODE(algebra, NJ_PROJECT, form, nj_node_of(algebra, NJ_LIST, 0, outputs), literals),
+                      out);
 }
 
 static nj_status compute(nj_engine *engine, nj_part *part)
@@ -73,7 +67,13 @@ static nj_status compute(nj_engine *engine, nj_part *part)
     if (part->node->op == NJ_GROUP) return nj_compute_group(engine, part);
     if (part->node->op == NJ_NUMBERING) return nj_compute_numbering(engine, part);
     NJ_TRY(nj_join_run(engine, part->join, &part->relation, NULL));
-    return nj_relation_finish(engine->cx, &part->relation);
+    NJ_TRY(nj_relation_finish(engine->cx, &part->relation));
+    nj_stage result = part->join->last_stage;
+    if (!result.hash) return NJ_OK;
+    nj_stage_add(&result, part->node);
+    part->join->last_stage.hash = 0;
+    return nj_experience_record(engine->cx, &engine->planning.experience, result,
+                                (double)nj_relation_count(&part->relation, NJ_ALL_ROWS), false);
 }
 
 nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out)
@@ -99,106 +99,8 @@ void nj_engine_end_stratum(nj_engine *engine)
     }
     for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
     engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
+    nj_experience_clear(engine->cx, &engine->planning.experience);
     nj_arena_reset(&engine->arena);
-}
-
-static uint64_t size_of(const nj_input *input)
-{
-    return nj_relation_count(input->relation, input->age) + SMALL_ROWS;
-}
-
-static uint64_t shape_of(const nj_join *join)
-{
-    uint64_t shape = 0;
-    for (size_t i = 0; i < join->inputs.count; i++) {
-        const nj_index *primary =
-            join->inputs.items[i].part ? nj_relation_primary(join->inputs.items[i].relation) : NULL;
-        for (unsigned level = 0; primary && level < primary->depth; level++)
-            shape = shape * 257 + primary->columns[level];
-    }
-    return shape;
-}
-
-/* How far the sizes are from a plan's. */
-typedef struct fit {
-    double drift;  /* the largest ratio, either way */
-    double growth; /* a bound on how much more the plan costs now */
-    double scale;  /* a guess at that */
-} fit;
-
-static fit fit_of(const nj_join *join, const nj_plan *plan)
-{
-    fit result = {1, 1, 1};
-    for (size_t i = 0; i < join->inputs.count; i++) {
-        double ratio = (double)size_of(&join->inputs.items[i]) / (double)plan->sizes[i];
-        result.drift = NJ_MAX(result.drift, NJ_MAX(ratio, 1 / ratio));
-        result.growth *= NJ_MAX(ratio, 1);
-        if (join->inputs.items[i].age == NJ_DELTA_ROWS || join->inputs.items[i].part) result.scale = ratio;
-    }
-    return result;
-}
-
-static nj_status realise(nj_engine *engine, nj_join *join, nj_plan *plan)
-{
-    for (size_t i = 0; i < join->plans.count; i++) {
-        if (join->plans.items[i].node != plan->node) continue;
-        plan->pipeline = join->plans.items[i].pipeline;
-        plan->rest = join->plans.items[i].rest;
-        return NJ_OK;
-    }
-    if (plan->node->op == NJ_PROJECT) return join_of(engine, plan->node, &plan->rest);
-    NJ_TRY(nj_pipeline_compile(engine->evaluation, &engine->planning, &engine->arena, join->node, plan->node,
-                               &plan->pipeline));
-    return NJ_PUSH(engine->cx, engine->pipelines, plan->pipeline);
-}
-
-/* The new plan replaces `*plan`, or if that is NULL is added, in place of the oldest if there are too many. */
-static nj_status plan_afresh(nj_engine *engine, nj_join *join, nj_plan **plan)
-{
-    nj_plan fresh = {.node = join->node, .shape = shape_of(join), .round = engine->planning.round};
-    NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &fresh.node, &fresh.cost));
-    NJ_TRY(realise(engine, join, &fresh));
-    if (!*plan && join->plans.count < KEPT_PLANS) {
-        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, join->plans,
-                             (nj_plan){.sizes = NJ_NEW_ARRAY(&engine->arena, uint64_t, join->inputs.count)}));
-        *plan = &join->plans.items[join->plans.count - 1];
-    } else if (!*plan) {
-        *plan = join->plans.items;
-        for (size_t i = 1; i < join->plans.count; i++)
-            if (join->plans.items[i].round < (*plan)->round) *plan = &join->plans.items[i];
-    }
-    if (!(fresh.sizes = (*plan)->sizes)) return NJ_NOMEM;
-    for (size_t i = 0; i < join->inputs.count; i++) fresh.sizes[i] = size_of(&join->inputs.items[i]);
-    if ((*plan)->node == fresh.node) fresh.spent = (*plan)->spent;
-    **plan = fresh;
-    join->misfit_cost = 0;
-    return NJ_OK;
-}
-
-static nj_status choose_plan(nj_engine *engine, nj_join *join, nj_plan **out, double *cost)
-{
-    nj_plan *best = NULL;
-    fit best_fit = {INFINITY, 1, 1};
-    uint64_t shape = shape_of(join);
-    for (size_t i = 0; i < join->plans.count; i++) {
-        fit next = fit_of(join, &join->plans.items[i]);
-        if (join->plans.items[i].shape != shape || next.drift >= best_fit.drift) continue;
-        best = &join->plans.items[i];
-        best_fit = next;
-    }
-    /* As rounds go by, indexes become worth building. */
-    bool suits = best_fit.drift <= SIZE_DRIFT, is_stale = best && engine->planning.round > 2 * best->round;
-    if (best && (!suits || is_stale))
-        join->misfit_cost += best->cost * best_fit.growth * NJ_MAX(join->underestimate, 1);
-    if (!best ||
-        join->misfit_cost > (double)nj_piece_size(engine->cx, PLANNING_SHARE, 0) * nj_planning_cost(join->node)) {
-        best = suits ? best : NULL;
-        NJ_TRY(plan_afresh(engine, join, &best));
-        best_fit.scale = 1;
-    }
-    *out = best;
-    best->spent += *cost = best->cost * best_fit.scale;
-    return NJ_OK;
 }
 
 static bool is_empty(const nj_input *input)
@@ -206,54 +108,60 @@ static bool is_empty(const nj_input *input)
     return !input->negated && !nj_relation_count(input->relation, input->age);
 }
 
-/* Follows splits down to a pipeline, and leaves in `*join` the one that it belongs to. */
-static nj_status prepare(nj_engine *engine, nj_join **join, nj_plan **plan, double *cost)
+/* Follows splits down to a pipeline, and leaves `attempt->plan` NULL if the result is plainly empty. */
+static nj_status prepare(nj_attempt *attempt)
 {
-    for (;; *join = (*plan)->rest) {
-        const nj_input *inputs = (*join)->inputs.items;
-        *plan = NULL;
-        for (size_t i = 0; i < (*join)->inputs.count; i++)
+    for (nj_join *join = attempt->whole;; join = attempt->plan->rest) {
+        const nj_input *inputs = join->inputs.items;
+        attempt->plan = NULL;
+        for (size_t i = 0; i < join->inputs.count; i++)
             if (!inputs[i].part && is_empty(&inputs[i])) return NJ_OK;
-        for (size_t i = 0; i < (*join)->inputs.count; i++) {
-            if (inputs[i].part) NJ_TRY(compute(engine, inputs[i].part));
+        for (size_t i = 0; i < join->inputs.count; i++) {
+            if (inputs[i].part) NJ_TRY(compute(attempt->engine, inputs[i].part));
             if (is_empty(&inputs[i])) return NJ_OK;
         }
-        NJ_TRY(choose_plan(engine, *join, plan, cost));
-        if ((*plan)->pipeline) break;
+        NJ_TRY(nj_plan_choose(attempt, join));
+        if (attempt->plan->pipeline) break;
     }
-    (*plan)->pipeline->round = engine->planning.round;
+    attempt->plan->pipeline->round = attempt->engine->planning.round;
     return NJ_OK;
 }
 
 nj_status nj_join_prepare(nj_engine *engine, nj_join *join, const nj_plan **out, bool *is_long)
 {
-    nj_plan *plan = NULL;
-    double cost = 0;
-    NJ_TRY(prepare(engine, &join, &plan, &cost));
-    *out = plan;
-    *is_long = cost > LONG_NS;
+    nj_attempt attempt = {.engine = engine, .whole = join};
+    NJ_TRY(prepare(&attempt));
+    *out = attempt.plan;
+    *is_long = attempt.cost > LONG_NS;
     return NJ_OK;
 }
 
+static nj_status order_as_planned(nj_ctx *cx, nj_relation *relation, const nj_plan *plan)
+{
+    unsigned columns[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < relation->arity; level++)
+        columns[level] = (unsigned)plan->node->children[0]->children[level]->arg;
+    return nj_relation_order(cx, relation, columns, relation->arity);
+}
+
+/* The rows of an abandoned attempt are true, and repeats do no harm; but they are dropped if the next plan may want
+ * another column order. */
 nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead)
 {
-    nj_plan *plan = NULL;
-    double cost = 0;
-    NJ_TRY(prepare(engine, &join, &plan, &cost));
-    if (!plan) return NJ_OK;
-    if (!relation->indexes.count) {
-        unsigned columns[NJ_MAX_ARITY];
-        for (unsigned level = 0; level < relation->arity; level++)
-            columns[level] = (unsigned)plan->node->children[0]->children[level]->arg;
-        NJ_TRY(nj_relation_order(engine->cx, relation, columns, relation->arity));
+    bool has_order = relation->indexes.count;
+    for (nj_attempt attempt = {.engine = engine, .whole = join};; attempt.abandoned_count++) {
+        NJ_TRY(prepare(&attempt));
+        if (!attempt.plan) return NJ_OK;
+        nj_pipeline *pipeline = attempt.plan->pipeline;
+        if (!has_order) NJ_TRY(order_as_planned(engine->cx, relation, attempt.plan));
+        nj_attempt_watch(&attempt);
+        NJ_TRY(nj_run_into_pile(engine->cx, pipeline, engine->runners, attempt.cost > LONG_NS,
+                                dead ? NULL : nj_relation_primary(relation), &engine->view,
+                                dead ? dead : &relation->fresh));
+        NJ_TRY(nj_attempt_learn(&attempt));
+        if (!pipeline->abandoned) return NJ_OK;
+        if (!has_order) nj_relation_clear(engine->cx, relation);
     }
-    double start = cost > TIMED_NS ? nj_seconds_now() : 0;
-    bool is_long = cost * (join->underestimate ? join->underestimate : 1) > LONG_NS;
-    NJ_TRY(nj_run_into_pile(engine->cx, plan->pipeline, engine->runners, is_long,
-                            dead ? NULL : nj_relation_primary(relation), &engine->view,
-                            dead ? dead : &relation->fresh));
-    if (start) join->underestimate = 1e9 * (nj_seconds_now() - start) / cost * (is_long ? 2 : 1);
-    return NJ_OK;
 }
 
 typedef struct scanning {

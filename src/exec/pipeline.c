@@ -5,6 +5,7 @@
 #include <time.h>
 
 enum { MORSELS_PER_WORKER = 16, LARGEST_FIRST_MORSEL = 2048, BLIND_MORSEL = 4 };
+enum { WORK_PER_GLANCE = 1 << 12 };
 static const double ALONE_SECONDS = 50e-6; /* about what calling in a sleeping worker costs */
 
 double nj_seconds_now(void)
@@ -14,18 +15,34 @@ double nj_seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* An abandoned run unwinds as an interrupted one does. */
+static nj_status review(nj_runner *runner)
+{
+    nj_pipeline *pipeline = runner->pipeline;
+    runner->review_at = runner->work + nj_piece_size(runner->cx, WORK_PER_GLANCE, 1);
+    if (!runner->cx->worker && pipeline->review && runner->work >= pipeline->review_at) {
+        bool abandon = false;
+        pipeline->review_at = 2 * runner->work;
+        NJ_TRY(pipeline->review(pipeline->reviewer, runner, &abandon));
+        atomic_store(&pipeline->abandoned, abandon);
+    }
+    NJ_TRY(nj_check_interrupt(runner->cx));
+    return atomic_load_explicit(&pipeline->abandoned, memory_order_relaxed) ? NJ_INTERRUPTED : NJ_OK;
+}
+
 nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place)
 {
     if (!row_count) return NJ_OK;
+    nj_pipeline *pipeline = runner->pipeline;
+    runner->row_counts.items[step - pipeline->steps.items] += row_count;
+    if ((runner->work += row_count) >= runner->review_at) NJ_TRY(review(runner));
     nj_key **columns = runner->columns.items;
     for (size_t i = 0; i < step->outputs.count; i++) columns[step->outputs.items[i]] = nj_step_output(runner, step, i);
     if (in_place) return step[1].run(runner, step + 1, row_count);
 
-    NJ_TRY(nj_check_interrupt(runner->cx));
     const uint32_t *restrict parents = nj_step_parents(runner, step);
     size_t first = step[1].memory_at - step->memory_at - step->carried.count;
-    size_t keepsake =
-        runner->pipeline->batch_rows + NJ_COLUMN_SLACK - 1; /* holds the column that a copy stands in for */
+    size_t keepsake = pipeline->batch_rows + NJ_COLUMN_SLACK - 1; /* holds the column that a copy stands in for */
     for (size_t i = 0; i < step->carried.count; i++) {
         nj_key *restrict copy = nj_step_column(runner, step, first + i), **column = &columns[step->carried.items[i]];
         const nj_key *restrict original = *column;
@@ -43,6 +60,10 @@ nj_status nj_step_sink(nj_runner *runner, const nj_step *step, size_t row_count)
 {
     const nj_key *columns[NJ_MAX_ARITY + 1];
     for (size_t i = 0; i < step->inputs.count; i++) columns[i] = nj_step_input(runner, step, i);
+    uint64_t key_count = 0;
+    for (size_t row = 0; runner->pipeline->ends_in_sets && row < row_count; row++) key_count += runner->sets[row].count;
+    runner->row_counts.items[runner->pipeline->steps.count - 1] += key_count;
+    runner->work += 2 * row_count;
     nj_sink *sink = runner->pipeline->sink;
     return sink->take(sink, runner, columns, runner->pipeline->ends_in_sets ? runner->sets : NULL, row_count);
 }
@@ -89,8 +110,18 @@ static nj_status run_steps(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runner,
     NJ_TRY(NJ_RESERVE(cx, runner->memory, pipeline->memory_columns * (pipeline->batch_rows + NJ_COLUMN_SLACK)));
     while (runner->set_buffers.count < pipeline->steps.count)
         NJ_TRY(NJ_PUSH(cx, runner->set_buffers, (nj_set_buffer){0}));
-    NJ_TRY(pipeline->steps.items->run(runner, pipeline->steps.items, 1));
-    return pipeline->sink->finish(pipeline->sink, runner);
+    nj_status rc = pipeline->steps.items->run(runner, pipeline->steps.items, 1);
+    if (rc == NJ_INTERRUPTED && atomic_load(&pipeline->abandoned)) rc = nj_check_interrupt(cx);
+    return rc == NJ_OK ? pipeline->sink->finish(pipeline->sink, runner) : rc;
+}
+
+static nj_status reset_counts(nj_ctx *cx, const nj_pipeline *pipeline, nj_runner *runner)
+{
+    NJ_TRY(NJ_RESERVE(cx, runner->row_counts, pipeline->steps.count));
+    memset(runner->row_counts.items, 0, pipeline->steps.count * sizeof(uint64_t));
+    runner->work = 0;
+    runner->review_at = nj_piece_size(cx, WORK_PER_GLANCE, 1);
+    return NJ_OK;
 }
 
 typedef struct shared_run {
@@ -107,6 +138,23 @@ static nj_status run_share(nj_ctx *cx, void *argument, size_t index)
     nj_status rc = run_steps(cx, job->pipeline, &job->runners[cx->worker], 0);
     atomic_store(&job->pipeline->exhausted, true);
     return rc;
+}
+
+/* Every worker repeats the steps before the split. */
+static nj_status run_shared(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners)
+{
+    size_t split = (size_t)(pipeline->split - pipeline->steps.items);
+    uint64_t *totals = runners->row_counts.items;
+    memset(totals, 0, split * sizeof *totals);
+    for (unsigned i = 1; i < nj_worker_count(cx); i++) NJ_TRY(reset_counts(cx, pipeline, &runners[i]));
+    NJ_TRY(nj_parallel_for(cx, nj_worker_count(cx), run_share, &(shared_run){pipeline, runners}));
+    for (unsigned i = 1; i < nj_worker_count(cx); i++) {
+        const uint64_t *counts = runners[i].row_counts.items;
+        for (size_t step = 0; step < pipeline->steps.count; step++)
+            totals[step] = step < split ? NJ_MAX(totals[step], counts[step]) : totals[step] + counts[step];
+        runners->work += runners[i].work;
+    }
+    return NJ_OK;
 }
 
 /* The first step that proposes enough to go round, as far as the sizes of roots tell. */
@@ -152,9 +200,11 @@ nj_status nj_pipeline_run(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners,
     pipeline->sink = sink;
     atomic_store_explicit(&pipeline->unclaimed, 0, memory_order_relaxed);
     atomic_store_explicit(&pipeline->exhausted, false, memory_order_relaxed);
+    atomic_store_explicit(&pipeline->abandoned, false, memory_order_relaxed);
+    NJ_TRY(reset_counts(cx, pipeline, runners));
     runners->alone = !is_long || !pipeline->split;
     if (runners->alone) NJ_TRY(run_steps(cx, pipeline, runners, nj_piece_size(cx, 64, 3)));
-    if (!runners->alone) NJ_TRY(nj_parallel_for(cx, nj_worker_count(cx), run_share, &(shared_run){pipeline, runners}));
+    if (!runners->alone && !pipeline->abandoned) NJ_TRY(run_shared(cx, pipeline, runners));
     for (size_t i = 0; i < pipeline->accesses.count; i++) {
         nj_access *access = pipeline->accesses.items[i];
         if (access->wasted_probes) access->index->old.wasted_probes += atomic_exchange(&access->wasted_probes, 0);
@@ -175,6 +225,7 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
         nj_arena_clear(&runner->set_arenas[i]);
     }
     nj_free(cx, runner->set_buffers.items);
+    nj_free(cx, runner->row_counts.items);
     nj_free(cx, runner->columns.items);
     nj_free(cx, runner->memory.items);
     nj_gather_clear(cx, &runner->gather);

@@ -21,6 +21,7 @@ enum { NJ_COLUMN_SLACK = 16 }; /* rows past a batch that a step may write */
 
 /* A stored literal, read in one column order. */
 typedef struct nj_access {
+    const nj_node *core;
     nj_relation *relation;
     nj_age age;
     nj_numbers columns;
@@ -67,6 +68,7 @@ struct nj_step {
     nj_numbers inputs, outputs, carried; /* columns; those carried are the earlier ones that later steps read */
     size_t memory_at;                    /* in columns of the runner's memory */
     const nj_node *node;
+
     bool negated;
     bool limited;  /* its first two inputs bound the variable */
     bool unstable; /* two threads may not get the same rows from it */
@@ -91,11 +93,15 @@ struct nj_step {
     };
 };
 
+/* Sets `*abandon` to stop a run, which then ends as if it had no more rows. */
+typedef nj_status nj_review(void *reviewer, const nj_runner *runner, bool *abandon);
+
 typedef struct nj_pipeline {
     const nj_evaluation *evaluation;
     const nj_node *join;
     NJ_VEC(nj_step) steps;
     NJ_VEC(nj_access *) accesses;
+    nj_numbers stage_ends; /* by variable, in order: how many steps there are until the next is begun */
     unsigned column_count;
     size_t memory_columns, batch_rows;
     bool ends_in_sets;
@@ -108,6 +114,10 @@ typedef struct nj_pipeline {
     uint64_t least_morsel;
     atomic_uint_fast64_t unclaimed;
     atomic_bool exhausted;
+    nj_review *review; /* NULL, or called by the first worker each time that its work has doubled */
+    void *reviewer;
+    uint64_t review_at;
+    atomic_bool abandoned;
 } nj_pipeline;
 
 typedef NJ_VEC(uint64_t) nj_set_buffer;
@@ -119,6 +129,8 @@ struct nj_runner {
     NJ_VEC(nj_key *) columns;
     NJ_VEC(nj_key) memory;
     NJ_VEC(nj_set_buffer) set_buffers; /* by step */
+    NJ_VEC(uint64_t) row_counts; /* by step: what it has emitted in this run, or for the sink the keys in its sets */
+    uint64_t work, review_at;    /* in rows emitted, or their like */
     /* The positions of the split step's stream that this worker has reached and claimed. */
     uint64_t position, claim_start, claim_end;
     bool alone;
@@ -152,7 +164,8 @@ NJ_MUST_USE nj_status nj_pipeline_compile(const nj_evaluation *evaluation, const
 /* Readies the indexes that it reads, which must not change until it has run. */
 NJ_MUST_USE nj_status nj_pipeline_open(nj_ctx *cx, nj_pipeline *pipeline);
 
-/* `runners` has one per worker. Other workers are called in at once if `is_long`, and otherwise if it proves so. */
+/* `runners` has one per worker, and the first is left with the counts of all. Other workers are called in at once if
+ * `is_long`, and otherwise if it proves so. */
 NJ_MUST_USE nj_status nj_pipeline_run(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners, nj_sink *sink,
                                       bool is_long);
 

@@ -157,7 +157,8 @@ static nj_status set_up(stratum_run *s)
     s->active.items = NJ_NEW_ARRAY(arena, unsigned, ids->count);
     s->rules = NJ_NEW_ARRAY(arena, rule_run, s->node->count);
     s->joins = NJ_NEW_ARRAY(arena, nj_join *, s->node->count);
-    if (!s->members || !s->active.items || !s->rules || !s->joins) return NJ_NOMEM;
+    nj_column_votes **votes = NJ_NEW_ARRAY(arena, nj_column_votes *, ids->count);
+    if (!votes || !s->members || !s->active.items || !s->rules || !s->joins) return NJ_NOMEM;
     for (; s->member_count < ids->count; s->member_count++) {
         int64_t id = ids->children[s->member_count]->arg;
         member *m = &s->members[s->member_count];
@@ -166,16 +167,15 @@ static nj_status set_up(stratum_run *s)
         m->dead.depth = engine->relations[id].arity;
         engine->relations[id].is_growing = true;
         s->is_limited |= m->admission.decl->has_size_limit;
-        if (!(m->votes = NJ_NEW_ARRAY(arena, nj_column_votes, m->dead.depth))) return NJ_NOMEM;
+        if (!(votes[s->member_count] = m->votes = NJ_NEW_ARRAY(arena, nj_column_votes, m->dead.depth))) return NJ_NOMEM;
     }
     for (uint32_t i = 1; i < s->node->count; i++) {
         const nj_node *rule = s->node->children[i], *delta = delta_atom(rule);
         s->rules[i - 1] = (rule_run){rule, member_of(s, rule->children[0]), &s->joins[i - 1]};
         s->removes |= (rule->traits & NJ_REMOVES) != 0;
-        if (!delta) continue;
-        NJ_TRY(NJ_ARENA_PUSH(arena, member_of(s, delta)->readers, &s->rules[i - 1]));
-        nj_layout_vote(&engine->planning, rule, delta, member_of(s, delta)->votes);
+        if (delta) NJ_TRY(NJ_ARENA_PUSH(arena, member_of(s, delta)->readers, &s->rules[i - 1]));
     }
+    if (s->node->traits & NJ_RECURSIVE) nj_layout_vote(&engine->planning, s->node, engine->member_numbers, votes);
     return NJ_OK;
 }
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { NJ_SLACK_BYTES = 64 };
+enum { NJ_SLACK_BYTES = 64, NJ_SHORT_SET = 4 };
 
 /* Leaves of all forms share one array of 32-bit cells. */
 typedef uint64_t nj_word __attribute__((aligned(4), may_alias));
@@ -78,6 +78,27 @@ static inline nj_set nj_array_slice(const nj_set *set, size_t from, size_t to)
 {
     const char *data = (const char *)set->data + (from << (2 + set->shape));
     return (nj_set){data, set->base, (uint32_t)(to - from), set->shape};
+}
+
+/* Most sets are short, and a loop over one would be mispredicted. These two write NJ_SHORT_SET keys at a time, and so
+ * up to that many too much. */
+static inline bool nj_set_is_short(const nj_set *set)
+{
+    return set->shape == NJ_NARROW && set->count <= NJ_SHORT_SET;
+}
+
+static inline void nj_short_set_read(const nj_set *set, nj_key *out)
+{
+    nj_narrow offsets[NJ_SHORT_SET];
+    nj_key base = set->base;
+    memcpy(offsets, set->data, sizeof offsets);
+    for (size_t i = 0; i < NJ_SHORT_SET; i++) out[i] = nj_key_after(base, (uint64_t)(nj_key)offsets[i]);
+}
+
+static inline void nj_fill_keys(nj_key *out, size_t count, nj_key key)
+{
+    for (const nj_key *end = out + count; out < end; out += NJ_SHORT_SET)
+        for (size_t i = 0; i < NJ_SHORT_SET; i++) out[i] = key;
 }
 
 /* How many keys of an array are below `key`. */

@@ -95,7 +95,9 @@ static nj_status consider(splitting *s, const nj_nodes *kept, nj_output_form for
 
     nj_forecast first = {0}, second = {0};
     NJ_TRY(nj_order_join(&planning, part, &first));
-    first.rows = NJ_MAX(1, first.rows * SURVIVING_SHARE);
+    nj_stage_add(&first.last_stage, part);
+    first.rows = nj_experience_correct(&planning.experience, first.last_stage, first.rows * SURVIVING_SHARE);
+    first.rows = NJ_MAX(1, first.rows);
     double cost = STAGE_NS + first.cost + first.rows * STORE_ROW_NS;
     if (!nj_changes_by_round(&planning, part)) cost /= (double)planning.round + 1; /* it is computed once and kept */
     if (cost >= s->best_cost) return NJ_OK;

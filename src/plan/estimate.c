@@ -1,6 +1,8 @@
 #include "plan/estimate.h"
 
-static const double SORT_NS = 8, SORT_COLUMN_NS = 3, SORT_CALL_NS = 150;
+static const double SORT_NS = 8, SORT_COLUMN_NS = 3, SORT_CALL_NS = 200;
+static const double ROWS_PER_LEAF_MOVED = 4, ROWS_PER_KEY_MOVED = 0.01; /* what moving a leaf costs, in sorted rows */
+static const double GROWING_RUNS = 3;
 static const double UPKEEP_FACTOR = 2; /* a delta is sorted, and then merged several times */
 static const double FIRST_ORDER_SHARE =
     0.2; /* unsorted rows are sorted anyway, but later readers expect declared order */
@@ -13,10 +15,11 @@ bool nj_changes_by_round(const nj_planning *planning, const nj_node *node)
     return node->op == NJ_ROUND;
 }
 
-static double build_cost(const nj_planning *planning, const nj_estimate *estimate, double rows)
+/* `share` is of the work of sorting every row. */
+static double build_cost(const nj_planning *planning, const nj_estimate *estimate, double rows, double share)
 {
     const nj_node *core = estimate->conjunct->core;
-    double row_ns = SORT_NS + SORT_COLUMN_NS * (double)estimate->conjunct->terms.count,
+    double row_ns = share * (SORT_NS + SORT_COLUMN_NS * (double)estimate->conjunct->terms.count),
            cost = SORT_CALL_NS + rows * row_ns;
     if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
     cost /= (double)planning->round + 1;
@@ -25,20 +28,36 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
     return cost + UPKEEP_FACTOR * row_ns * (double)nj_relation_count(estimate->relation, NJ_DELTA_ROWS);
 }
 
+static void price_indexes(const nj_planning *planning, nj_estimate *estimate, double rows)
+{
+    const nj_index *primary = estimate->relation ? nj_relation_primary(estimate->relation) : NULL;
+    estimate->column_scale = nj_column_scale(estimate->conjunct->core, rows);
+    estimate->build_cost = estimate->regroup_cost = build_cost(planning, estimate, rows, 1);
+    estimate->leaf_column = primary ? (int)primary->columns[primary->depth - 1] : -1;
+    estimate->run_count = 1;
+    if (!primary) return;
+    nj_age age = nj_age_read_by(estimate->conjunct->core);
+    if (age != NJ_DELTA_ROWS && estimate->relation->is_growing && planning->round) estimate->run_count = GROWING_RUNS;
+    double leaves =
+        (double)((age == NJ_DELTA_ROWS ? 0 : nj_pile_leaf_count(&primary->old)) + nj_pile_leaf_count(&primary->delta));
+    double share = ROWS_PER_LEAF_MOVED * leaves / NJ_MAX(rows, 1) + ROWS_PER_KEY_MOVED;
+    estimate->regroup_cost = build_cost(planning, estimate, rows, NJ_MIN(share, 1));
+}
+
 nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conjunct, nj_estimate *estimate)
 {
     *estimate = (nj_estimate){.conjunct = conjunct};
     if (planning->forecast && planning->forecast->join == conjunct->core) {
         estimate->forecast = planning->forecast;
         estimate->rows = planning->forecast->rows;
-        estimate->build_cost = build_cost(planning, estimate, estimate->rows);
+        price_indexes(planning, estimate, estimate->rows);
         return NJ_OK;
     }
     estimate->relation = planning->relation_of(planning->user, conjunct->core);
     nj_age age = nj_age_read_by(conjunct->core);
     NJ_TRY(nj_relation_sample(planning->scratch->cx, estimate->relation, age, &estimate->sample));
     double rows = (double)nj_relation_count(estimate->relation, age);
-    estimate->build_cost = build_cost(planning, estimate, rows);
+    price_indexes(planning, estimate, rows);
 
     nj_key keys[NJ_MAX_ARITY];
     if (!(estimate->constants = NJ_NEW_ARRAY(planning->scratch, unsigned, conjunct->terms.count))) return NJ_NOMEM;

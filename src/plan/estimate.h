@@ -2,6 +2,7 @@
 #ifndef NJ_PLAN_ESTIMATE_H
 #define NJ_PLAN_ESTIMATE_H
 
+#include "plan/experience.h"
 #include "plan/join_graph.h"
 
 /* The state of the run, as cost-based rules see it. */
@@ -12,6 +13,7 @@ typedef struct nj_planning {
     /* The relation behind a stored literal; those that are not atoms have been computed. */
     nj_relation *(*relation_of)(void *user, const nj_node *core);
     void *user;
+    nj_experience experience;
     const struct nj_forecast *forecast; /* NULL, or a PROJECT that has not been computed */
 } nj_planning;
 
@@ -20,6 +22,7 @@ typedef struct nj_forecast {
     const nj_node *join;
     const nj_node *plan; /* ORDERED */
     double cost, rows;
+    nj_stage last_stage;
     const double *distinct; /* by output column */
     const unsigned *layers; /* the output column of each layer */
 } nj_forecast;
@@ -29,8 +32,12 @@ typedef struct nj_estimate {
     nj_relation *relation; /* NULL for a forecast */
     const nj_forecast *forecast;
     nj_sample *sample;
-    double rows;       /* that match its constants */
-    double build_cost; /* of an index that it lacks, for one run of the join */
+    double rows;         /* that match its constants */
+    double column_scale; /* see plan/experience.h */
+    double run_count;    /* that a lookup goes through */
+    /* Of an index that it lacks, for one run of the join: in general, and if its leaves can move whole. */
+    double build_cost, regroup_cost;
+    int leaf_column; /* -1 if it has no order yet */
     unsigned *constants, constant_count;
 } nj_estimate;
 
@@ -41,7 +48,6 @@ typedef struct nj_distinct {
     double all;
     double popular; /* how many there would be if each had as many rows as the value of a typical row has */
 } nj_distinct;
-
 
 NJ_MUST_USE nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns,
                                            unsigned count, nj_distinct *out);

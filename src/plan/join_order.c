@@ -4,22 +4,30 @@
 #include "plan/join_order.h"
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
-static const double EMIT_NS = 3, OPEN_SET_NS = 3, INTERSECT_NS = 1, ROOT_SEEK_NS = 5, INNER_SEEK_NS = 8, COMPUTE_NS = 1,
-                    RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 30, UNITE_NS = 0.4;
+static const double EMIT_NS = 2, OPEN_SET_NS = 5, FILTER_SET_NS = 15, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
+                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25;
+/* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
+static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
+/* Chunks, sorts and threads all divide work by the first column, and cannot if it has few values. */
+static const double FEW_ROOTS = 16, UNDIVIDED_FACTOR = 2.5;
 static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2, REACHED_ONCE = 1.5;
+static const double OPEN_RANGE = 1e9; /* unsigned values that are known only to lie below another */
 
 enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
 
 typedef struct progress {
     unsigned entered; /* columns */
-    bool building;    /* its index is already paid for */
+    bool building;    /* it gets a new index */
     bool done;
+    double paid; /* for that */
+    double first_distinct;
     nj_distinct distinct; /* of the entered columns */
 } progress;
 
 typedef struct state {
     double cost, rows;
     uint64_t bound_hash;
+    nj_stage stage;
     unsigned bound_count;
     /* These follow it in memory. */
     double *domains; /* by variable: how many values it takes */
@@ -62,8 +70,16 @@ static void copy_state(const search *s, state *to, const state *from)
     to->cost = from->cost;
     to->rows = from->rows;
     to->bound_hash = from->bound_hash;
+    to->stage = from->stage;
     to->bound_count = from->bound_count;
     memcpy(to + 1, from + 1, s->state_bytes);
+}
+
+static unsigned used_columns(const nj_conjunct *conjunct)
+{
+    unsigned used = 0;
+    for (size_t i = 0; i < conjunct->terms.count; i++) used += conjunct->terms.items[i]->op != NJ_ANY;
+    return used;
 }
 
 static bool is_known(const nj_conjunct *conjunct, const state *st, unsigned column)
@@ -136,10 +152,12 @@ static nj_status enter_column(const search *s, state *st, unsigned c, double *sh
     int var = term_vars[columns[p->entered++]];
     *share = *fan_out = 1;
     if (var == NJ_NOT_A_VAR) return NJ_OK;
+
     nj_distinct before = {NJ_MAX(p->distinct.all, 1), NJ_MAX(p->distinct.popular, 1)}, own;
     NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns, p->entered, &p->distinct));
     NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns + p->entered - 1, 1, &own));
     p->distinct.all = NJ_MAX(p->distinct.all, before.all);
+    if (p->entered == 1) p->first_distinct = own.all;
     double mean = p->distinct.all / before.all, *domain = &st->domains[var];
     *fan_out = mean;
     if (before.all > 1) {
@@ -149,30 +167,46 @@ static nj_status enter_column(const search *s, state *st, unsigned c, double *sh
             if (term_vars[columns[level]] != NJ_NOT_A_VAR) prefixes *= st->domains[term_vars[columns[level]]];
         bool reached_once = st->rows <= REACHED_ONCE * NJ_MIN(prefixes, before.all);
         double crowded = NJ_MAX(mean, p->distinct.popular / before.popular);
-        *fan_out = reached_once ? NJ_MAX(mean, NJ_MIN(sqrt(mean * crowded), p->distinct.all / st->rows)) : crowded;
+        *fan_out = reached_once ? NJ_MAX(mean, NJ_MIN(crowded, p->distinct.all / st->rows)) : crowded;
     }
     *fan_out = NJ_MIN(*fan_out, own.all);
+    if (s->graph.conjuncts[c].negated) return NJ_OK;
+    nj_stage_enter(&st->stage, s->graph.conjuncts[c].core, columns[p->entered - 1], s->estimates[c].column_scale);
     *share = matching_share(*fan_out, own.all, *domain);
     *domain = *domain ? NJ_MIN(*domain, own.all) : own.all;
     return NJ_OK;
 }
 
-/* Pays for an index if need be, and seeks the first `length` of the listed columns. */
+/* A new index costs more as its order becomes known: if it breaks up the leaves, or has few roots. */
+static void pay_for_index(const search *s, state *st, unsigned c)
+{
+    progress *p = &st->progress[c];
+    const nj_estimate *estimate = &s->estimates[c];
+    if (!p->building) return;
+    double due = estimate->regroup_cost;
+    for (unsigned level = 0; level < p->entered; level++)
+        if ((int)st->columns[s->first_column[c] + level] == estimate->leaf_column &&
+            level + 1 < used_columns(&s->graph.conjuncts[c]))
+            due = estimate->build_cost;
+    if (p->first_distinct > 0 && p->first_distinct < FEW_ROOTS) due *= UNDIVIDED_FACTOR;
+    st->cost += due - p->paid;
+    p->paid = due;
+}
+
+/* Seeks the first `length` of the listed columns. */
 static nj_status seek_known(const search *s, state *st, unsigned c, bool has_index, unsigned length)
 {
     progress *p = &st->progress[c];
-    if (!has_index) st->cost += s->estimates[c].build_cost;
     p->building |= !has_index;
     while (p->entered < length) {
         double share = 1, fan_out = 1;
-        st->cost += st->rows * (p->entered ? INNER_SEEK_NS : ROOT_SEEK_NS);
-        if (s->graph.conjuncts[c].negated) {
-            p->entered++;
-            continue;
-        }
+        bool is_root = !p->entered;
         NJ_TRY(enter_column(s, st, c, &share, &fan_out));
+        st->cost += st->rows * s->estimates[c].run_count *
+                    (is_root ? ROOT_SEEK_NS : INNER_SEEK_NS + HALVING_NS * log2(fan_out));
         st->rows *= share;
     }
+    pay_for_index(s, st, c);
     return NJ_OK;
 }
 
@@ -211,6 +245,7 @@ static double range_size(const nj_conjunct *conjunct)
 static offers gather_offers(const search *s, state *st, unsigned var)
 {
     offers all = {.range = INFINITY, .share = 1};
+    bool follows_lower = false, follows_upper = false, has_lower = false, has_upper = false;
     for (size_t i = 0; i < s->graph.uses[var].count; i++) {
         unsigned c = s->graph.uses[var].items[i], term = 0;
         const nj_conjunct *conjunct = &s->graph.conjuncts[c];
@@ -220,10 +255,21 @@ static offers gather_offers(const search *s, state *st, unsigned var)
         st->progress[c].done = ready && offer != NJ_OFFER_LIST;
         all.cost += conjunct->core->op == NJ_LOGIC && conjunct->core->arg == NJ_LOGIC_RECORD ? RECORD_NS : COMPUTE_NS;
         if (offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) all.share *= FILTER_SHARE;
-        if (offer == NJ_OFFER_LIST || offer == NJ_OFFER_INTERVAL) all.range = NJ_MIN(all.range, range_size(conjunct));
+        if (offer == NJ_OFFER_LIST || offer == NJ_OFFER_INTERVAL)
+            all.range = NJ_MIN(all.range, ready || offer == NJ_OFFER_LIST ? range_size(conjunct) : OPEN_RANGE);
         if (offer >= NJ_OFFER_LIST) all.complete |= ready || offer == NJ_OFFER_ONE;
         all.best = NJ_MAX(all.best, offer);
+        has_lower |= offer == NJ_OFFER_LOWER && conjunct->core->op == NJ_LOGIC;
+        has_upper |= offer == NJ_OFFER_UPPER && conjunct->core->op == NJ_LOGIC;
+        follows_lower |= offer == NJ_OFFER_LOWER && conjunct->vars.count > 1;
+        follows_upper |= offer == NJ_OFFER_UPPER && conjunct->vars.count > 1;
     }
+    if (has_lower && has_upper && all.best < NJ_OFFER_LIST) {
+        all.best = NJ_OFFER_INTERVAL;
+        all.range = OPEN_RANGE;
+    }
+    /* Between two other variables it is sought as in a :range, which meets only values that belong to the result. */
+    if (follows_lower && follows_upper) all.range = NJ_MIN(all.range, UNKNOWN_RANGE);
     return all;
 }
 
@@ -231,8 +277,10 @@ static offers gather_offers(const search *s, state *st, unsigned var)
 typedef struct binding {
     unsigned var;
     unsigned source_count, root_count;
-    double proposals; /* per row */
-    double share;     /* of them that the other sources validate */
+    double root_runs;
+    double proposals, widest; /* per row, from the smallest and the largest source */
+    unsigned filter_count;    /* negations */
+    double share;             /* of them that the other sources validate */
     bool skips, skips_closing;
 } binding;
 
@@ -241,8 +289,11 @@ static nj_status take_part(const search *s, state *st, unsigned c, bool has_inde
     NJ_TRY(seek_known(s, st, c, has_index, length - 1));
     double share = 1, fan_out = 1, domain = st->domains[b->var];
     NJ_TRY(enter_column(s, st, c, &share, &fan_out));
+    pay_for_index(s, st, c);
+    b->widest = NJ_MAX(b->widest, fan_out);
     bool is_root = length == 1 && s->graph.conjuncts[c].terms.count > 1;
     b->root_count += is_root;
+    if (is_root) b->root_runs = NJ_MAX(b->root_runs, s->estimates[c].run_count);
     if (b->source_count++ && fan_out < b->proposals) {
         nj_distinct own; /* it proposes instead, and the earlier sources validate */
         NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], st->columns + s->first_column[c] + length - 1, 1, &own));
@@ -305,6 +356,7 @@ static nj_status subtract_negations(const search *s, state *st, unsigned var, bo
         NJ_TRY(seek_known(s, st, c, has_index, length));
         st->progress[c].done = true;
         b->share *= FILTER_SHARE;
+        b->filter_count++;
     }
     return NJ_OK;
 }
@@ -313,9 +365,7 @@ static bool is_pending(const search *s, const state *st, unsigned c)
 {
     const nj_conjunct *conjunct = &s->graph.conjuncts[c];
     if (st->progress[c].done || !nj_conjunct_is_ready(conjunct, st->bound, NJ_NOT_A_VAR)) return false;
-    unsigned used = 0;
-    for (size_t i = 0; i < conjunct->terms.count; i++) used += conjunct->terms.items[i]->op != NJ_ANY;
-    return !conjunct->stored || st->progress[c].entered < used;
+    return !conjunct->stored || st->progress[c].entered < used_columns(conjunct);
 }
 
 static double sink_cost(const search *s, const state *st)
@@ -326,7 +376,21 @@ static double sink_cost(const search *s, const state *st)
                        ? s->outputs->children[0] == first || s->outputs->count == 1
                        : count_outputs(s, st->order[0]) &&
                              (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
+    if (ordered && s->outputs->count > 1 && st->domains[st->order[0]] < FEW_ROOTS)
+        return UNDIVIDED_FACTOR * ORDERED_SINK_NS;
     return ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS;
+}
+
+/* Whether an atom that has a bound variable has an unbound one too, and so may yet reject the binding. */
+static bool has_open_atom(const search *s, const state *st)
+{
+    for (unsigned c = 0; c < s->graph.conjunct_count; c++) {
+        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
+        size_t bound_count = 0;
+        for (size_t i = 0; i < conjunct->vars.count; i++) bound_count += st->bound[conjunct->vars.items[i]];
+        if (conjunct->stored && !conjunct->negated && bound_count && bound_count < conjunct->vars.count) return true;
+    }
+    return false;
 }
 
 typedef enum outcome { IMPOSSIBLE, LAST_RESORT, REFUSED, POSSIBLE } outcome;
@@ -344,6 +408,9 @@ static nj_status bind(const search *s, state *st, unsigned var, bool strict, out
               : computed.best >= NJ_OFFER_LIST    ? LAST_RESORT
                                                   : IMPOSSIBLE;
     if (*result == IMPOSSIBLE) return NJ_OK;
+    /* A range of unknown length is not listed for bindings that an atom may reject. */
+    if (!b.source_count && computed.best != NJ_OFFER_ONE && computed.range == UNKNOWN_RANGE && has_open_atom(s, st))
+        *result = LAST_RESORT;
     b.proposals = computed.best == NJ_OFFER_ONE ? 1 : NJ_MIN(b.proposals, computed.range);
     if (!b.source_count) st->domains[var] = computed.best == NJ_OFFER_ONE ? NJ_MAX(st->rows, 1) : b.proposals;
     st->bound[var] = true;
@@ -356,18 +423,28 @@ static nj_status bind(const search *s, state *st, unsigned var, bool strict, out
     if (checks && b.skips_closing && b.proposals > HARMLESS_FAN_OUT) *result = REFUSED;
     unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
              seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
-    double proposals = st->rows * b.proposals, rows = proposals * b.share;
-    st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count) + proposals * INTERSECT_NS * (set_count - 1);
+    double proposals = st->rows * b.proposals, rows = proposals * b.share, bitmap_ns = BIT_NS * st->domains[var];
+    st->cost +=
+        st->rows * (computed.cost + OPEN_SET_NS * set_count +
+                    (set_count - 1 + b.filter_count) * (FILTER_SET_NS + NJ_MIN(INTERSECT_NS * b.proposals, bitmap_ns) +
+                                                        HALVING_NS * log2(NJ_MAX(b.widest, 1))));
+    nj_stage_add(&st->stage, s->graph.vars.items[var]);
     if (is_last && !checks && !seek_count && computed.best != NJ_OFFER_ONE &&
         (may_be_leaf(s, var) || !count_outputs(s, var))) {
-        st->cost += NJ_MIN(st->rows, rows) * sink_cost(s, st) + (count_outputs(s, var) ? rows * UNITE_NS : 0);
-        st->rows = count_outputs(s, var) ? rows : NJ_MIN(st->rows, rows);
+        rows = nj_experience_correct(&s->planning->experience, st->stage, rows);
+        double sets = NJ_MIN(st->rows, rows);
+        st->cost += sets * sink_cost(s, st) + (count_outputs(s, var) ? NJ_MIN(rows * UNITE_NS, sets * bitmap_ns) : 0);
+        st->rows = count_outputs(s, var) ? rows : sets;
         return NJ_OK;
     }
-    st->cost += (seek_count ? proposals * (EMIT_NS + ROOT_SEEK_NS) : 0) + rows * EMIT_NS * set_count;
+    double cost_before = st->cost;
     st->rows = rows;
+    st->cost += rows * EMIT_NS * set_count;
     for (size_t i = 0; i < uses->count; i++)
         if (is_pending(s, st, uses->items[i])) NJ_TRY(check(s, st, uses->items[i]));
+    st->rows = nj_experience_correct(&s->planning->experience, st->stage, st->rows);
+    st->cost = NJ_MAX(st->cost, cost_before + st->rows * EMIT_NS * set_count);
+    if (seek_count) st->cost += NJ_MAX(proposals, st->rows) * (EMIT_NS + ROOT_SEEK_NS * b.root_runs);
     if (is_last) st->cost += st->rows * sink_cost(s, st);
     return NJ_OK;
 }
@@ -529,6 +606,7 @@ static nj_status describe(const search *s, const state *best, nj_forecast *forec
     forecast->plan = NJ_NODE(algebra, NJ_ORDERED, s->form, list_of_numbers(s, layers, s->outputs->count),
                              nj_node_of(algebra, NJ_LIST, 0, &vars), nj_node_of(algebra, NJ_AND, 0, &literals));
     forecast->cost = best->cost;
+    forecast->last_stage = best->stage;
     forecast->rows = NJ_MAX(1, NJ_MIN(best->rows, combinations));
     forecast->distinct = distinct;
     forecast->layers = layers;

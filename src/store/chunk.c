@@ -21,37 +21,77 @@ nj_set nj_leaf_walk_to(nj_leaf_walk *walk, uint32_t leaf)
     return nj_chunk_children(chunk, chunk->depth - 1, leaf);
 }
 
-static nj_status scan_into(nj_ctx *cx, const nj_chunk *chunk, nj_key *const *columns, size_t batch_rows,
-                           nj_batch_reader *read, void *user)
-{
-    unsigned last = chunk->depth - 1;
-    size_t count = 0;
+typedef struct scan {
     nj_leaf_walk walk;
-    nj_leaf_walk_init(&walk, chunk);
-    for (uint32_t leaf = 0; leaf < nj_chunk_leaf_count(chunk); leaf++) {
-        nj_set set = nj_leaf_walk_to(&walk, leaf);
+    nj_key *columns[NJ_MAX_ARITY];
+    size_t batch_rows;
+    nj_batch_reader *read;
+    void *user;
+} scan;
+
+/* Reads the prefixes that end at the next `count` nodes of a level. */
+static void read_prefixes(scan *s, unsigned level, uint32_t from, size_t count)
+{
+    const nj_chunk *chunk = s->walk.chunk;
+    uint32_t nodes[NJ_BATCH_ROWS];
+    for (uint32_t i = 0; i < count; i++) nodes[i] = from + i;
+    for (level++; level-- > 0;) {
+        nj_set keys = nj_chunk_keys(chunk, level);
+        nj_key *restrict out = s->columns[level];
+        for (size_t i = 0; i < count; i++) out[i] = nj_array_at(&keys, nodes[i]);
+        if (!level || !chunk->layers[level].starts_at) continue;
+        const uint32_t *ends = nj_chunk_starts(chunk, level) + 1;
+        uint32_t parent = s->walk.nodes[level];
+        for (size_t i = 0; i < count; i++) nodes[i] = parent += ends[parent] <= nodes[i];
+        s->walk.nodes[level] = parent;
+    }
+}
+
+static nj_status scan_nodes(nj_ctx *cx, scan *s, unsigned level)
+{
+    for (uint32_t from = 0, end = s->walk.chunk->layers[level].count; from < end; from += s->batch_rows) {
+        size_t count = NJ_MIN(end - from, s->batch_rows);
+        read_prefixes(s, level, from, count);
+        NJ_TRY(s->read(cx, s->user, s->columns, count));
+    }
+    return NJ_OK;
+}
+
+static nj_status scan_leaves(nj_ctx *cx, scan *s)
+{
+    unsigned last = s->walk.chunk->depth - 1;
+    size_t count = 0;
+    for (uint32_t leaf = 0; leaf < nj_chunk_leaf_count(s->walk.chunk); leaf++) {
+        nj_set set = nj_leaf_walk_to(&s->walk, leaf);
         for (uint64_t at = 0, left = set.count; left;) {
-            size_t got = cx->host->kernels->read(&set, &at, columns[last] + count, batch_rows - count);
+            size_t got = NJ_MIN(left, s->batch_rows - count);
+            if (got == set.count && nj_set_is_short(&set))
+                nj_short_set_read(&set, s->columns[last] + count);
+            else
+                cx->host->kernels->read(&set, &at, s->columns[last] + count, got);
             for (unsigned level = 0; level < last; level++)
-                for (size_t row = count; row < count + got; row++) columns[level][row] = walk.prefix[level];
+                nj_fill_keys(s->columns[level] + count, got, s->walk.prefix[level]);
             left -= got;
-            if ((count += got) < batch_rows) continue;
-            NJ_TRY(read(cx, user, columns, count));
+            if ((count += got) < s->batch_rows) continue;
+            NJ_TRY(s->read(cx, s->user, s->columns, count));
             count = 0;
         }
     }
-    return count ? read(cx, user, columns, count) : NJ_OK;
+    return count ? s->read(cx, s->user, s->columns, count) : NJ_OK;
 }
 
-nj_status nj_chunk_scan(nj_ctx *cx, const nj_chunk *chunk, nj_batch_reader *read, void *user)
+nj_status nj_chunk_scan_prefixes(nj_ctx *cx, const nj_chunk *chunk, unsigned length, nj_batch_reader *read, void *user)
 {
     if (!chunk->row_count) return NJ_OK;
-    size_t batch_rows = NJ_MIN(chunk->row_count, NJ_BATCH_ROWS);
-    nj_key *columns[NJ_MAX_ARITY], *buffer = nj_alloc(cx, chunk->depth * batch_rows, sizeof *buffer);
+    scan s;
+    nj_leaf_walk_init(&s.walk, chunk);
+    s.batch_rows = NJ_MIN(chunk->row_count, NJ_BATCH_ROWS);
+    s.read = read;
+    s.user = user;
+    nj_key *buffer = s.columns[0] = nj_alloc(cx, length * (s.batch_rows + NJ_SHORT_SET), sizeof *buffer);
     if (!buffer) return NJ_NOMEM;
-    columns[0] = buffer;
-    for (unsigned level = 1; level < chunk->depth; level++) columns[level] = buffer + level * batch_rows;
-    nj_status rc = scan_into(cx, chunk, columns, batch_rows, read, user);
+    for (unsigned level = 1; level < length; level++) s.columns[level] = buffer + level * (s.batch_rows + NJ_SHORT_SET);
+    nj_status rc = chunk->layers[length - 1].holds_leaves ? scan_leaves(cx, &s) : scan_nodes(cx, &s, length - 1);
     nj_free(cx, buffer);
     return rc;
 }

@@ -84,8 +84,14 @@ nj_set nj_leaf_walk_to(nj_leaf_walk *walk, uint32_t leaf);
 /* Gets up to NJ_BATCH_ROWS rows, one column per layer, and may overwrite them. */
 typedef nj_status nj_batch_reader(nj_ctx *cx, void *user, nj_key *const *columns, size_t row_count);
 
-/* Shows `read` the rows of a chunk in order. Several threads may scan at once. */
-NJ_MUST_USE nj_status nj_chunk_scan(nj_ctx *cx, const nj_chunk *chunk, nj_batch_reader *read, void *user);
+/* Shows `read` a chunk's distinct prefixes of `length` columns, in order. Several threads may scan at once. */
+NJ_MUST_USE nj_status nj_chunk_scan_prefixes(nj_ctx *cx, const nj_chunk *chunk, unsigned length, nj_batch_reader *read,
+                                             void *user);
+
+NJ_MUST_USE static inline nj_status nj_chunk_scan(nj_ctx *cx, const nj_chunk *chunk, nj_batch_reader *read, void *user)
+{
+    return nj_chunk_scan_prefixes(cx, chunk, chunk->depth, read, user);
+}
 
 static inline nj_chunk *nj_chunk_retain(nj_chunk *chunk)
 {

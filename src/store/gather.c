@@ -2,7 +2,7 @@
 
 enum {
     PREFETCH_DISTANCE = 12,
-    SHORT_SET = 4,    /* expanded whole, without a loop to mispredict */
+
     EXPANDED_MEAN = 2 /* sets of this size gain nothing from being sets */
 };
 
@@ -115,16 +115,15 @@ static nj_status expand_sets(nj_ctx *cx, nj_gather *gather, size_t total)
 {
     const nj_set *sets = gather->sets.items;
     NJ_TRY(widen(cx, gather, NJ_MAX(total, gather->capacity), gather->depth));
-    NJ_TRY(NJ_RESERVE(cx, gather->sorter.breaks, total + SHORT_SET));
+    NJ_TRY(NJ_RESERVE(cx, gather->sorter.breaks, total + NJ_SHORT_SET));
     nj_key *last = nj_gather_column(gather, gather->depth - 1);
     uint32_t *parents = gather->sorter.breaks.items;
     size_t count = 0;
     for (uint32_t row = 0; row < gather->count; count += sets[row++].count) {
         const nj_set *set = &sets[row];
-        if (set->shape == NJ_NARROW && set->count <= SHORT_SET) {
-            for (size_t i = 0; i < SHORT_SET; i++)
-                last[count + i] = nj_key_after(set->base, (uint64_t)(nj_key)((const nj_narrow *)set->data)[i]);
-            for (size_t i = 0; i < SHORT_SET; i++) parents[count + i] = row;
+        if (nj_set_is_short(set)) {
+            nj_short_set_read(set, last + count);
+            for (size_t i = 0; i < NJ_SHORT_SET; i++) parents[count + i] = row;
         } else {
             cx->host->kernels->read(set, &(uint64_t){0}, last + count, set->count);
             for (size_t i = 0; i < set->count; i++) parents[count + i] = row;

@@ -117,6 +117,15 @@ nj_status nj_pile_add_rows(nj_ctx *cx, nj_pile *pile, nj_rows *rows, const unsig
     return rc;
 }
 
+uint64_t nj_pile_leaf_count(const nj_pile *pile)
+{
+    uint64_t count = 0;
+    const nj_run *run = NULL;
+    for (size_t i = 0; (run = nj_pile_run(pile, i)); i++)
+        for (size_t j = 0; j < run->chunks.count; j++) count += nj_chunk_leaf_count(run->chunks.items[j]);
+    return count;
+}
+
 static nj_status each_in_run(nj_ctx *cx, const nj_run *run, nj_row_reader *read, void *user)
 {
     for (size_t i = 0; run->row_count && i < run->chunks.count; i++) {

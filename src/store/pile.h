@@ -51,6 +51,8 @@ static inline const nj_run *nj_pile_run(const nj_pile *pile, size_t index)
     return index < pile->runs.count ? &pile->runs.items[index] : index == pile->runs.count ? &pile->tail : NULL;
 }
 
+uint64_t nj_pile_leaf_count(const nj_pile *pile);
+
 /* Gets the rows one at a time, in no order. */
 typedef nj_status nj_row_reader(nj_ctx *cx, void *user, const nj_key *row);
 NJ_MUST_USE nj_status nj_pile_each(nj_ctx *cx, const nj_pile *pile, nj_row_reader *read, void *user);

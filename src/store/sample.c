@@ -3,19 +3,12 @@
 /* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
 enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24 };
 
-static uint64_t mix(uint64_t word)
-{
-    word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15);
-    word = (word ^ word >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
-    return word ^ word >> 32;
-}
-
 /* How many rows to pass over. */
 static uint64_t next_gap(nj_sample *sample)
 {
     if (sample->population <= WHOLE_ROWS) return 0;
     double rate = NJ_MAX(WHOLE_ROWS, ROWS_PER_ROOT * sqrt((double)sample->population)) / (double)sample->population;
-    double uniform = (double)((mix(++sample->random) >> 11) + 1) * 0x1p-53;
+    double uniform = (double)((nj_mix(++sample->random) >> 11) + 1) * 0x1p-53;
     return (uint64_t)(log(uniform) / log1p(-rate));
 }
 
@@ -51,14 +44,16 @@ nj_status nj_sample_offer_rows(nj_ctx *cx, nj_sample *sample, const nj_rows *row
     return NJ_OK;
 }
 
-static nj_key key_of_rank(const nj_set *set, uint64_t rank)
+/* Ranks must rise from call to call: a bitmap's words before the key are cut off, and their keys added to `*passed`. */
+static nj_key key_of_rank(nj_set *set, uint64_t *passed, uint64_t row)
 {
-    if (set->shape <= NJ_WIDE) return nj_array_at(set, rank);
+    if (set->shape <= NJ_WIDE) return nj_array_at(set, row - *passed);
     const nj_word *word = set->data;
-    for (; rank >= nj_count_ones(*word); word++) rank -= nj_count_ones(*word);
+    for (; row - *passed >= nj_count_ones(*word); set->base += 64) *passed += nj_count_ones(*word++);
+    set->data = word;
     uint64_t bits = *word;
-    while (rank--) bits &= bits - 1;
-    return set->base + 64 * (word - (const nj_word *)set->data) + __builtin_ctzll(bits);
+    for (uint64_t rank = row - *passed; rank; rank--) bits &= bits - 1;
+    return set->base + __builtin_ctzll(bits);
 }
 
 static nj_status offer_chunk(nj_ctx *cx, nj_sample *sample, const nj_chunk *chunk, const unsigned *columns)
@@ -69,10 +64,11 @@ static nj_status offer_chunk(nj_ctx *cx, nj_sample *sample, const nj_chunk *chun
     uint64_t passed = 0;
     for (uint32_t leaf = 0; sample->next_row < chunk->row_count; leaf++) {
         if (!chunk->layers[last].starts_at) passed = leaf = (uint32_t)sample->next_row;
-        uint64_t end = passed + nj_chunk_children(chunk, last, leaf).count;
+        nj_set set = nj_chunk_children(chunk, last, leaf);
+        uint64_t end = passed + set.count;
         while (sample->next_row < end) {
-            nj_set set = nj_leaf_walk_to(&walk, leaf);
-            walk.prefix[last] = key_of_rank(&set, sample->next_row - passed);
+            nj_leaf_walk_to(&walk, leaf);
+            walk.prefix[last] = key_of_rank(&set, &passed, sample->next_row);
             nj_key *row = NULL;
             NJ_TRY(draw(cx, sample, &row));
             for (unsigned level = 0; level <= last; level++) row[columns[level]] = walk.prefix[level];
@@ -100,7 +96,7 @@ static nj_status count_values(nj_ctx *cx, const nj_sample *sample, const unsigne
     for (size_t row = 0; row < sample->keys.count; row += sample->arity) {
         uint64_t hash = 0;
         for (unsigned i = 0; i < count; i++)
-            hash += mix((uint64_t)sample->keys.items[row + columns[i]] + mix(columns[i] + 1));
+            hash += nj_mix((uint64_t)sample->keys.items[row + columns[i]] + nj_mix(columns[i] + 1));
         size_t at = hash >> 32 & mask;
         while (slots[at] && slots[at] >> COUNT_BITS != hash >> COUNT_BITS) at = (at + 1) & mask;
         uint64_t seen = slots[at] & ((UINT64_C(1) << COUNT_BITS) - 1);
@@ -118,7 +114,7 @@ nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *column
     *out = (nj_degree){1, 1};
     if (count == sample->arity || !sample->keys.count) return NJ_OK;
     nj_tally tally = {0};
-    for (unsigned i = 0; i < count; i++) tally.columns_hash += mix(columns[i] + 1);
+    for (unsigned i = 0; i < count; i++) tally.columns_hash += nj_mix(columns[i] + 1);
     size_t at = 0;
     while (at < sample->tallies.count && sample->tallies.items[at].columns_hash != tally.columns_hash) at++;
     if (at == sample->tallies.count) {

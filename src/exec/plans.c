@@ -1,0 +1,190 @@
+#include "exec/plans.h"
+
+#include "base/pool.h"
+#include "plan/cost_rules.h"
+
+enum {
+    KEPT_PLANS = 6,
+    SIZE_DRIFT = 4,      /* a plan suits sizes within this factor of its own */
+    SMALL_ROWS = 4,      /* below which sizes do not differ */
+    PLANNING_SHARE = 6,  /* a plan that does not suit is replaced once it has cost this many plannings */
+    TELLING_WORK = 1000, /* shorter runs teach nothing */
+    MOST_ABANDONED = 8
+};
+static const double WORK_NS = 4, OVERRUN = 2;
+
+static uint64_t size_of(const nj_input *input)
+{
+    return nj_relation_count(input->relation, input->age) + SMALL_ROWS;
+}
+
+static uint64_t shape_of(const nj_join *join)
+{
+    uint64_t shape = 0;
+    for (size_t i = 0; i < join->inputs.count; i++) {
+        const nj_index *primary =
+            join->inputs.items[i].part ? nj_relation_primary(join->inputs.items[i].relation) : NULL;
+        for (unsigned level = 0; primary && level < primary->depth; level++)
+            shape = shape * 257 + primary->columns[level];
+    }
+    return shape;
+}
+
+/* How far the sizes are from a plan's. */
+typedef struct fit {
+    double drift;  /* the largest ratio, either way */
+    double growth; /* a bound on how much more the plan costs now */
+    double scale;  /* a guess at that */
+} fit;
+
+static fit fit_of(const nj_join *join, const nj_plan *plan)
+{
+    fit result = {1, 1, 1};
+    for (size_t i = 0; i < join->inputs.count; i++) {
+        double ratio = (double)size_of(&join->inputs.items[i]) / (double)plan->sizes[i];
+        result.drift = NJ_MAX(result.drift, NJ_MAX(ratio, 1 / ratio));
+        result.growth *= NJ_MAX(ratio, 1);
+        if (join->inputs.items[i].age == NJ_DELTA_ROWS || join->inputs.items[i].part) result.scale = ratio;
+    }
+    return result;
+}
+
+static nj_status realise(nj_engine *engine, const nj_join *join, nj_plan *plan)
+{
+    if (plan->node->op == NJ_PROJECT) {
+        for (size_t i = 0; i < join->plans.count; i++)
+            if (join->plans.items[i].node == plan->node) plan->rest = join->plans.items[i].rest;
+        return plan->rest ? NJ_OK : nj_join_of(engine, plan->node, &plan->rest);
+    }
+    NJ_TRY(nj_pipeline_compile(engine->evaluation, &engine->planning, &engine->arena, join->node, plan->node,
+                               &plan->pipeline));
+    return NJ_PUSH(engine->cx, engine->pipelines, plan->pipeline);
+}
+
+/* The new plan replaces `*plan`, or if that is NULL is added, in place of the oldest if there are too many. */
+static nj_status plan_afresh(nj_engine *engine, nj_join *join, nj_plan **plan)
+{
+    nj_plan fresh = {.node = join->node, .shape = shape_of(join), .round = engine->planning.round};
+    double start = nj_seconds_now();
+    NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &fresh.node, &fresh.cost));
+    NJ_TRY(realise(engine, join, &fresh));
+    join->planning_cost = 1e9 * (nj_seconds_now() - start);
+    if (!*plan && join->plans.count < KEPT_PLANS) {
+        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, join->plans,
+                             (nj_plan){.sizes = NJ_NEW_ARRAY(&engine->arena, uint64_t, join->inputs.count)}));
+        *plan = &join->plans.items[join->plans.count - 1];
+    } else if (!*plan) {
+        *plan = join->plans.items;
+        for (size_t i = 1; i < join->plans.count; i++)
+            if (join->plans.items[i].round < (*plan)->round) *plan = &join->plans.items[i];
+    }
+    if (!(fresh.sizes = (*plan)->sizes)) return NJ_NOMEM;
+    for (size_t i = 0; i < join->inputs.count; i++) fresh.sizes[i] = size_of(&join->inputs.items[i]);
+    if ((*plan)->node == fresh.node) fresh.spent = (*plan)->spent;
+    **plan = fresh;
+    join->misfit_cost = 0;
+    return NJ_OK;
+}
+
+nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
+{
+    nj_engine *engine = attempt->engine;
+    nj_plan *best = NULL;
+    fit best_fit = {INFINITY, 1, 1};
+    uint64_t shape = shape_of(join);
+    for (size_t i = 0; i < join->plans.count; i++) {
+        fit next = fit_of(join, &join->plans.items[i]);
+        if (join->plans.items[i].shape != shape || next.drift >= best_fit.drift) continue;
+        best = &join->plans.items[i];
+        best_fit = next;
+    }
+    /* As rounds go by, indexes become worth building. */
+    bool suits = best_fit.drift <= SIZE_DRIFT, is_stale = best && engine->planning.round > 2 * best->round;
+    if (best && (!suits || is_stale)) join->misfit_cost += best->cost * best_fit.growth;
+    if (!best || join->misfit_cost > (double)nj_piece_size(engine->cx, PLANNING_SHARE, 0) * join->planning_cost) {
+        best = suits ? best : NULL;
+        NJ_TRY(plan_afresh(engine, join, &best));
+        best_fit.scale = 1;
+    }
+    attempt->join = join;
+    attempt->plan = best;
+    best->spent += attempt->cost = best->cost * best_fit.scale;
+    return NJ_OK;
+}
+
+static void enter_source(nj_stage *stage, const nj_source *source)
+{
+    const nj_access *access = source->access;
+    unsigned column = access->columns.items[source->level];
+    if (access->core->op == NJ_ATOM && (!access->core->count || access->core->children[column]->op != NJ_VAR)) return;
+    double rows = (double)nj_relation_count(access->relation, access->age);
+    nj_stage_enter(stage, access->core, column, nj_column_scale(access->core, rows));
+}
+
+/* `share` is the part of the rows after the split that the runner has counted. */
+static nj_status record_stages(const nj_attempt *attempt, const nj_runner *runner, double share, bool is_partial,
+                               nj_stage *stage)
+{
+    const nj_pipeline *pipeline = attempt->plan->pipeline;
+    const nj_step *steps = pipeline->steps.items;
+    bool is_short_cut = false;
+    for (size_t level = 0, at = 0; level < pipeline->stage_ends.count; level++) {
+        for (; at < pipeline->stage_ends.items[level]; at++) {
+            if (steps[at].run == nj_step_seek) enter_source(stage, &steps[at].source);
+            if (steps[at].run != nj_step_bind) continue;
+            for (size_t i = 0; i < steps[at].bind.sources.count; i++)
+                enter_source(stage, &steps[at].bind.sources.items[i]);
+            is_short_cut |= steps[at].bind.mode == NJ_BIND_ANY;
+        }
+        nj_stage_add(stage, attempt->plan->node->children[1]->children[level]);
+        bool is_set = pipeline->ends_in_sets && level + 1 == pipeline->stage_ends.count;
+        double rows = (double)runner->row_counts.items[at - !is_set];
+        if (pipeline->split && &steps[at] > pipeline->split) rows /= share;
+        NJ_TRY(nj_experience_record(runner->cx, &attempt->engine->planning.experience, *stage, rows,
+                                    is_partial || is_short_cut));
+    }
+    return NJ_OK;
+}
+
+static nj_status review(void *argument, const nj_runner *runner, bool *abandon)
+{
+    const nj_attempt *attempt = argument;
+    nj_engine *engine = attempt->engine;
+    double share = runner->alone ? 1 : 1.0 / nj_worker_count(runner->cx), cost = 0;
+    NJ_TRY(record_stages(attempt, runner, share, true, &(nj_stage){0}));
+    const nj_node *other = attempt->whole->node;
+    NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &other, &cost));
+    bool is_same = other == attempt->plan->node || other == attempt->join->node;
+    if (is_same && attempt->join != attempt->whole) {
+        other = attempt->join->node;
+        NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &other, &cost));
+        is_same = other == attempt->plan->node;
+    }
+    *abandon = runner->cx->host->tiny_pieces || (!is_same && cost < WORK_NS * (double)runner->work / share);
+    return NJ_OK;
+}
+
+void nj_attempt_watch(nj_attempt *attempt)
+{
+    nj_pipeline *pipeline = attempt->plan->pipeline;
+    const nj_ctx *cx = attempt->engine->cx;
+    bool may_abandon = !pipeline->is_serial && attempt->abandoned_count < nj_piece_size(cx, MOST_ABANDONED, 1);
+    double patience = (OVERRUN * attempt->cost + PLANNING_SHARE * attempt->whole->planning_cost) / WORK_NS;
+    pipeline->review = may_abandon ? review : NULL;
+    pipeline->reviewer = attempt;
+    pipeline->review_at = nj_piece_size(cx, (size_t)NJ_MIN(patience, 1e9), 40);
+}
+
+nj_status nj_attempt_learn(nj_attempt *attempt)
+{
+    nj_pipeline *pipeline = attempt->plan->pipeline;
+    const nj_runner *totals = attempt->engine->runners;
+    double overrun = pipeline->abandoned ? INFINITY : WORK_NS * (double)totals->work - OVERRUN * attempt->cost;
+    pipeline->review = NULL;
+    pipeline->reviewer = NULL;
+    if (overrun > 0) attempt->whole->misfit_cost += overrun;
+    if (overrun > 0 && attempt->join != attempt->whole) attempt->join->misfit_cost += overrun;
+    if (totals->work < TELLING_WORK) return NJ_OK;
+    attempt->whole->last_stage = (nj_stage){0};
+    return record_stages(attempt, totals, 1, pipeline->abandoned, &attempt->whole->last_stage);
+}

@@ -1,0 +1,66 @@
+#include "plan/experience.h"
+
+static const double MEMORY = 0.5; /* the weight of earlier runs beside the last */
+
+typedef struct nj_lesson {
+    uint64_t hash;      /* 0 in an empty slot */
+    double rows, scale; /* fading sums over the runs that ended */
+    double least_rate;  /* rows over scale, since then */
+} nj_lesson;
+
+double nj_column_scale(const nj_node *core, double rows)
+{
+    const nj_node *terms = core->op == NJ_PROJECT ? core->children[0] : core;
+    unsigned var_count = 0;
+    for (uint32_t i = 0; i < terms->count; i++) var_count += terms->children[i]->op == NJ_VAR;
+    return log(NJ_MAX(rows, 1)) / NJ_MAX(var_count, 1);
+}
+
+static nj_lesson *slot_of(const nj_experience *experience, uint64_t hash)
+{
+    for (uint64_t at = hash;; at++) {
+        nj_lesson *slot = &experience->lessons[at & (experience->slot_count - 1)];
+        if (!slot->hash || slot->hash == hash) return slot;
+    }
+}
+
+static nj_status grow(nj_ctx *cx, nj_experience *experience)
+{
+    nj_experience grown = {NULL, experience->count, NJ_MAX(2 * experience->slot_count, 64)};
+    if (!(grown.lessons = nj_alloc_zeroed(cx, grown.slot_count, sizeof *grown.lessons))) return NJ_NOMEM;
+    for (size_t i = 0; i < experience->slot_count; i++)
+        if (experience->lessons[i].hash) *slot_of(&grown, experience->lessons[i].hash) = experience->lessons[i];
+    nj_free(cx, experience->lessons);
+    *experience = grown;
+    return NJ_OK;
+}
+
+nj_status nj_experience_record(nj_ctx *cx, nj_experience *experience, nj_stage stage, double rows, bool is_partial)
+{
+    double scale = exp(stage.log_scale);
+    if (!stage.hash || isinf(scale)) return NJ_OK;
+    if (2 * experience->count >= experience->slot_count) NJ_TRY(grow(cx, experience));
+    nj_lesson *lesson = slot_of(experience, stage.hash);
+    experience->count += !lesson->hash;
+    lesson->hash = stage.hash;
+    if (is_partial)
+        lesson->least_rate = NJ_MAX(lesson->least_rate, rows / scale);
+    else
+        *lesson = (nj_lesson){stage.hash, MEMORY * lesson->rows + rows + 1, MEMORY * lesson->scale + scale, 0};
+    return NJ_OK;
+}
+
+double nj_experience_correct(const nj_experience *experience, nj_stage stage, double estimate)
+{
+    const nj_lesson *lesson = experience->count ? slot_of(experience, stage.hash) : NULL;
+    if (!lesson || !lesson->hash) return estimate;
+    double scale = exp(stage.log_scale);
+    if (lesson->scale > 0) estimate = lesson->rows / lesson->scale * scale;
+    return NJ_MAX(estimate, lesson->least_rate * scale);
+}
+
+void nj_experience_clear(nj_ctx *cx, nj_experience *experience)
+{
+    nj_free(cx, experience->lessons);
+    *experience = (nj_experience){0};
+}
