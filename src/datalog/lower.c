@@ -88,7 +88,9 @@ static const nj_node *lower_term(lowering *l, nj_item *term)
     case NJ_SYN_CAST: return lower_cast(l, term);
     case NJ_SYN_FUNCTOR: return lower_over(l, term, NJ_CALL, kind, term->functor->function, NULL);
     case NJ_SYN_ORD: return lower_ord(l, term->children[0]);
-    case NJ_SYN_AUTOINC: return nj_node_new(algebra, NJ_AUTOINC, kind, l->autoinc_count++, NULL, 0);
+    case NJ_SYN_AUTOINC: /* one item may stand in several places */
+        if (!term->key) term->key = ++l->autoinc_count;
+        return nj_node_new(algebra, NJ_AUTOINC, kind, term->key - 1, NULL, 0);
     case NJ_SYN_ROUND: /* Soufflé counts from 1 */
         return NJ_TERM(algebra, NJ_CALL, kind, NJ_FN_ADD, nj_node_new(algebra, NJ_ROUND, kind, 0, NULL, 0),
                        nj_const(algebra, kind, nj_key_of_unsigned(1)));

@@ -181,6 +181,17 @@ static nj_item *compare(nj_rule *rule, const nj_syntax *syntax, nj_item *left, n
     return fields;
 }
 
+static nj_status resolve_logic(nj_region *region, const nj_syntax *syntax, bool is_negated, nj_item **out)
+{
+    nj_rule *rule = region->rule;
+    NJ_TRY(resolve_parts(region, syntax, syntax->count, out));
+    if (syntax->arg == NJ_LOGIC_PRINT) return name_wildcards(rule, *out);
+    if (is_negated) return nj_fill_wildcards(rule, *out);
+    /* An aggregate counts each value of a wildcard. */
+    NJ_TRY(region->is_outermost ? nj_fill_wildcards(rule, *out) : name_wildcards(rule, *out));
+    return (*out = nj_with_consequence(rule, *out)) ? NJ_OK : NJ_NOMEM;
+}
+
 static nj_status resolve_formula(nj_region *region, const nj_syntax *syntax, bool is_negated, nj_item **out)
 {
     nj_rule *rule = region->rule;
@@ -188,7 +199,7 @@ static nj_status resolve_formula(nj_region *region, const nj_syntax *syntax, boo
     case NJ_SYN_ATOM:
         NJ_TRY(resolve_atom(region, syntax, out));
         return region->counts_wildcards && !is_negated ? name_wildcards(rule, *out) : NJ_OK;
-    case NJ_SYN_LOGIC: NJ_TRY(resolve_parts(region, syntax, syntax->count, out)); return name_wildcards(rule, *out);
+    case NJ_SYN_LOGIC: return resolve_logic(region, syntax, is_negated, out);
     case NJ_SYN_COMPARE:
         NJ_TRY(resolve_parts(region, syntax, 2, out));
         return (*out = compare(rule, syntax, (*out)->children[0], (*out)->children[1])) ? NJ_OK : NJ_NOMEM;

@@ -44,6 +44,11 @@ void nj_unshadow(nj_rule *rule, size_t count);
 NJ_MUST_USE nj_status nj_add_lattice_atom(nj_region *region, nj_item *atom, bool is_negated);
 NJ_MUST_USE nj_status nj_settle_lattices(nj_region *region);
 
+/* Each takes a :range, :plus or :times. The first puts for each wildcard a term that satisfies it if any value does.
+ * The second adds to one that repeats a variable a formula that follows from it and can be solved for that variable. */
+NJ_MUST_USE nj_status nj_fill_wildcards(nj_rule *rule, nj_item *logic);
+nj_item *nj_with_consequence(nj_rule *rule, nj_item *logic);
+
 /* Which variables the region's literals bind, taking the results of all aggregates but `excluded` as known. */
 NJ_MUST_USE nj_status nj_region_ground(nj_region *region, const nj_item *excluded, uint64_t **state);
 

@@ -38,7 +38,7 @@ typedef struct nj_item {
         const nj_datatype *type; /* of a CAST */
         const nj_branch_info *branch;
         const nj_functor_info *functor;
-        nj_key key; /* of a NUMBER, once typed */
+        nj_key key; /* of a NUMBER, once typed; of an AUTOINC, its place among them */
     };
     nj_class class;
     uint64_t *state;  /* of a branch of a disjunction, during a flow */

@@ -53,6 +53,7 @@ const nj_builtin nj_builtins[] = {
     APPLIED("recursive_iteration_cnt", NJ_SYN_ROUND, 0, 0, 0, 0, 0, NJ_MAY_UNSIGNED),
     {"match", NJ_PREDICATE, 0, NJ_SYN_CALL, NJ_FN_MATCH, 2, 2, NJ_MAY_SYMBOL, 0, NJ_MAY_NUMBER},
     {"contains", NJ_PREDICATE, 0, NJ_SYN_CALL, NJ_FN_CONTAINS, 2, 2, NJ_MAY_SYMBOL, 0, NJ_MAY_NUMBER},
+    {":times", NJ_UNWRITTEN, 0, NJ_SYN_CALL, NJ_FN_SQUARE_ROOT, 1, 1, NJ_MAY_INTEGER, 0, 0},
 };
 
 int nj_builtin_find(nj_notation notation, const char *spelling, size_t length)

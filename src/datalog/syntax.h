@@ -104,7 +104,7 @@ typedef enum nj_kinds {
     NJ_MAY_ANY = NJ_MAY_PRIMITIVE | NJ_MAY_RECORD | NJ_MAY_ADT
 } nj_kinds;
 
-typedef enum nj_notation { NJ_INFIX, NJ_PREFIX, NJ_APPLIED, NJ_PREDICATE } nj_notation;
+typedef enum nj_notation { NJ_INFIX, NJ_PREFIX, NJ_APPLIED, NJ_PREDICATE, NJ_UNWRITTEN } nj_notation;
 
 /* An operator, an intrinsic functor or a string constraint. */
 typedef struct nj_builtin {
