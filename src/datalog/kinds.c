@@ -2,6 +2,8 @@
 #include "datalog/rule.h"
 #include "plan/logic.h"
 
+#include <inttypes.h>
+
 typedef struct inference {
     nj_rule *rule;
     nj_items casts;
@@ -243,8 +245,11 @@ static nj_status settle_constants(nj_rule *rule, nj_item *item)
     nj_kind kind = nj_kind_of(item);
     unsigned word_bits = nj_values_word_bits(rule->loader->program->values);
     if (nj_number_key(item->syntax, kind, word_bits, &item->key)) return NJ_OK;
-    return nj_fail_on(rule, item, "out-of-range", "is out of range for a %u-bit %s", word_bits,
-                      nj_primitive_type(kind)->name);
+    nj_fail_on(rule, item, "out-of-range", "is out of range for a %u-bit %s", word_bits, nj_primitive_type(kind)->name);
+    uint64_t largest = UINT64_MAX >> (64 - word_bits);
+    if (kind == NJ_FLOAT) return nj_hint(rule->cx, "The largest is about %s.", word_bits == 32 ? "3.4e38" : "1.8e308");
+    if (kind == NJ_UNSIGNED) return nj_hint(rule->cx, "The range is 0 to %" PRIu64 ".", largest);
+    return nj_hint(rule->cx, "The range is -%" PRIu64 " to %" PRIu64 ".", largest / 2 + 1, largest / 2);
 }
 
 nj_status nj_rule_infer_kinds(nj_rule *rule)

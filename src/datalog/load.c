@@ -46,6 +46,7 @@ nj_status nj_datalog_load(nj_ctx *cx, nj_program *program, const nj_datalog_sour
         .cx = cx, .program = program, .source = source, .arena = {.cx = cx}, .is_legacy = source->legacy};
     loader.names.arena = &loader.arena;
     nj_status rc = load(&loader);
+    if (rc == NJ_INVALID) nj_add_usual_hint(cx);
     NJ_VEC_CLEAR(cx, loader.statements);
     NJ_VEC_CLEAR(cx, loader.dependencies);
     nj_name_table_clear(&loader.names);

@@ -38,6 +38,9 @@ typedef struct nj_loader {
 /* Passes the failure just recorded on as a warning instead. */
 void nj_loader_warn(nj_loader *loader);
 
+/* Gives the failure just recorded the hint for its code, unless it has one. */
+void nj_add_usual_hint(nj_ctx *cx);
+
 /* Each gives the LIST of the program's statements. */
 NJ_MUST_USE nj_status nj_parse_souffle(nj_loader *loader, const nj_syntax **out);
 NJ_MUST_USE nj_status nj_parse_datatoad(nj_loader *loader, const nj_syntax **out);

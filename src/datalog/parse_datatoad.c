@@ -1,7 +1,14 @@
 /* datatoad's dialect. Its relations are declared here, as their first atoms suggest, with unsigned columns. */
 #include "datalog/parser.h"
+#include "plan/logic.h"
 
 #include <stdio.h>
+
+static nj_status refuse_value(nj_parser *p, nj_span span, const char *code, const char *fault)
+{
+    nj_fail_at(p->cx, span, code, "%s", fault);
+    return nj_hint(p->cx, "A .dl file has signed numbers, floats and symbols.");
+}
 
 static nj_status parse_term(nj_parser *p)
 {
@@ -9,14 +16,13 @@ static nj_status parse_term(nj_parser *p)
         NJ_TRY(nj_parse_number(p));
         nj_syntax *number = nj_top(p);
         if (nj_number_kinds(number->text) != NJ_MAY_NUMERIC)
-            return nj_fail_at(p->cx, number->span, "syntax",
-                              "a value in a .dt file is a decimal or hexadecimal integer");
+            return refuse_value(p, number->span, "syntax", "a value in a .dt file is a decimal or hexadecimal integer");
         return (number->text = nj_arena_format(&p->loader->arena, "%su", number->text)) ? NJ_OK : NJ_NOMEM;
     }
     nj_syntax term = {.form = nj_at(p, "_") ? NJ_SYN_WILDCARD : NJ_SYN_VARIABLE};
     NJ_TRY(nj_take_name(p, "a variable or a number", &term));
     if (*term.name->text == '-' && nj_number_kinds(term.name->text + 1))
-        return nj_fail_at(p->cx, term.span, "out-of-range", "values in a .dt file cannot be negative");
+        return refuse_value(p, term.span, "out-of-range", "values in a .dt file cannot be negative");
     return nj_push(p, term);
 }
 
@@ -75,40 +81,80 @@ static nj_status declare_new(nj_parser *p, const nj_syntax *node)
     return nj_reduce(p, base, (nj_syntax){.form = NJ_SYN_RELATION, .span = node->span, .name = node->name});
 }
 
-static nj_status parse_statements(nj_parser *p)
+/* Pushes a copy of `node` over relations of its own, which does not :print. Their names differ only after a NUL. */
+static nj_status push_version(nj_parser *p, const nj_syntax *node, size_t version)
 {
-    bool lists = false, has_warned = false;
+    size_t base = p->stack.count;
+    nj_syntax shape = *node;
+    if (node->form == NJ_SYN_LOGIC && node->arg == NJ_LOGIC_PRINT)
+        return nj_push(p, (nj_syntax){.form = NJ_SYN_AND, .span = node->span});
+    for (uint32_t i = 0; i < node->count; i++) NJ_TRY(push_version(p, node->children[i], version));
+    if (node->form == NJ_SYN_ATOM) {
+        char *text = nj_arena_format(&p->loader->arena, "%s %zu", node->name->text, version);
+        if (!text) return NJ_NOMEM;
+        size_t length = strlen(text);
+        text[node->name->length] = '\0';
+        if (!(shape.name = nj_name_intern(&p->loader->names, NULL, text, length))) return NJ_NOMEM;
+    }
+    return nj_reduce(p, base, shape);
+}
+
+/* Pushes the RELATIONs of the rules that are on the stack from `first` up to `end`. */
+static nj_status declare_all(nj_parser *p, size_t first, size_t end, bool are_counted)
+{
+    size_t base = p->stack.count;
+    for (size_t i = first; i < end; i++) NJ_TRY(declare_new(p, p->stack.items[i]));
+    for (size_t i = base; i < p->stack.count; i++) {
+        p->stack.items[i]->name->meanings[NJ_AS_RELATION] = NULL;
+        p->stack.items[i]->arg = are_counted ? NJ_IS_COUNTED : 0;
+    }
+    return NJ_OK;
+}
+
+typedef NJ_VEC(size_t) rule_counts;
+
+/* Leaves the rules on the stack, and notes how many stand above each `.list`. */
+static nj_status parse_script(nj_parser *p, rule_counts *lists)
+{
     while (p->token.kind != NJ_TOKEN_END) {
         NJ_TRY(nj_check_interrupt(p->cx));
         nj_span start = p->token.span;
         if (!nj_at(p, ".")) {
-            if (lists && !has_warned) {
-                nj_fail_at(p->cx, start, "early-list", "the .list above shows final sizes, which count this rule too");
-                nj_loader_warn(p->loader);
-            }
-            has_warned = lists;
             NJ_TRY(parse_rule(p));
-            NJ_TRY(declare_new(p, nj_top(p)));
             continue;
         }
         NJ_TRY(nj_advance(p));
         if (nj_at(p, "quit")) break;
         if (p->token.kind != NJ_TOKEN_WORD) return nj_expected(p, "a directive");
-        if (!nj_at(p, "list")) {
+        if (nj_at(p, "note")) {
+            nj_reader_skip_line(&p->reader);
+        } else if (nj_at(p, "list")) {
+            NJ_TRY(NJ_ARENA_PUSH(&p->loader->arena, *lists, p->stack.count));
+        } else {
             start.length += p->token.span.length;
             nj_fail_at(p->cx, start, "unknown-directive", "the directive \".%.*s\" is not supported in a .dt file",
                        (int)p->token.length, p->token.text);
-            return nj_hint(p->cx, "A .dt file holds rules, .list and .quit.");
+            return nj_hint(p->cx, "A .dt file holds rules, .list, .note and .quit.");
         }
-        lists = true;
         NJ_TRY(nj_advance(p));
     }
-    for (size_t i = 0; i < p->stack.count; i++) {
-        nj_syntax *statement = p->stack.items[i];
-        if (statement->form != NJ_SYN_RELATION) continue;
-        statement->name->meanings[NJ_AS_RELATION] = NULL;
-        statement->arg = lists ? NJ_IS_COUNTED : 0;
+    return NJ_OK;
+}
+
+/* A `.list` counts what follows from the rules above it, so all but a final one get a copy of those. */
+static nj_status parse_statements(nj_parser *p)
+{
+    rule_counts lists = {0};
+    NJ_TRY(parse_script(p, &lists));
+    size_t rule_count = p->stack.count;
+    bool ends_with_list = lists.count && lists.items[lists.count - 1] == rule_count;
+    for (size_t version = 0; version < lists.count - ends_with_list; version++) {
+        NJ_TRY(nj_check_interrupt(p->cx));
+        size_t first = p->stack.count;
+        for (size_t i = 0; i < lists.items[version]; i++) NJ_TRY(push_version(p, p->stack.items[i], version));
+        NJ_TRY(declare_all(p, first, p->stack.count, true));
     }
+    NJ_TRY(declare_all(p, 0, rule_count, ends_with_list));
     return nj_reduce(p, 0, (nj_syntax){.form = NJ_SYN_LIST});
 }
 

@@ -168,6 +168,13 @@ static nj_status parse_functor(nj_parser *p)
     return finish_aggregate(p, base, shape);
 }
 
+/* Whether the word here is followed by arguments, or by a point that does not end the rule. */
+static bool continues_name(const nj_parser *p)
+{
+    const char *after = p->token.text + p->token.length;
+    return nj_reader_peek(&p->reader) == '(' || (*after == '.' && (unsigned char)after[1] > ' ' && after[1] != '/');
+}
+
 /* `$Branch(...)`, or the old spelling of autoinc(). */
 static nj_status parse_dollar(nj_parser *p)
 {
@@ -181,8 +188,9 @@ static nj_status parse_dollar(nj_parser *p)
         return reduce_builtin(p, base, nj_builtin_find(NJ_APPLIED, "autoinc", strlen("autoinc")), start);
     }
     nj_syntax branch = {.form = NJ_SYN_BRANCH};
-    NJ_TRY(nj_take_qualified_name(p, "a branch's name", &branch));
-    NJ_TRY(nj_parse_enclosed(p, "()", nj_parse_term));
+    bool is_bare = !continues_name(p); /* the older spelling of a branch without fields */
+    NJ_TRY((is_bare ? nj_take_name : nj_take_qualified_name)(p, "a branch's name", &branch));
+    if (!is_bare) NJ_TRY(nj_parse_enclosed(p, "()", nj_parse_term));
     return nj_reduce(p, base, branch);
 }
 

@@ -30,6 +30,11 @@ nj_status nj_expected(nj_parser *p, const char *what)
         after.column += after.length;
         return nj_fail_at(p->cx, after, "syntax", "expected %s, but the program ends here", what);
     }
+    if ((unsigned char)*token->text < ' ') {
+        nj_fail_at(p->cx, token->span, "syntax", "expected %s, but found the control character 0x%02X", what,
+                   (unsigned)*token->text);
+        return nj_hint(p->cx, "Remove it. Text that is copied from a terminal may hold colour codes.");
+    }
     const char *quote = token->kind == NJ_TOKEN_STRING ? "" : "\"";
     nj_fail_at(p->cx, token->span, "syntax", "expected %s, but found %s%.*s%s", what, quote,
                (int)NJ_MIN(token->length, 80), token->text, quote);

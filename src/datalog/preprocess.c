@@ -12,7 +12,7 @@
 extern char **environ;
 
 /* Tried in order. cpp would otherwise define names such as `linux`, and find the C library's headers. */
-static const char *const usual_commands[] = {"cpp -x c -undef -nostdinc -w", "mcpp -e utf8 -W0 -N"};
+static const char *const usual_commands[] = {"cpp -x c -undef -nostdinc", "mcpp -e utf8 -W0 -N"};
 
 typedef NJ_VEC(char *) argument_list;
 
@@ -29,8 +29,10 @@ bool nj_needs_preprocessor(const char *text)
         while (before > text && (before[-1] == ' ' || before[-1] == '\t')) before--;
         if (before == text || before[-1] == '\n' || before[-1] == '\r') return true;
     }
-    return strstr(text, "\\\n") || strstr(text, "\\\r") || strstr(text, "RAM_DOMAIN_SIZE") ||
-           strstr(text, "__COUNTER__");
+    static const char *const signs[] = {"\\\n", "\\\r", "RAM_DOMAIN_SIZE", "__COUNTER__", "__DATE__", "__TIME__"};
+    for (size_t i = 0; i < NJ_COUNT(signs); i++)
+        if (strstr(text, signs[i])) return true;
+    return false;
 }
 
 static nj_status add_argument(nj_loader *loader, argument_list *list, const char *flag, const char *text, size_t length)
@@ -116,27 +118,42 @@ static uint32_t take_number(char *place)
     return (uint32_t)number;
 }
 
-/* Reports the first complaint of the form "file:line[:column]: [fatal ]error: message" as our own. */
-static nj_status report(nj_loader *loader, const nj_source_file *file, char *complaints)
+/* Records as our own a complaint "file:line[:column]: label: message", whose `label` starts at the colon before it. */
+static void record(nj_loader *loader, const nj_source_file *file, char *place, char *label)
 {
-    char *label = strstr(complaints, ": error: "), *fatal = strstr(complaints, ": fatal error: ");
-    if (!label || (fatal && fatal < label)) label = fatal;
-    char *message = label ? strchr(label + 1, ':') + 2 : complaints, *place = label;
-    message[strcspn(message, "\n")] = '\0';
-    nj_span span = {0};
-    if (label) {
-        while (place > complaints && place[-1] != '\n') place--;
-        *label = '\0';
-        uint32_t last = take_number(place), first = take_number(place);
-        span = (nj_span){.file = place, .line = first ? first : last, .column = first ? last : 0, .length = 1};
-    }
+    const char *message = strchr(label + 1, ':') + 2;
+    *label = '\0';
+    uint32_t last = take_number(place), first = take_number(place);
+    nj_span span = {.file = place, .line = first ? first : last, .column = first ? last : 1, .length = 1};
     nj_source_file culprit = *file;
     if (!span.line || !strcmp(place, NJ_STDIN_NAME))
         span.file = file->path;
     else if (!nj_source_is_file(place) || nj_source_read(loader, place, &culprit))
         culprit.text = NULL;
     span.line_text = nj_source_line(culprit.text, span.line);
-    return nj_fail_at(loader->cx, span, "preprocessor", "%s", *message ? message : "the C preprocessor failed");
+    nj_fail_at(loader->cx, span, "preprocessor", "%s", message);
+}
+
+/* Passes on each #warning, as the other warnings are about C, and the first error if the preprocessor failed. */
+static nj_status report(nj_loader *loader, const nj_source_file *file, char *complaints, bool has_failed)
+{
+    const char *first_line = NULL;
+    for (char *rest = NULL, *line = strtok_r(complaints, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (!first_line) first_line = line;
+        if (*line == ' ') continue; /* an excerpt */
+        char *label = strstr(line, ": warning: #warning"), *flag = strstr(line, " [-W");
+        if (label) {
+            if (flag && flag > label) *flag = '\0';
+            record(loader, file, line, label);
+            nj_loader_warn(loader);
+        } else if (has_failed && ((label = strstr(line, ": fatal error: ")) || (label = strstr(line, ": error: ")))) {
+            record(loader, file, line, label);
+            return NJ_INVALID;
+        }
+    }
+    if (!has_failed) return NJ_OK;
+    return nj_fail_at(loader->cx, (nj_span){.file = file->path}, "preprocessor", "%s",
+                      first_line ? first_line : "the C preprocessor failed");
 }
 
 static nj_status run(nj_loader *loader, const nj_source_file *file, child *job)
@@ -151,10 +168,9 @@ static nj_status run(nj_loader *loader, const nj_source_file *file, child *job)
     while (waitpid(process, &status, 0) < 0 && errno == EINTR) continue;
     NJ_TRY(rc);
     NJ_TRY(nj_check_interrupt(loader->cx));
-    if (WIFEXITED(status) && !WEXITSTATUS(status)) return NJ_OK;
     lseek(fileno(job->errors), 0, SEEK_SET);
     NJ_TRY(nj_source_drain(loader->cx, fileno(job->errors), "the preprocessor's messages", &job->complaints));
-    return report(loader, file, job->complaints.items);
+    return report(loader, file, job->complaints.items, !WIFEXITED(status) || WEXITSTATUS(status));
 }
 
 nj_status nj_preprocess(nj_loader *loader, const nj_source_file *file, const char **out)

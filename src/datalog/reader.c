@@ -105,12 +105,17 @@ static nj_status find_original(nj_reader *reader, const char *path, const nj_ori
     return NJ_ARENA_PUSH(&loader->arena, reader->originals, original);
 }
 
+void nj_reader_skip_line(nj_reader *reader)
+{
+    reader->input->scanner.at += strcspn(reader->input->scanner.at, "\r\n");
+}
+
 /* Reads what follows a "#": a line marker, `# 12 "file"` or `#line 12 "file"`, or something to pass over. */
 static nj_status read_hash_line(nj_reader *reader, const nj_token *hash)
 {
     nj_input *input = reader->input;
     nj_scanner rest = input->scanner;
-    input->scanner.at += strcspn(input->scanner.at, "\r\n");
+    nj_reader_skip_line(reader);
     nj_token token = nj_scan(&rest);
     if (nj_token_is(&token, "line")) token = nj_scan(&rest);
     if (token.kind != NJ_TOKEN_NUMBER || token.starts_line) {

@@ -21,6 +21,9 @@ NJ_MUST_USE nj_status nj_reader_next(nj_reader *reader, nj_token *out);
 /* The first character of the next token, which is left unread. */
 char nj_reader_peek(const nj_reader *reader);
 
+/* Passes over what is left of the last token's line. */
+void nj_reader_skip_line(nj_reader *reader);
+
 /* What a STRING stands for. */
 NJ_MUST_USE nj_status nj_unquote(nj_loader *loader, const nj_token *token, nj_name **out);
 

@@ -187,9 +187,10 @@ static nj_status add_relation(nj_loader *loader, const nj_syntax *syntax, const 
     decl->is_inline = (bits & NJ_IS_INLINE) && !(bits & NJ_IS_NOT_INLINE);
     decl->is_magic = (bits & NJ_IS_MAGIC) && !(bits & NJ_IS_NOT_MAGIC);
     decl->is_eqrel = bits & NJ_IS_EQREL;
-    if (decl->is_eqrel && (arity != 2 || types[0] != types[1]))
-        return nj_fail_at(loader->cx, decl->span, "bad-qualifier", "eqrel \"%s\" needs two columns of one type",
-                          decl->name);
+    if (decl->is_eqrel && (arity != 2 || types[0] != types[1])) {
+        nj_fail_at(loader->cx, decl->span, "bad-qualifier", "eqrel \"%s\" needs two columns of one type", decl->name);
+        return nj_hint(loader->cx, "To relate values of several columns, put them in a record.");
+    }
     if (bits & NJ_IS_INPUT) NJ_TRY(add_transfer(loader, decl, true, NULL, decl->span));
     if (bits & NJ_IS_OUTPUT) NJ_TRY(add_transfer(loader, decl, false, NULL, decl->span));
     return bits & NJ_IS_COUNTED ? add_count(loader, decl, decl->span) : NJ_OK;
