@@ -15,8 +15,8 @@
 #define PUSH_NEGATIONS &nj_cancel_negations, &nj_negate_comparison, &nj_push_negation, &nj_merge_disjunctions
 
 #define REMOVE_DISJUNCTIONS \
-    NJ_RULES(&nj_substitute_equalities, &nj_name_disjunction, &nj_split_disjunction, &nj_split_negation, \
-             &nj_unify_records, &nj_sort_literals), \
+    NJ_RULES(&nj_substitute_equalities, &nj_combine_bounds, &nj_name_disjunction, &nj_split_disjunction, \
+             &nj_split_negation, &nj_unify_records, &nj_sort_literals), \
     WHOLE_PROGRAM(&nj_splice_rules)
 
 /* A subquery that needs the result of another waits for the next pass. */

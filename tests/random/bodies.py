@@ -14,6 +14,7 @@ from syntax import (
     Logic,
     Not,
     Or,
+    Ranges,
     Record,
     Steps,
     Var,
@@ -84,14 +85,14 @@ class Body:
         return Record(constructor, tuple(map(field, CONSTRUCTORS[constructor][1])))
 
     def expression(self, type_name):
-        """Adds a guard for each division."""
+        """Adds a guard for most divisions. The rest rely on the other literals, or the program is not kept."""
         if type_name in COMPOUND:
             return self.record(type_name, self.term)
         function, types = self.rng.choice(signatures(type_name))
         terms = [self.term(each) for each in types]
         if len(terms) == 2 and type_name in NUMERIC and self.chance(0.5):
             terms[1] = small(self.rng.choice([1, 1, 2, 3, 7]), type_name)
-        elif function in ("/", "%"):
+        elif function in ("/", "%") and self.chance(0.6):
             self.literals.append(Compare(terms[1], self.rng.choice(["!=", "!=", ">"]), small(0, type_name)))
         return Call(function, tuple(terms), type_name)
 
@@ -204,6 +205,12 @@ class Body:
             self.literals.append(Compare(guarded, "!=", small(0, type_name)))
         return Logic(name, tuple(self.fresh(type_name) if i in unknown else terms[i] for i in range(3)), type_name)
 
+    def triangle(self):
+        """Two ranges, each of which needs a variable of the other."""
+        low = self.plain(self.some_type(list(LIMITS)))
+        high, x, y = self.near(low), self.fresh(low.type), self.fresh(low.type)
+        return Ranges(low, x, y, high)
+
     def steps(self):
         type_name = self.some_type(list(LIMITS))
         start = self.plain(type_name)
@@ -267,6 +274,7 @@ class Body:
             self.assignment: 2,
             self.logic: 1.5,
             self.steps: 0.7,
+            self.triangle: 0.2,
             self.disjunction: 0 if deep or self.in_aggregate else 1,
             self.aggregate: 0 if deep else 2,
         }

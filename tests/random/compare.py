@@ -73,8 +73,8 @@ class Engine:
                 return Failure("timeout", "")
             if done.returncode:
                 message = done.stderr.decode(errors="replace")
-                code = re.search(r"error\[.*?\]", message) if done.returncode == 1 else None
-                return Failure(code[0] if code else f"status {done.returncode}", message[-3000:])
+                error = re.search(r'error\[[^"\n]*?(?="| in |$)', message, re.M) if done.returncode == 1 else None
+                return Failure(error[0] if error else f"status {done.returncode}", message[-3000:])
             sizes = [f"{each.name}\t{len(rows[each.name])}" for each in program.relations() if each.name in run.counted]
             problems = difference("sizes", sorted(sizes), sorted(done.stdout.decode().splitlines()))
             for relation in program.relations():
@@ -130,7 +130,7 @@ def shrunk_case(engine, program, budget, run, failure):
         return found is failure
 
     # Taking literals from a rule that is wrongly rejected would soon give one that is rightly rejected.
-    kept = ("body", "relations", "heads", "qualifiers") if failure.kind == "error[unbound-variable]" else ()
+    kept = ("body", "relations", "heads", "qualifiers") if "unbound-variable]: variable" in failure.kind else ()
     program = shrink(program, fails, kept)
     for flag in run.flags:
         simpler = Run(tuple(each for each in run.flags if each != flag), run.salt, run.outputs, run.counted)

@@ -4,7 +4,7 @@ every round. Its one concession to speed is to look rows up in a dictionary."""
 import math
 import operator
 from collections import defaultdict
-from itertools import product
+from itertools import combinations, product
 
 from syntax import (
     LIMITS,
@@ -16,6 +16,7 @@ from syntax import (
     Logic,
     Not,
     Or,
+    Ranges,
     Record,
     Rule,
     Steps,
@@ -228,6 +229,9 @@ class Evaluator:
                 return [new for old in bindings for new in extensions(terms, self.logic_rows(literal, old), old)]
             case Steps(result, terms):
                 return [new for old in bindings for new in extensions([result], zip(self.steps(terms, old)), old)]
+            case Ranges(low, x, y, high):
+                spans = ((old, self.span(value_of(low, old), value_of(high, old))) for old in bindings)
+                return [new for old, span in spans for new in extensions((x, y), combinations(span, 2), old)]
             case Aggregate(result, witnesses=witnesses):
                 terms = (result, *witnesses)
                 return [new for old in bindings for new in extensions(terms, self.aggregate_rows(literal, old), old)]

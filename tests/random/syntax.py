@@ -89,6 +89,16 @@ class Steps:
 
 
 @node
+class Ranges:
+    """:range(low, x, y), :range(x, y, high)"""
+
+    low: object
+    x: Var
+    y: Var
+    high: object
+
+
+@node
 class Not:
     body: tuple
 
@@ -214,6 +224,8 @@ def text(tree, salt=0):
             return f"{text(left)} {operator} {text(right)}"
         case Steps(result, terms):
             return f"{text(result)} = range({listed(terms)})"
+        case Ranges(low, x, y, high):
+            return conjunction([Logic(":range", terms, x.type) for terms in ((low, x, y), (x, y, high))])
         case Not((Atom() as atom,)):
             return f"!{text(atom)}"
         case Not(body):

@@ -36,8 +36,6 @@ static bool solves_logic(nj_solver *solver, const nj_node *logic)
     return !memchr(known, false, logic->count);
 }
 
-static bool solve_formula(nj_rewriter *w, const nj_node *formula, nj_nodes *known);
-
 /* Gives the variables that every branch binds, if each can be evaluated. */
 static bool solve_branches(const nj_solver *solver, const nj_node *disjunction, nj_nodes *common)
 {
@@ -46,7 +44,7 @@ static bool solve_branches(const nj_solver *solver, const nj_node *disjunction, 
     for (uint32_t i = 0; i < disjunction->count; i++) {
         nj_nodes known = {0};
         nj_add_all(w, &known, &solver->known);
-        if (!solve_formula(w, disjunction->children[i], &known)) return false;
+        if (!nj_solve(w, disjunction->children[i], &known)) return false;
         size_t kept = 0;
         for (size_t v = 0; v < common->count; v++)
             if (nj_has(&known, common->items[v])) common->items[kept++] = common->items[v];
@@ -121,24 +119,12 @@ static bool solve_disjunction(nj_solver *solver, const nj_node *literal)
     return true;
 }
 
-static bool assume_logic(nj_solver *solver, const nj_node *literal)
-{
-    if (literal->op != NJ_LOGIC || literal->arg >= NJ_LOGIC_PRINT) return false;
-    learn(solver, literal);
-    return true;
-}
-
 void nj_solver_run(nj_solver *solver)
 {
     while (sweep(solver, solve_plain)) continue;
 }
 
-bool nj_solver_assume_logic(nj_solver *solver)
-{
-    return sweep(solver, assume_logic);
-}
-
-static bool solve_formula(nj_rewriter *w, const nj_node *formula, nj_nodes *known)
+bool nj_solve(nj_rewriter *w, const nj_node *formula, nj_nodes *known)
 {
     nj_solver solver = {.w = w, .pending = nj_conjuncts(w, formula), .known = *known};
     do nj_solver_run(&solver);
@@ -151,7 +137,7 @@ bool nj_binds(nj_rewriter *w, const nj_node *formula, const nj_nodes *given, con
 {
     nj_nodes known = {0};
     nj_add_all(w, &known, given);
-    return solve_formula(w, formula, &known) && nj_has_all(&known, wanted);
+    return nj_solve(w, formula, &known) && nj_has_all(&known, wanted);
 }
 
 nj_nodes nj_context(nj_rewriter *w, const nj_nodes *literals, const nj_nodes *wanted, nj_nodes *known)
@@ -161,7 +147,7 @@ nj_nodes nj_context(nj_rewriter *w, const nj_nodes *literals, const nj_nodes *wa
         if (!nj_holds(w->program, literals->items[i], NJ_HOLDS_PRINT | NJ_HOLDS_AUTOINC))
             nj_add(w, &solver.pending, literals->items[i]);
     do nj_solver_run(&solver);
-    while (!nj_has_all(&solver.known, wanted) && (solve_subqueries(&solver) || nj_solver_assume_logic(&solver)));
+    while (!nj_has_all(&solver.known, wanted) && solve_subqueries(&solver));
     *known = solver.known;
     return solver.solved;
 }

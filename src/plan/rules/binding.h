@@ -19,9 +19,8 @@ bool nj_solver_is_ready(nj_solver *solver, const nj_node *literal);
 /* Solves all that can be but for subqueries and ORs. */
 void nj_solver_run(nj_solver *solver);
 
-/* Takes on trust the pending logic relations, which may bound a variable between them though none solves it alone.
- * Returns whether there were any. */
-bool nj_solver_assume_logic(nj_solver *solver);
+/* Adds to `known` the variables that the formula binds on every branch. Returns whether all of it can be evaluated. */
+bool nj_solve(nj_rewriter *w, const nj_node *formula, nj_nodes *known);
 
 /* Whether, with `given` known, all of the formula can be evaluated and it binds `wanted` on every branch. */
 bool nj_binds(nj_rewriter *w, const nj_node *formula, const nj_nodes *given, const nj_nodes *wanted);

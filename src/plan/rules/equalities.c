@@ -7,17 +7,9 @@ static bool equates_simple_terms(const nj_node *literal)
     return nj_is_equality(literal) && nj_is_simple(literal->children[0]) && nj_is_simple(literal->children[1]);
 }
 
-static bool body_has(const nj_node *scope, bool (*test)(const nj_node *))
-{
-    const nj_node *body = nj_body(scope);
-    for (uint32_t i = 0; body->op == NJ_AND && i < body->count; i++)
-        if (test(body->children[i])) return true;
-    return false;
-}
-
 static bool has_simple_equality(const nj_node *const *bound)
 {
-    return body_has(bound[0], equates_simple_terms);
+    return nj_body_has(bound[0], equates_simple_terms);
 }
 
 static const nj_node *representative(const nj_node_map *replacements, const nj_node *term)
@@ -68,7 +60,7 @@ static bool is_record(const nj_node *literal)
 
 static bool has_record(const nj_node *const *bound)
 {
-    return body_has(bound[0], is_record);
+    return nj_body_has(bound[0], is_record);
 }
 
 /* One pattern that says what two for the same record do, with the equalities that it adds to `literals`. */
@@ -130,7 +122,7 @@ static bool equates_sum(const nj_node *literal)
 
 static bool has_sum(const nj_node *const *bound)
 {
-    return body_has(bound[0], equates_sum);
+    return nj_body_has(bound[0], equates_sum);
 }
 
 typedef struct equation {

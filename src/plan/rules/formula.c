@@ -118,6 +118,14 @@ const nj_node *nj_body(const nj_node *scope)
     return scope->children[body_position(scope)];
 }
 
+bool nj_body_has(const nj_node *scope, bool (*test)(const nj_node *))
+{
+    const nj_node *body = nj_body(scope);
+    for (uint32_t i = 0; body->op == NJ_AND && i < body->count; i++)
+        if (test(body->children[i])) return true;
+    return false;
+}
+
 const nj_node *nj_with_body(nj_rewriter *w, const nj_node *scope, const nj_nodes *literals)
 {
     return scope ? nj_with_child(w, scope, body_position(scope), nj_and(w, literals)) : NULL;

@@ -64,6 +64,7 @@ const nj_node *nj_with_child(nj_rewriter *w, const nj_node *node, uint32_t at, c
 
 /* A scope is a RULE, AGGREGATE, GROUP or PROJECT: a body, and the variables that it shares with what is around it. */
 const nj_node *nj_body(const nj_node *scope);
+bool nj_body_has(const nj_node *scope, bool (*test)(const nj_node *literal));
 const nj_node *nj_with_body(nj_rewriter *w, const nj_node *scope, const nj_nodes *literals);
 nj_nodes nj_outer_vars(nj_rewriter *w, const nj_node *scope); /* none for a RULE */
 

@@ -14,6 +14,8 @@ extern const nj_rewrite nj_inline_relations;
 extern const nj_rewrite nj_flatten_terms;
 /* equalities.c */
 extern const nj_rewrite nj_substitute_equalities, nj_unify_records, nj_solve_equalities;
+/* bounds.c */
+extern const nj_rewrite nj_combine_bounds;
 /* constants.c */
 extern const nj_rewrite nj_store_facts, nj_fold_calls, nj_fold_records, nj_drop_true_comparisons;
 /* disjunction.c */

@@ -213,7 +213,6 @@ static nj_status close_scope(nj_rewriter *w, const nj_node *rule, const nj_node 
     for (nj_solver_run(&solver); solver.pending.count; nj_solver_run(&solver)) {
         nj_nodes ready = {0}, closed = {0};
         for (rank r = DEFINES; r < NUMBERS_ALL && !ready.count; r++) ready = take_ready(&solver, r);
-        if (!ready.count && nj_solver_assume_logic(&solver)) continue;
         if (!ready.count && (ready = take_ready(&solver, NUMBERS_ALL)).count) name_wildcards(&solver);
         if (!ready.count) break;
         for (size_t i = 0; i < ready.count; i++) NJ_TRY(close_subquery(&solver, rule, ready.items[i], &closed));
