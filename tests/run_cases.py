@@ -16,6 +16,8 @@ TESTS = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 120
 ENCODING = {"encoding": "utf-8", "errors": "surrogateescape"}  # keeps any bytes as they are
 
+EXCERPTS = ("stdout has", "stdout lacks")  # picked from the output, so --update leaves them alone
+
 # None of these may change an answer.
 REPLAYS = (["-j1"], ["-j4"], ["--disable-rewrites=all"], ["--wide-keys"], ["--tiny-pieces", "-j4"])
 
@@ -37,7 +39,7 @@ class Case:
 
 
 def is_expectation(header):
-    return header in ("stdout", "stderr", "error") or header.startswith("expect ")
+    return header in ("stdout", "stderr", "error", *EXCERPTS) or header.startswith("expect ")
 
 
 def parse(path):
@@ -76,7 +78,7 @@ def observe(engine, case, flags):
             timeout=TIMEOUT_SECONDS,
             check=False,
         )
-        streams = {"stdout": done.stdout, "stderr": done.stderr, "error": done.stderr}
+        streams = {"stderr": done.stderr, "error": done.stderr} | dict.fromkeys(("stdout", *EXCERPTS), done.stdout)
         for header in case.sections:
             output = folder / "out" / header.removeprefix("expect ")
             if header.startswith("expect ") and output.is_file():
@@ -91,6 +93,9 @@ def mismatch(header, expected, actual):
         if missing or (actual and not expected.strip()):
             return "".join(f"stderr lacks: {line}\n" for line in missing) + f"stderr was:\n{actual}"
         return ""
+    if header in EXCERPTS:
+        wrong = [line for line in expected.splitlines() if (line in actual) != (header == "stdout has")]
+        return "".join(f"not so: {header} {line}\n" for line in wrong) + f"stdout was:\n{actual}" if wrong else ""
     lines = expected.splitlines(keepends=True), actual.splitlines(keepends=True)
     return "".join(difflib.unified_diff(*lines, header, "actual"))
 
@@ -109,7 +114,7 @@ def check(engine, case, flags, update):
         if header not in actual:
             report += f"{header}: the file was not written\n"
         elif problem := mismatch(header, case.sections[header], actual[header]):
-            if update:
+            if update and header not in EXCERPTS:
                 case.sections[header] = actual[header]
             else:
                 report += problem
