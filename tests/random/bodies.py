@@ -185,7 +185,7 @@ class Body:
         return Compare(self.fresh(type_name), "=", value)
 
     def logic(self):
-        """Has few solutions whatever values it is given, as the engine may run it before a literal that filters them."""
+        """Has few solutions for any values, as the engine may run it before a literal that filters them."""
         type_name = self.some_type(list(LIMITS))
         name = self.rng.choice([":range", ":plus", ":times"])
         directions = [(1,)] if name == ":range" else [(0,), (1,), (2,)]

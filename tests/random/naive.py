@@ -174,7 +174,9 @@ def counts_rows(aggregate):
     """As in Soufflé, wildcards tell rows apart only in a simple aggregate over one atom that repeats no variable."""
     atoms = [literal for literal in aggregate.body if type(literal) is Atom]
     variables = list(parts(tuple(atoms), Var))
-    return len(atoms) == 1 and len(set(variables)) == len(variables) and not any(parts(aggregate.body, (Aggregate, Steps)))
+    return (
+        len(atoms) == 1 and len(set(variables)) == len(variables) and not any(parts(aggregate.body, (Aggregate, Steps)))
+    )
 
 
 class Table:

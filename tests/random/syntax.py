@@ -17,13 +17,14 @@ CONSTRUCTORS = {
     "nil": ("List", (), "nil"),
     "dot": ("Shape", (), "$Dot"),
     "line": ("Shape", ("unsigned",), "$Line({})"),
+    "text": ("Shape", ("symbol",), "$Text({})"),
     "box": ("Shape", ("number", "Pair"), "$Box({})"),
 }
 COMPOUND = ("Pair", "List", "Shape")
 TYPE_DECLARATIONS = """\
 .type Pair = [n:number, s:symbol]
 .type List = [head:number, tail:List]
-.type Shape = Dot {} | Line {length:unsigned} | Box {n:number, p:Pair}
+.type Shape = Dot {} | Line {length:unsigned} | Text {s:symbol} | Box {n:number, p:Pair}
 """
 INFIX = ("+", "-", "*", "/", "%", "band", "bor", "bxor", "bshl", "bshr", "bshru", "land", "lor")
 

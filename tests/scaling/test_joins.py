@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The triangle and sensor joins take time in proportion to their input and output, whatever the order of their atoms.
 
-Any plan that joins two atoms at a time makes about N * N steps on these facts, which no machine does before the timeout.
+Any plan that joins two atoms at a time makes about N * N steps on these facts, far more than fit in the timeout.
 The values lie far apart, so that bitmaps cannot take those steps many at once. Usage: test_joins.py ENGINE
 """
 

@@ -90,7 +90,7 @@ static nj_status unify_records(nj_rewriter *w, const nj_node *const *bound, cons
         if (record && record->op == NJ_VAR && count_uses(bound[0], record) == 1) continue;
         size_t same = record ? 0 : kept.count;
         while (same < kept.count && !(is_record(kept.items[same]) && kept.items[same]->children[0] == record &&
-                                      kept.items[same]->count == literal->count))
+                                      nj_have_like_fields(kept.items[same], literal)))
             same++;
         if (same == kept.count) {
             nj_add(w, &kept, literal);

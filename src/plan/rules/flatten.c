@@ -92,19 +92,11 @@ static void flatten_negation(flattener *f, const nj_node *literal)
     nj_add(w, &f->literals, NJ_MAKE(w, NJ_NOT, 0, literal));
 }
 
-/* Two branches of one data type need not have. */
-static bool have_like_fields(const nj_node *a, const nj_node *b)
-{
-    for (uint32_t i = 0; a->count == b->count && i < a->count; i++)
-        if (a->children[i]->kind != b->children[i]->kind) return false;
-    return a->count == b->count;
-}
-
 /* `=` or `!=` where the right side is a record or a wildcard. */
 static void flatten_match(flattener *f, nj_comparison test, const nj_node *left, const nj_node *pattern)
 {
     nj_rewriter *w = f->w;
-    if (pattern->op == NJ_ANY || (left->op == NJ_PACK && !have_like_fields(left, pattern))) {
+    if (pattern->op == NJ_ANY || (left->op == NJ_PACK && !nj_have_like_fields(left, pattern))) {
         if ((pattern->op == NJ_ANY) != (test == NJ_EQ)) nj_add(w, &f->literals, nj_false(w));
         return;
     }

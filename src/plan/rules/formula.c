@@ -92,6 +92,13 @@ const nj_node *nj_fresh(nj_rewriter *w, nj_kind kind, const char *stem)
     return nj_fresh_var(NJ_ALGEBRA(w), kind, stem);
 }
 
+bool nj_have_like_fields(const nj_node *a, const nj_node *b)
+{
+    for (uint32_t i = 0; a->count == b->count && i < a->count; i++)
+        if (a->children[i]->kind != b->children[i]->kind) return false;
+    return a->count == b->count;
+}
+
 const nj_node *nj_with_children(nj_rewriter *w, const nj_node *node, const nj_nodes *children)
 {
     const nj_node *edited =

@@ -59,6 +59,9 @@ const nj_node *nj_and(nj_rewriter *w, const nj_nodes *formulas); /* merges those
 const nj_node *nj_false(nj_rewriter *w);                         /* as a literal: 0 = 1 */
 const nj_node *nj_fresh(nj_rewriter *w, nj_kind kind, const char *stem);
 
+/* Whether two records agree in length and in the kind of each field, which branches of one data type need not. */
+bool nj_have_like_fields(const nj_node *a, const nj_node *b);
+
 const nj_node *nj_with_children(nj_rewriter *w, const nj_node *node, const nj_nodes *children);
 const nj_node *nj_with_child(nj_rewriter *w, const nj_node *node, uint32_t at, const nj_node *child);
 
