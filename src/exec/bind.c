@@ -11,6 +11,7 @@ enum {
     GUIDE_WEIGHT = 4,  /* a root's directory validates faster than its keys intersect */
     SHORT_ARRAY = 8,   /* copied whole, without a loop to mispredict */
     INTERSECTION_WORK = 5,
+    FLAT_MEAN = 4, /* sets up to this size are cheaper to list and check value by value */
     SET_BYTES_PER_BATCH = 256 << 10
 };
 
@@ -22,8 +23,10 @@ typedef struct binder {
     nj_key *values;
     nj_set *sets; /* for each source a batch of them, and then the sink's */
     size_t batch_rows, count;
+    size_t proposer; /* of a flat batch */
     size_t emitted_set_bytes;
     bool in_place, is_split;
+    bool is_flat; /* the values in the batch come from one source, and have yet to be validated */
 } binder;
 
 size_t nj_bind_scratch_columns(const nj_step *step)
@@ -36,20 +39,117 @@ static const nj_key *cursors_of(const binder *b, size_t source)
     return nj_step_input(b->runner, b->step, 2 * (size_t)b->step->limited + source);
 }
 
-/* In a pass of its own, so that the cache misses of a whole batch overlap. */
-static void look_up_sets(const binder *b, size_t source, size_t row_count)
+/* In a pass of its own, so that the cache misses of a whole batch overlap. Returns their total size. */
+static uint64_t look_up_sets(const binder *b, size_t source, size_t row_count)
 {
+    uint64_t offered = 0;
     const nj_source from = b->step->bind.sources.items[source];
     const nj_key *cursors = cursors_of(b, source);
     nj_set *restrict sets = b->sets + source * b->batch_rows;
     for (size_t row = 0; row < row_count; row++) {
         sets[row] = nj_chunk_children(nj_cursor_chunk(from.access, cursors[row]), from.level, (uint32_t)cursors[row]);
         __builtin_prefetch(sets[row].data);
+        offered += sets[row].count;
     }
+    return offered;
+}
+
+/* Keeps the value at `at`, with the cursors of the first `cursor_count` sources that continue, as number `kept`. */
+static inline void keep_value(const binder *b, size_t at, size_t kept, size_t cursor_count)
+{
+    b->values[kept] = b->values[at];
+    b->parents[kept] = b->parents[at];
+    for (size_t i = 1; i <= cursor_count; i++) {
+        nj_key *cursors = nj_step_output(b->runner, b->step, i);
+        cursors[kept] = cursors[at];
+    }
+}
+
+static size_t validate_limits(const binder *b, size_t count)
+{
+    const nj_key *lows = nj_step_input(b->runner, b->step, 0), *highs = nj_step_input(b->runner, b->step, 1);
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        bool holds = (lows[b->parents[at]] <= b->values[at]) & (b->values[at] <= highs[b->parents[at]]);
+        keep_value(b, at, kept, 0);
+        kept += holds;
+    }
+    return kept;
+}
+
+static size_t validate_negations(const binder *b, size_t count)
+{
+    const nj_step *step = b->step;
+    size_t input = 2 * (size_t)step->limited + step->bind.sources.count;
+    nj_key row[NJ_MAX_ARITY];
+    for (size_t i = 0; i < step->bind.exclusions.count + step->bind.unequal_count; i++) {
+        const nj_source *exclusion = i < step->bind.exclusions.count ? &step->bind.exclusions.items[i] : NULL;
+        const nj_key *unequal = exclusion ? NULL : nj_step_input(b->runner, step, input);
+        size_t kept = 0;
+        for (size_t at = 0; at < count; at++) {
+            bool holds = unequal && unequal[b->parents[at]] != b->values[at];
+            if (exclusion) {
+                for (unsigned level = 0; level < exclusion->level; level++)
+                    row[level] = nj_step_input(b->runner, step, input + level)[b->parents[at]];
+                row[exclusion->level] = b->values[at];
+                holds = !nj_view_has_prefix(&exclusion->access->view, row, exclusion->level + 1);
+            }
+            keep_value(b, at, kept, 0);
+            kept += holds;
+        }
+        count = kept;
+        input += exclusion ? exclusion->level : 1;
+    }
+    return count;
+}
+
+static size_t validate_sources(const binder *b, size_t count)
+{
+    const nj_sources *sources = &b->step->bind.sources;
+    for (size_t i = 0, cursor_count = 0; i < sources->count; i++) {
+        const nj_source source = sources->items[i];
+        if (i == b->proposer && !source.continues) continue;
+        const nj_key *from = cursors_of(b, i);
+        const nj_set *sets = b->sets + i * b->batch_rows;
+        nj_key *cursors = nj_step_output(b->runner, b->step, cursor_count += source.continues);
+        size_t kept = 0;
+        for (size_t at = 0; at < count; at++) {
+            uint32_t row = b->parents[at], node = (uint32_t)from[row];
+            bool holds = source.continues ? nj_chunk_descend(nj_cursor_chunk(source.access, from[row]), source.level,
+                                                             &node, b->values[at])
+                                          : nj_set_contains(&sets[row], b->values[at]);
+            keep_value(b, at, kept, cursor_count - source.continues);
+            if (source.continues) cursors[kept] = nj_cursor_at(from[row], node);
+            kept += holds;
+        }
+        count = kept;
+    }
+    return count;
+}
+
+/* Has everything but the proposer validate a flat batch, and puts what is left in the form that the step hands on. */
+static void validate(binder *b)
+{
+    size_t count = b->step->limited ? validate_limits(b, b->count) : b->count;
+    count = validate_sources(b, validate_negations(b, count));
+    if (b->step->bind.mode == NJ_BIND_SET) {
+        nj_set *out = b->sets + b->step->bind.sources.count * b->batch_rows;
+        for (size_t at = 0; at < count; at++) out[at] = (nj_set){NULL, b->values[at], 1, NJ_INTERVAL};
+    } else if (b->step->bind.mode == NJ_BIND_ANY && count) {
+        size_t kept = 1;
+        for (size_t at = 1; at < count; at++) {
+            b->parents[kept] = b->parents[at];
+            kept += b->parents[kept] != b->parents[kept - 1];
+        }
+        count = kept;
+    }
+    b->in_place &= count == b->count;
+    b->count = count;
 }
 
 static nj_status emit(binder *b)
 {
+    if (b->is_flat) validate(b);
     size_t count = b->count;
     bool in_place = b->in_place;
     b->count = 0;
@@ -189,7 +289,7 @@ static nj_status propose(binder *b, uint32_t row, const nj_set *set)
         uint32_t from = (uint32_t)at;
         b->kernels->read(set, &at, b->values + b->count, count);
         for (size_t i = 0; i < count; i++) b->parents[b->count + i] = row;
-        place_cursors(b, row, count, set, from);
+        if (!b->is_flat) place_cursors(b, row, count, set, from);
         b->in_place &= count == 1 && b->count == row;
         left -= count;
         if ((b->count += count) == b->batch_rows) NJ_TRY(emit(b));
@@ -241,15 +341,16 @@ static nj_status bind_row(binder *b, uint32_t row)
     }
 }
 
-/* With one source and nothing to validate, binding is a plain walk down its trie. */
+/* Lists all that the proposer offers. With one source and nothing to validate, that is all there is to binding. */
 static nj_status walk_source(binder *b, size_t row_count)
 {
-    const nj_source source = *b->step->bind.sources.items;
-    const nj_key *cursors = cursors_of(b, 0);
+    nj_source source = b->step->bind.sources.items[b->proposer];
+    source.continues &= !b->is_flat;
+    const nj_key *cursors = cursors_of(b, b->proposer);
     nj_key *restrict values = b->values, *restrict next = nj_step_output(b->runner, b->step, source.continues);
     uint32_t *restrict parents = b->parents;
     for (uint32_t row = 0; row < row_count; row++) {
-        const nj_set *set = &b->sets[row];
+        const nj_set *set = &b->sets[b->proposer * b->batch_rows + row];
         size_t count = b->count;
         if (set->shape != NJ_NARROW || set->count > SHORT_ARRAY || count + set->count >= b->batch_rows || b->is_split) {
             NJ_TRY(propose(b, row, set));
@@ -271,13 +372,11 @@ static nj_status walk_source(binder *b, size_t row_count)
     return emit(b);
 }
 
-static bool has_small_guide(const nj_step *step, const nj_set *sets, size_t row_count)
+static bool has_small_guide(const nj_step *step, uint64_t offered, size_t row_count)
 {
-    uint64_t total = 0;
-    for (size_t row = 0; step->bind.guides.count && row < row_count; row++) total += sets[row].count;
     for (size_t i = 0; i < step->bind.guides.count; i++) {
         const nj_view *view = &step->bind.guides.items[i].access->view;
-        if (view->count == 1 && GUIDE_WEIGHT * view->items[0]->root_count * row_count < total) return true;
+        if (view->count == 1 && GUIDE_WEIGHT * view->items[0]->root_count * row_count < offered) return true;
     }
     return false;
 }
@@ -294,16 +393,23 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
-    for (size_t i = 0; i < step->bind.sources.count; i++) look_up_sets(&b, i, row_count);
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < step->bind.sources.count; i++) {
+        uint64_t offered = look_up_sets(&b, i, row_count);
+        b.proposer = offered < least ? i : b.proposer;
+        least = NJ_MIN(least, offered);
+    }
     bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
                  !step->bind.unequal_count &&
-                 (b.is_split ? !step->bind.guides.count : !has_small_guide(step, b.sets, row_count));
+                 (b.is_split ? !step->bind.guides.count : !has_small_guide(step, least, row_count));
     if (plain && step->bind.mode == NJ_BIND_EACH) return walk_source(&b, row_count);
     if (plain) {
         runner->sets = b.sets;
         return nj_emit(runner, step, row_count, true);
     }
     runner->work += INTERSECTION_WORK * row_count;
+    b.is_flat = !b.is_split && least <= FLAT_MEAN * row_count;
+    if (b.is_flat) return walk_source(&b, row_count);
     for (uint32_t row = 0; row < row_count; row++) NJ_TRY(bind_row(&b, row));
     return emit(&b);
 }

@@ -100,7 +100,7 @@ NJ_MUST_USE nj_status nj_sort_by_content(nj_ctx *cx, const nj_values *values, co
 
 /* ---- worklist.c ---- */
 
-/* Closes the relation, whose rows are all in its delta, under the stratum's FLOWs. */
+/* Closes the relation under the stratum's FLOWs. */
 NJ_MUST_USE nj_status nj_run_worklist(nj_engine *engine, const nj_node *stratum, nj_relation *relation);
 
 /* ---- failure.c ---- */

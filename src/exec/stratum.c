@@ -4,6 +4,8 @@
 #include "plan/cost_rules.h"
 #include "plan/layout.h"
 
+enum { ROUND_ROWS = 16, GRAPH_ROWS_PER_ROW = 8 };
+
 typedef struct member member;
 
 typedef struct rule_run {
@@ -179,15 +181,33 @@ static nj_status set_up(stratum_run *s)
     return NJ_OK;
 }
 
-static nj_status run_rounds(stratum_run *s)
+/* Stops early once the rows of the first relation, and ROUND_ROWS for each round, come to `budget`. */
+static nj_status run_rounds(stratum_run *s, uint64_t budget)
 {
     nj_engine *engine = s->engine;
-    while (s->active.count && s->node->traits & NJ_RECURSIVE && !has_reached_limit(s)) {
+    while (s->active.count && s->node->traits & NJ_RECURSIVE && !has_reached_limit(s) &&
+           nj_relation_count(s->members->admission.relation, NJ_ALL_ROWS) + ROUND_ROWS * engine->planning.round <
+               budget) {
         NJ_TRY(run_readers(s, 0));
         atomic_store_explicit(&engine->evaluation->position->round, ++engine->planning.round, memory_order_relaxed);
         NJ_TRY(end_round(s));
     }
     return NJ_OK;
+}
+
+/* A worklist builds its whole graph, however little of it is reached. So rounds go first, until they have cost a share
+ * of that. */
+static uint64_t rounds_before_worklist(const stratum_run *s, const nj_node *flows)
+{
+    uint64_t graph_rows = 0;
+    for (uint32_t i = 1; i < flows->count; i++) {
+        const nj_node *literals =
+            flows->children[i]->op == NJ_FLOW ? flows->children[i]->children[3]->children[1] : NULL;
+        for (uint32_t j = 0; literals && j < literals->count; j++)
+            if (literals->children[j]->op == NJ_ATOM)
+                graph_rows += nj_relation_count(&s->engine->relations[literals->children[j]->arg], NJ_ALL_ROWS);
+    }
+    return graph_rows / nj_piece_size(s->engine->cx, GRAPH_ROWS_PER_ROW, 1);
 }
 
 static nj_status run_flows(stratum_run *s, const nj_node *flows)
@@ -222,7 +242,11 @@ static nj_status run(stratum_run *s)
     for (uint32_t i = 1; i < s->node->count; i++)
         if (!(s->node->children[i]->traits & NJ_RECURSIVE)) NJ_TRY(run_rule(s, &s->rules[i - 1]));
     NJ_TRY(end_round(s));
-    NJ_TRY(planned == s->node ? run_rounds(s) : run_flows(s, planned));
+    NJ_TRY(run_rounds(s, planned == s->node ? UINT64_MAX : rounds_before_worklist(s, planned)));
+    if (planned != s->node && s->active.count)
+        NJ_TRY(run_flows(s, planned));
+    else
+        planned = s->node;
     engine->evaluation->position->rule = NULL;
     for (size_t i = 0; i < s->member_count; i++)
         NJ_TRY(nj_relation_finish(engine->cx, s->members[i].admission.relation));

@@ -413,6 +413,8 @@ static nj_status run(worklist *w, const nj_node *stratum, nj_builder *apart)
 {
     nj_ctx *cx = w->engine->cx;
     nj_index *primary = nj_relation_primary(w->relation);
+    nj_relation_drop_secondaries(cx, w->relation);
+    NJ_TRY(nj_pile_absorb(cx, &primary->delta, &primary->old));
     NJ_TRY(nj_pile_compact(cx, &primary->delta));
     NJ_TRY(build_graph(w, stratum));
     NJ_TRY(cut_blocks(w));

@@ -1,35 +1,49 @@
 /* Loops over sorted arrays, included once per width with KEY, BLOCK and SIZED defined. */
 
-/* How many keys are below `bound`, given that the first `from` are. */
-static inline size_t SIZED(seek)(const KEY *keys, size_t count, size_t from, KEY bound)
+/* Searches for several keys in step, so that no branch depends on them and their cache misses overlap. */
+static size_t SIZED(filter_by_search)(const KEY *keys, size_t count, const KEY *others, size_t other_count, bool keep,
+                                      KEY *out)
 {
-    size_t stride = BLOCK;
-    while (from + stride <= count && keys[from + stride - 1] < bound) {
-        from += stride;
-        stride *= 2;
+    size_t kept = 0, from = 0;
+    for (size_t i = 0; i < count; i += SEARCH_LANES) {
+        KEY lanes[SEARCH_LANES];
+        size_t at[SEARCH_LANES], lane_count = min_size(SEARCH_LANES, count - i), left = other_count - from;
+        for (size_t lane = 0; lane < SEARCH_LANES; lane++) {
+            lanes[lane] = keys[i + min_size(lane, lane_count - 1)];
+            at[lane] = from;
+        }
+        for (; left > BLOCK / 2; left -= left / 2)
+            for (size_t lane = 0; lane < SEARCH_LANES; lane++)
+                at[lane] += left / 2 & -(size_t)(others[at[lane] + left / 2 - 1] < lanes[lane]);
+        for (size_t lane = 0; lane < SEARCH_LANES; lane++) {
+            out[kept] = lanes[lane];
+            kept += (SIZED(holds)(others + at[lane], left, lanes[lane]) == keep) & (lane < lane_count);
+        }
+        from = at[SEARCH_LANES - 1];
     }
-    while (stride > BLOCK) {
-        stride /= 2;
-        from += from + stride <= count && keys[from + stride - 1] < bound ? stride : 0;
-    }
-    return from + SIZED(count_below)(keys + from, min_size(BLOCK, count - from), bound);
+    return kept;
 }
 
+/* Arrays of similar size are compared half a block against half a block. `out` may be `keys`. */
 static size_t SIZED(filter_by_array)(const KEY *keys, size_t count, const KEY *others, size_t other_count, bool keep,
                                      KEY *out)
 {
-    size_t kept = 0, i = 0, block = 0;
-    for (KEY last = others[other_count - 1]; i < count && keys[i] <= last; i++) {
-        KEY key = keys[i];
-        /* The block moves only now and then, so that neighbouring keys do not wait for each other. */
-        if (block + BLOCK < other_count && others[block + BLOCK - 1] < key)
-            block = SIZED(seek)(others, other_count, block + BLOCK, key);
-        size_t at = block + SIZED(count_below)(others + block, min_size(BLOCK, other_count - block), key);
-        out[kept] = key;
-        kept += (others[at] == key) == keep;
+    enum { STEP = BLOCK / 2 };
+    size_t kept = 0, i = 0, j = 0;
+    unsigned found = 0, flip = keep ? 0 : (1U << STEP) - 1;
+    if (other_count > SEARCHED_RATIO * count || other_count < STEP)
+        return SIZED(filter_by_search)(keys, count, others, other_count, keep, out);
+    for (size_t last = other_count - STEP; i < count;) {
+        size_t length = min_size(STEP, count - i);
+        found |= SIZED(matches)(keys + i, others + j);
+        if (j < last && others[j + STEP - 1] < keys[i + length - 1]) {
+            j = min_size(j + STEP, last);
+            continue;
+        }
+        kept += SIZED(compress)(keys + i, (found ^ flip) & ((1U << length) - 1), out + kept);
+        found = 0;
+        i += STEP;
     }
-    if (keep) return kept;
-    while (i < count) out[kept++] = keys[i++];
     return kept;
 }
 

@@ -17,8 +17,10 @@ static bool find_breaks(const nj_key *const *columns, unsigned column_count, siz
     for (size_t i = 0; i < count; i++) breaks[i] = 2 * column_count;
     for (uint32_t column = column_count; column-- > 0;) {
         const nj_key *keys = columns[column];
-        for (size_t i = 1; i < count; i++)
-            breaks[i] = keys[i] == keys[i - 1] ? breaks[i] : 2 * column + (keys[i] < keys[i - 1]);
+        for (size_t i = 1; i < count; i++) {
+            uint32_t same = -(uint32_t)(keys[i] == keys[i - 1]);
+            breaks[i] = (breaks[i] & same) | ((2 * column + (keys[i] < keys[i - 1])) & ~same);
+        }
     }
     uint32_t descents = 0;
     for (size_t i = 1; i < count; i++) {

@@ -5,6 +5,8 @@
 
 enum { BLOCK_NARROW = 16, BLOCK_WIDE = 8 }; /* keys in NJ_SLACK_BYTES */
 
+enum { SEARCH_LANES = 4, SEARCHED_RATIO = 24 };
+
 static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;
@@ -40,6 +42,71 @@ static inline size_t count_below_wide(const nj_wide *keys, size_t count, nj_key 
     for (size_t i = 0; i < count; i++) below += keys[i] < bound;
     return below;
 #endif
+}
+
+/* The next three take half a block. `holds` looks at the first `count` keys only. */
+static inline bool holds_narrow(const nj_narrow *keys, size_t count, int32_t key)
+{
+#ifdef __AVX2__
+    __m256i equal = _mm256_cmpeq_epi32(_mm256_set1_epi32(key), _mm256_loadu_si256((const __m256i *)keys));
+    return _bzhi_u32((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal)), (unsigned)count);
+#else
+    bool found = false;
+    for (size_t i = 0; i < count; i++) found |= keys[i] == key;
+    return found;
+#endif
+}
+
+/* A bit for each of `keys` that is among `others`. */
+static inline unsigned matches_narrow(const nj_narrow *keys, const nj_narrow *others)
+{
+#ifdef __AVX2__
+    __m256i ours = _mm256_loadu_si256((const __m256i *)keys), equal = _mm256_setzero_si256();
+    for (size_t i = 0; i < BLOCK_NARROW / 2; i++)
+        equal = _mm256_or_si256(equal, _mm256_cmpeq_epi32(ours, _mm256_set1_epi32(others[i])));
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
+#else
+    unsigned found = 0;
+    for (size_t i = 0; i < BLOCK_NARROW / 2; i++)
+        found |= (unsigned)holds_narrow(others, BLOCK_NARROW / 2, keys[i]) << i;
+    return found;
+#endif
+}
+
+/* Writes the keys whose bits are set, and perhaps anything after them, and returns their number. */
+static inline size_t compress_narrow(const nj_narrow *keys, unsigned bits, nj_narrow *out)
+{
+#ifdef __AVX2__
+    uint64_t places = _pext_u64(UINT64_C(0x0706050403020100), _pdep_u64(bits, UINT64_C(0x0101010101010101)) * 0xFF);
+    __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)places));
+    _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)keys), order));
+    return (size_t)__builtin_popcount(bits);
+#else
+    size_t count = 0;
+    for (; bits; bits &= bits - 1) out[count++] = keys[__builtin_ctz(bits)];
+    return count;
+#endif
+}
+
+static inline bool holds_wide(const nj_wide *keys, size_t count, nj_key key)
+{
+    bool found = false;
+    for (size_t i = 0; i < count; i++) found |= keys[i] == key;
+    return found;
+}
+
+static inline unsigned matches_wide(const nj_wide *keys, const nj_wide *others)
+{
+    unsigned found = 0;
+    for (size_t i = 0; i < BLOCK_WIDE / 2; i++) found |= (unsigned)holds_wide(others, BLOCK_WIDE / 2, keys[i]) << i;
+    return found;
+}
+
+static inline size_t compress_wide(const nj_wide *keys, unsigned bits, nj_wide *out)
+{
+    size_t count = 0;
+    for (; bits; bits &= bits - 1) out[count++] = keys[__builtin_ctz(bits)];
+    return count;
 }
 
 /* Writes `first` plus the position of each set bit, and returns the end. */

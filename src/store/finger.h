@@ -27,8 +27,17 @@ static inline bool nj_finger_seek(nj_finger *finger, nj_key *const *columns, siz
         nodes[0] = place.node;
     }
     for (unsigned level = finger->matched = NJ_MAX(changed, 1); level < length; finger->matched = ++level) {
-        nodes[level] = nodes[level - 1];
-        if (!nj_chunk_descend(finger->chunk, level, &nodes[level], columns[level][row])) return false;
+        nj_set keys = nj_chunk_keys(finger->chunk, level);
+        nj_key key = columns[level][row];
+        keys.count = nj_chunk_start(finger->chunk, level, nodes[level - 1] + 1);
+        if (level == changed) {
+            nodes[level] = nj_array_gallop(&keys, nodes[level], key);
+        } else {
+            uint32_t first = nj_chunk_start(finger->chunk, level, nodes[level - 1]);
+            nj_set children = nj_array_slice(&keys, first, keys.count);
+            nodes[level] = first + nj_array_rank(&children, key);
+        }
+        if (nodes[level] == keys.count || nj_array_at(&keys, nodes[level]) != key) return false;
     }
     *leaf = nj_chunk_children(finger->chunk, length, nodes[length ? length - 1 : 0]);
     return true;

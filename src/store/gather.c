@@ -121,7 +121,10 @@ static nj_status expand_sets(nj_ctx *cx, nj_gather *gather, size_t total)
     size_t count = 0;
     for (uint32_t row = 0; row < gather->count; count += sets[row++].count) {
         const nj_set *set = &sets[row];
-        if (nj_set_is_short(set)) {
+        if (set->shape == NJ_INTERVAL && set->count == 1) {
+            last[count] = set->base;
+            parents[count] = row;
+        } else if (nj_set_is_short(set)) {
             nj_short_set_read(set, last + count);
             for (size_t i = 0; i < NJ_SHORT_SET; i++) parents[count + i] = row;
         } else {

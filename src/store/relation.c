@@ -112,6 +112,21 @@ nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation)
     return NJ_OK;
 }
 
+static void drop_indexes(nj_ctx *cx, nj_relation *relation, size_t kept)
+{
+    while (relation->indexes.count > kept) {
+        nj_index *index = relation->indexes.items[--relation->indexes.count];
+        nj_pile_clear(cx, &index->old);
+        nj_pile_clear(cx, &index->delta);
+        nj_free(cx, index);
+    }
+}
+
+void nj_relation_drop_secondaries(nj_ctx *cx, nj_relation *relation)
+{
+    drop_indexes(cx, relation, 1);
+}
+
 nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation)
 {
     relation->is_growing = false;
@@ -162,11 +177,7 @@ nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_s
 
 void nj_relation_clear(nj_ctx *cx, nj_relation *relation)
 {
-    for (size_t i = 0; i < relation->indexes.count; i++) {
-        nj_pile_clear(cx, &relation->indexes.items[i]->old);
-        nj_pile_clear(cx, &relation->indexes.items[i]->delta);
-        nj_free(cx, relation->indexes.items[i]);
-    }
+    drop_indexes(cx, relation, 0);
     NJ_VEC_CLEAR(cx, relation->indexes);
     nj_rows_clear(cx, &relation->unsorted);
     nj_pile_clear(cx, &relation->fresh);
