@@ -146,7 +146,7 @@ static nj_status add_choice_domain(nj_loader *loader, nj_decl *decl, const nj_sy
         if (column == decl->arity) {
             nj_fail_at(loader->cx, names->children[i]->span, "unknown-column", "relation \"%s\" has no column \"%s\"",
                        decl->name, suggestion.word);
-            return nj_suggest(loader->cx, &suggestion, "");
+            return nj_suggest(loader->cx, &suggestion, "A choice-domain lists columns of its own relation.");
         }
         if (!is_key[column]) columns[count++] = column;
         is_key[column] = true;
