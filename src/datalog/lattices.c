@@ -4,11 +4,16 @@
  *   - a negated atom holds if there is no row, or if Glb(v, t) is Bottom. */
 #include "datalog/resolver.h"
 
+static nj_status lack(nj_rule *rule, const nj_datatype *type, const nj_item *term, const char *part)
+{
+    nj_fail_at(rule->cx, term->syntax->span, "bad-lattice", "this needs a %s in the lattice of \"%s\"", part,
+               type->name);
+    return NJ_INVALID;
+}
+
 static nj_status meet(nj_rule *rule, const nj_datatype *type, nj_item *a, nj_item *b, nj_item **out)
 {
-    if (!type->lattice->greatest_lower_bound)
-        return nj_fail_at(rule->cx, a->syntax->span, "bad-lattice", "this needs a Glb in the lattice of \"%s\"",
-                          type->name);
+    if (!type->lattice->greatest_lower_bound) return lack(rule, type, a, "Glb");
     if (!(*out = NJ_ITEM(rule, NJ_SYN_FUNCTOR, 0, a->syntax, a, b))) return NJ_NOMEM;
     (*out)->functor = type->lattice->greatest_lower_bound;
     return NJ_OK;
@@ -18,9 +23,7 @@ static nj_status compare_with_bottom(nj_region *region, const nj_datatype *type,
                                      nj_item *term, nj_item **out)
 {
     nj_rule *rule = region->rule;
-    if (!type->lattice->bottom)
-        return nj_fail_at(rule->cx, term->syntax->span, "bad-lattice", "this needs a Bottom in the lattice of \"%s\"",
-                          type->name);
+    if (!type->lattice->bottom) return lack(rule, type, term, "Bottom");
     const nj_scope *scope = rule->scope;
     nj_item *bottom = NULL;
     rule->scope = type->lattice->scope;

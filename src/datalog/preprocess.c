@@ -9,8 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
-
 /* Tried in order. cpp would otherwise define names such as `linux`, and find the C library's headers. */
 static const char *const usual_commands[] = {"cpp -x c -undef -nostdinc", "mcpp -e utf8 -W0 -N"};
 

@@ -48,7 +48,8 @@ nj_status nj_unquote(nj_loader *loader, const nj_token *token, nj_name **out)
             const char *escape = text[i] == '\\' ? strchr(escapes, text[i + 1]) : NULL;
             if (text[i] == '\\' && !escape) {
                 nj_fail_at(loader->cx, token->span, "syntax", "unknown escape \"\\%c\" in a string", text[i + 1]);
-                return nj_hint(loader->cx, "Write \"\\\\\" for a backslash.");
+                nj_hint(loader->cx, "Write \"\\\\\" for a backslash.");
+                return NJ_INVALID;
             }
             plain[count++] = *(escape ? &meanings[escape - escapes] : &text[i]);
             i += escape != NULL;

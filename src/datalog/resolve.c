@@ -87,7 +87,8 @@ static nj_status check_arity(nj_ctx *cx, const nj_syntax *use, const char *what,
     if (arity == given) return NJ_OK;
     nj_fail_at(cx, use->span, "arity-mismatch", "%s \"%s\" takes %u argument%s, not %u", what, use->name->text, arity,
                arity == 1 ? "" : "s", given);
-    return nj_hint(cx, "See %s:%u.", declared.file, declared.line);
+    nj_hint(cx, "See %s:%u.", declared.file, declared.line);
+    return NJ_INVALID;
 }
 
 static nj_status resolve_functor(nj_region *region, nj_item *item, unsigned given)
@@ -207,7 +208,8 @@ static nj_status resolve_formula(nj_region *region, const nj_syntax *syntax, boo
     }
     if (!region->is_outermost && syntax->count > 1 && nj_is_disjunction(syntax->form, is_negated)) {
         nj_fail_at(rule->cx, syntax->span, "bad-aggregate", "the body of an aggregate cannot hold a disjunction");
-        return nj_hint(rule->cx, "Define a relation with these alternatives, and aggregate over that.");
+        nj_hint(rule->cx, "Define a relation with these alternatives, and aggregate over that.");
+        return NJ_INVALID;
     }
     nj_item *item = *out = nj_item_new(rule, syntax->form, 0, syntax, NULL, 0);
     if (!item || !(item->children = NJ_NEW_ARRAY(rule->arena, nj_item *, syntax->count))) return NJ_NOMEM;

@@ -113,12 +113,10 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
 {
     nj_rule rule = t->start;
     rule.choices = choices;
-    if (next_split(&rule).urgency != SPLIT_NEEDED) {
-        nj_status rc = analyse(&rule, t->head);
-        if (rc == NJ_OK) return nj_rule_lower(&rule, t->origin);
-        if (rc != NJ_INVALID || !next_split(&rule).disjunction) return rc;
-    }
-    const nj_syntax *disjunction = next_split(&rule).disjunction;
+    nj_status rc = next_split(&rule).urgency == SPLIT_NEEDED ? NJ_INVALID : analyse(&rule, t->head);
+    if (rc == NJ_OK) return nj_rule_lower(&rule, t->origin);
+    const nj_syntax *disjunction = rc == NJ_INVALID ? next_split(&rule).disjunction : NULL;
+    if (!disjunction) return rc;
     if (++t->attempt_count > MAX_ATTEMPTS || depth == NJ_MAX_NESTING) {
         nj_fail_at(rule.cx, rule.syntax->span, "too-complex", "this rule has too many combinations of alternatives");
         return nj_hint(rule.cx, "Give some of its disjunctions relations of their own.");

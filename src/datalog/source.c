@@ -70,7 +70,7 @@ nj_status nj_source_main(nj_loader *loader, nj_source_file *out)
     if (source->text || source->replay)
         NJ_TRY(adopt(loader, name, source->text ? source->text : "", source->text_bytes, out));
     else
-        NJ_TRY(nj_source_read(loader, source->path, out));
+        NJ_TRY(nj_source_read(loader, name, out));
     return nj_source_journal(loader, false, &out->text);
 }
 

@@ -104,12 +104,28 @@ static item choose_pivot(const sorter *s, range whole)
     return samples[1];
 }
 
+/* Moves to the front the items whose digit is below `bound`, without a branch that could be mispredicted. */
+static size_t move_below(item *items, size_t count, uint64_t bound)
+{
+    size_t below = 0;
+    for (size_t at = 0; at < count; at++) {
+        bool is_below = items[at].digit < bound;
+        swap_items(&items[below], &items[at]);
+        below += is_below;
+    }
+    return below;
+}
+
 /* Cuts a range into three that can be sorted apart. */
 static void partition(const sorter *s, range whole, range parts[3])
 {
     item pivot = choose_pivot(s, whole), *items = whole.items;
     size_t below = 0, above = whole.count;
-    for (size_t at = 0; at < above;) {
+    if (s->type->kind == NJ_SYMBOL) {
+        below = move_below(items, whole.count, pivot.digit);
+        above = below + move_below(items + below, whole.count - below, pivot.digit + 1);
+    }
+    for (size_t at = 0; s->type->kind != NJ_SYMBOL && at < above;) {
         int order = compare_digits(s, &items[at], &pivot);
         if (order < 0)
             swap_items(&items[below++], &items[at++]);

@@ -48,13 +48,13 @@ unsigned nj_values_word_bits(const nj_values *values)
     return values->word_bits;
 }
 
+static const nj_type *const primitive_types[] = {
+    &(const nj_type){.kind = NJ_NUMBER, .name = "number"}, &(const nj_type){.kind = NJ_UNSIGNED, .name = "unsigned"},
+    &(const nj_type){.kind = NJ_FLOAT, .name = "float"}, &(const nj_type){.kind = NJ_SYMBOL, .name = "symbol"}};
+
 const nj_type *nj_primitive_type(nj_kind kind)
 {
-    static const nj_type types[] = {{.kind = NJ_NUMBER, .name = "number"},
-                                    {.kind = NJ_UNSIGNED, .name = "unsigned"},
-                                    {.kind = NJ_FLOAT, .name = "float"},
-                                    {.kind = NJ_SYMBOL, .name = "symbol"}};
-    return &types[kind];
+    return primitive_types[kind];
 }
 
 static const nj_interner *interner_of(const nj_values *values, nj_kind kind)
