@@ -236,7 +236,8 @@ class Body:
         self.bound += [shared] if shared else []
         return Or(tuple(branches))
 
-    def aggregate(self):
+    def aggregate(self, is_last=False):
+        """Only the last literal has witnesses: one that a later literal bound would group the aggregate instead."""
         rng = self.rng
         function = rng.choice(["count", "count", "sum", "sum", "min", "max", "mean"])
         outer = tuple(rng.sample(self.bound, min(len(self.bound), rng.choice([0, 1, 1, 1, 2, 3]))))
@@ -261,7 +262,7 @@ class Body:
         if function == "mean" and type_name != "float":
             type_name, value = "float", Call("to_float", (value,), "float")
         result = self.result(type_name) if not outer else self.fresh(type_name)
-        if function in ("min", "max") and local and not self.depth and self.chance(0.3):
+        if function in ("min", "max") and local and is_last and self.chance(0.5):
             witnesses = (rng.choice(local),)
             self.bound += witnesses
         return Aggregate(result, function, value, tuple(inner.literals), outer, witnesses)

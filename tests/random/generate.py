@@ -169,7 +169,7 @@ class ProgramMaker:
         """Shows the variables that were bound last, so that the result depends on them."""
         body = self.random_body()
         if self.chance(0.35):
-            body.literals.append(body.aggregate())
+            body.literals.append(body.aggregate(is_last=True))
         shown = body.bound[-1:] + self.rng.sample(body.bound[:-1], min(len(body.bound[:-1]), self.rng.randint(0, 4)))
         result = Scrambled(self, [var.type for var in shown])
         rules = [Rule((result(*shown),), tuple(body.literals))]
