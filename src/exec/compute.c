@@ -118,7 +118,8 @@ nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_no
 {
     nj_fail(cx, NJ_INVALID, "unbounded-variable", "variable \"%s\" has no end of values here",
             nj_var_name(&pipeline->evaluation->rewriter->program->algebra, var));
-    return nj_hint(cx, "Zero times anything is zero. Bound the variable with :range or with a stored relation.");
+    return nj_hint(
+        cx, "Bound it with a stored relation or a shorter :range. If it is a factor: zero times anything is zero.");
 }
 
 nj_status nj_step_generate(nj_runner *runner, const nj_step *step, size_t row_count)

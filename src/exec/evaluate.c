@@ -53,14 +53,9 @@ static nj_status survey_program(nj_engine *engine, nj_arena *arena, lifetimes *l
 
 static nj_status load(nj_engine *engine, nj_decl *decl, nj_relation *relation)
 {
-    unsigned all[NJ_MAX_ARITY];
-    for (unsigned column = 0; column < decl->arity; column++) all[column] = column;
     relation->arity = relation->unsorted.arity = NJ_MAX(decl->arity, 1);
-    NJ_TRY(nj_rows_take(engine->cx, &relation->unsorted, &decl->facts));
-    for (size_t i = 0; i < decl->inputs.count; i++)
-        NJ_TRY(nj_io_read(engine->cx, &engine->evaluation->io, &decl->inputs.items[i], decl->kept ? decl->kept : all,
-                          decl->arity, &relation->unsorted));
-    return NJ_OK;
+    NJ_TRY(nj_decl_read_inputs(engine->cx, &engine->evaluation->io, decl));
+    return nj_rows_take(engine->cx, &relation->unsorted, &decl->facts);
 }
 
 static nj_status count_pairs(nj_ctx *cx, nj_relation *partition, uint64_t *pairs)

@@ -303,6 +303,19 @@ static size_t drain_listed(const nj_marks *marks, nj_key base, nj_narrow *list, 
     return kept;
 }
 
+static void transpose(uint64_t *square)
+{
+    uint64_t mask = UINT64_C(0xFFFFFFFF);
+#pragma GCC unroll 6
+    for (unsigned half = 32; half; half /= 2, mask ^= mask << half)
+        for (uint64_t *upper = square; upper < square + 64; upper += 2 * (size_t)half)
+            for (unsigned i = 0; i < half; i++) {
+                uint64_t exchanged = (upper[i] >> half ^ upper[half + i]) & mask;
+                upper[i] ^= exchanged << half;
+                upper[half + i] ^= exchanged;
+            }
+}
+
 /* Each value's place is the number of values below it, which takes no branch. */
 static void sort_small(nj_narrow *values, size_t count, nj_narrow *out)
 {
@@ -321,5 +334,5 @@ TABLE_OF(NJ_KERNEL_SET)
     .read = read, .write_narrow = write_narrow, .filter = filter, .clip = clip, .merge = merge, .measure = measure,
     .mark = mark, .unmark = unmark, .marked_set = marked_set, .mark_listing = mark_listing,
     .drain_listed = drain_listed, .sort_small = sort_small, .sort_radix = sort_radix, .bounds = bounds,
-    .find_breaks = find_breaks, .pack_field = pack_field, .unpack_field = unpack_field};
+    .transpose = transpose, .find_breaks = find_breaks, .pack_field = pack_field, .unpack_field = unpack_field};
 // clang-format on

@@ -53,6 +53,9 @@ typedef struct nj_kernels {
     /* Keeps the listed keys that are still marked, and unmarks them. */
     size_t (*drain_listed)(const nj_marks *marks, nj_key base, nj_narrow *list, size_t count);
 
+    /* Exchanges the rows and columns of a square of 64 by 64 bits. */
+    void (*transpose)(uint64_t *square);
+
     /* Sorts up to NJ_SMALL_SORT distinct values; `values` needs slack too. */
     void (*sort_small)(nj_narrow *values, size_t count, nj_narrow *out);
 

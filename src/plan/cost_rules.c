@@ -138,6 +138,7 @@ static nj_status consider_eliminating(splitting *s, unsigned eliminated)
     NJ_TRY(find_restriction(s, &restriction));
     nj_output_form form = keeps_leaf ? NJ_SAME_LEAF : NJ_ANY_ORDER;
     NJ_TRY(consider(s, &kept, form, NULL));
+    if (keeps_leaf && kept.count == 2) NJ_TRY(consider(s, &kept, NJ_ANY_ORDER, NULL)); /* it may transpose cheaply */
     return restriction ? consider(s, &kept, form, restriction) : NJ_OK;
 }
 

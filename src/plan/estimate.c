@@ -1,6 +1,9 @@
 #include "plan/estimate.h"
 
-static const double SORT_NS = 8, SORT_COLUMN_NS = 3, SORT_CALL_NS = 200;
+#include "store/transpose.h"
+
+static const double SORT_NS = 10, SORT_COLUMN_NS = 4, SORT_CALL_NS = 2500, INSERT_NS = 100;
+static const double UNUSED_KEYS_FACTOR = 4; /* a bit matrix also spans the keys that do not occur */
 static const double ROWS_PER_LEAF_MOVED = 4, ROWS_PER_KEY_MOVED = 0.01; /* what moving a leaf costs, in sorted rows */
 static const double GROWING_RUNS = 3;
 static const double UPKEEP_FACTOR = 2; /* a delta is sorted, and then merged several times */
@@ -20,7 +23,7 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
 {
     const nj_node *core = estimate->conjunct->core;
     double row_ns = share * (SORT_NS + SORT_COLUMN_NS * (double)estimate->conjunct->terms.count),
-           cost = SORT_CALL_NS + rows * row_ns;
+           cost = NJ_MIN(SORT_CALL_NS + rows * row_ns, INSERT_NS * (rows + 1));
     if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
     cost /= (double)planning->round + 1;
     if (!estimate->relation) return cost;
@@ -35,8 +38,15 @@ static void price_indexes(const nj_planning *planning, nj_estimate *estimate, do
     estimate->build_cost = estimate->regroup_cost = build_cost(planning, estimate, rows, 1);
     estimate->leaf_column = primary ? (int)primary->columns[primary->depth - 1] : -1;
     estimate->run_count = 1;
+    if (estimate->forecast && estimate->conjunct->terms.count == 2) {
+        double bits = estimate->forecast->distinct[0] * estimate->forecast->distinct[1];
+        estimate->build_cost = estimate->regroup_cost =
+            build_cost(planning, estimate, rows, NJ_MIN(1, UNUSED_KEYS_FACTOR * bits / NJ_BITS_PER_SORTED_ROW / rows));
+    }
     if (!primary) return;
     nj_age age = nj_age_read_by(estimate->conjunct->core);
+    double transposition = nj_transposition_share(age == NJ_DELTA_ROWS ? &primary->delta : &primary->old);
+    if (transposition < 1) estimate->build_cost = build_cost(planning, estimate, rows, transposition);
     if (age != NJ_DELTA_ROWS && estimate->relation->is_growing && planning->round) estimate->run_count = GROWING_RUNS;
     double leaves =
         (double)((age == NJ_DELTA_ROWS ? 0 : nj_pile_leaf_count(&primary->old)) + nj_pile_leaf_count(&primary->delta));

@@ -135,16 +135,13 @@ void nj_join_graph_solve(const nj_join_graph *graph, bool *bound)
 {
     for (bool progress = true; progress;) {
         progress = false;
-        for (unsigned var = 0; var < graph->vars.count; var++) {
-            bool has_lower = false, has_upper = false;
+        for (unsigned var = 0; var < graph->vars.count; var++)
             for (size_t i = 0; i < graph->uses[var].count && !bound[var]; i++) {
                 const nj_conjunct *conjunct = &graph->conjuncts[graph->uses[var].items[i]];
-                nj_offer offer = nj_conjunct_offer(graph, conjunct, var, bound, &(unsigned){0});
-                has_lower |= offer == NJ_OFFER_LOWER && conjunct->core->op == NJ_LOGIC;
-                has_upper |= offer == NJ_OFFER_UPPER && conjunct->core->op == NJ_LOGIC;
-                bound[var] = conjunct->stored ? !conjunct->negated : offer >= NJ_OFFER_LIST || (has_lower && has_upper);
+                bound[var] = conjunct->stored
+                                 ? !conjunct->negated
+                                 : nj_conjunct_offer(graph, conjunct, var, bound, &(unsigned){0}) >= NJ_OFFER_LIST;
                 progress |= bound[var];
             }
-        }
     }
 }

@@ -245,7 +245,7 @@ static double range_size(const nj_conjunct *conjunct)
 static offers gather_offers(const search *s, state *st, unsigned var)
 {
     offers all = {.range = INFINITY, .share = 1};
-    bool follows_lower = false, follows_upper = false, has_lower = false, has_upper = false;
+    bool follows_lower = false, follows_upper = false;
     for (size_t i = 0; i < s->graph.uses[var].count; i++) {
         unsigned c = s->graph.uses[var].items[i], term = 0;
         const nj_conjunct *conjunct = &s->graph.conjuncts[c];
@@ -259,15 +259,11 @@ static offers gather_offers(const search *s, state *st, unsigned var)
             all.range = NJ_MIN(all.range, ready || offer == NJ_OFFER_LIST ? range_size(conjunct) : OPEN_RANGE);
         if (offer >= NJ_OFFER_LIST) all.complete |= ready || offer == NJ_OFFER_ONE;
         all.best = NJ_MAX(all.best, offer);
-        has_lower |= offer == NJ_OFFER_LOWER && conjunct->core->op == NJ_LOGIC;
-        has_upper |= offer == NJ_OFFER_UPPER && conjunct->core->op == NJ_LOGIC;
+
         follows_lower |= offer == NJ_OFFER_LOWER && conjunct->vars.count > 1;
         follows_upper |= offer == NJ_OFFER_UPPER && conjunct->vars.count > 1;
     }
-    if (has_lower && has_upper && all.best < NJ_OFFER_LIST) {
-        all.best = NJ_OFFER_INTERVAL;
-        all.range = OPEN_RANGE;
-    }
+
     /* Between two other variables it is sought as in a :range, which meets only values that belong to the result. */
     if (follows_lower && follows_upper) all.range = NJ_MIN(all.range, UNKNOWN_RANGE);
     return all;

@@ -3,7 +3,7 @@
 /* Beside handing on the sets of one growing relation: taking them from fixed relations, which are smaller; and cutting
  * them down by another set. */
 static const double FIXED_SOURCE = 0.4, MASKED = 0.75, INTERSECTED = 0.5;
-static const double LATER_COLUMN_BIAS = 1e-3, LEAST_GAIN = 0.05;
+static const double LATER_COLUMN_BIAS = 1e-3, LEAST_GAIN = 0.05, RIVAL_GAIN = 4;
 enum { STEPS = 24, MOST_HOLDERS = 16 };
 
 typedef struct ballot {
@@ -58,10 +58,21 @@ static void vote_for_keys(const ballot *b, const nj_node *body, const nj_node *d
     }
 }
 
+/* Rows that may subsume each other should be neighbours, so a column in which they differ is the best leaf. */
+static void vote_for_rivals(const ballot *b, const nj_node *head, const nj_node *body)
+{
+    for (uint32_t i = 0; i < body->count; i++) {
+        const nj_node *atom = body->children[i];
+        for (uint32_t column = 0; atom->op == NJ_ATOM && atom->arg == head->arg && column < head->count; column++)
+            if (atom->children[column] != head->children[column]) votes_of(b, head)[column].gain += RIVAL_GAIN;
+    }
+}
+
 static void vote(const ballot *b, const nj_node *rule, bool is_first_step)
 {
     const nj_node *head = rule->children[0], *body = rule->children[1];
     unsigned variant_count = 0;
+    if (rule->traits & NJ_REMOVES) vote_for_rivals(b, head, body);
     for (uint32_t i = 0; i < body->count; i++) {
         if (!is_growing_atom(b, body->children[i])) continue;
         variant_count++;

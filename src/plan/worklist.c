@@ -1,19 +1,9 @@
 /* Recognises a recursion that only carries one column's values along the edges of a fixed graph of keys. */
 #include "plan/cost_rules.h"
+#include "plan/rules/formula.h"
 
 /* The key graph is computed whole, so it must be no larger than a few times the relations that it comes from. */
 static const double GRAPH_NS_PER_INPUT_ROW = 200, GRAPH_NS = 20000;
-
-static bool has_partial_call(const nj_program *program, const nj_node *node)
-{
-    if (node->op == NJ_CALL) {
-        nj_call call = nj_program_call(program, node);
-        if (call.functor || nj_call_is_partial(&call)) return true;
-    }
-    for (uint32_t i = 0; i < node->count; i++)
-        if (has_partial_call(program, node->children[i])) return true;
-    return false;
-}
 
 static unsigned count_term(const nj_node *atom, const nj_node *term)
 {
@@ -42,8 +32,8 @@ static nj_status sort_body(const nj_planning *planning, const nj_node *body, con
         }
         bool is_mask = nj_node_contains(literal, passed);
         bool is_plain = core->op == NJ_ATOM || core->op == NJ_COMPARE;
-        *fits = is_plain && !nj_changes_by_round(planning, literal) && !has_partial_call(planning->program, literal) &&
-                (!is_mask || is_mask_atom(core, passed));
+        *fits = is_plain && !nj_changes_by_round(planning, literal) &&
+                !nj_holds(planning->program, literal, NJ_HOLDS_PARTIAL) && (!is_mask || is_mask_atom(core, passed));
         NJ_TRY(NJ_ARENA_PUSH(planning->scratch, *(is_mask ? masks : rest), literal));
     }
     *fits = *fits && *source;

@@ -3,7 +3,13 @@
 #include "base/pool.h"
 #include "store/gather.h"
 
-enum { RANGE_ROWS = 1 << 14, MOST_RANGES = 1 << 11, SAMPLES_PER_RANGE = 8, GUIDE_SLOTS_PER_RANGE = 8 };
+enum {
+    RANGE_ROWS = 1 << 14,
+    LEAST_RANGE_ROWS = 1 << 11,
+    MOST_RANGES = 1 << 11,
+    SAMPLES_PER_RANGE = 8,
+    GUIDE_SLOTS_PER_RANGE = 8
+};
 
 typedef struct bulk_worker {
     nj_gather gather;
@@ -125,6 +131,8 @@ static nj_status sort_range(nj_ctx *cx, void *argument, size_t range)
 static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
 {
     size_t range_count = NJ_MIN(job->rows->count / nj_piece_size(cx, RANGE_ROWS, 10) + 1, MOST_RANGES);
+    if (nj_worker_count(cx) > 1)
+        range_count = NJ_MAX(range_count, NJ_MIN(job->rows->count / LEAST_RANGE_ROWS, 2 * nj_worker_count(cx)));
     size_t block_count = job->rows->blocks.count;
     if (range_count > 1) NJ_TRY(sample_limits(cx, job, range_count));
     NJ_TRY(NJ_PUSH(cx, job->limits, INT64_MAX));

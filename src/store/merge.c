@@ -303,21 +303,44 @@ static nj_status subtract_level(nj_ctx *cx, merger *m, unsigned level, stretch o
     return NJ_OK;
 }
 
+typedef struct subtraction {
+    const nj_run *run;
+    nj_chunk **dead; /* ended by NULL */
+    const nj_run *dead_run;
+    merger *mergers;
+    nj_run *rests; /* by chunk */
+} subtraction;
+
+static nj_status subtract_from_chunk(nj_ctx *cx, void *argument, size_t index)
+{
+    const subtraction *job = argument;
+    merger *m = &job->mergers[cx->worker];
+    nj_chunk *ours[] = {job->run->chunks.items[index], NULL};
+    nj_chunk **dead = job->dead + nj_run_chunk_reaching(job->dead_run, 0, ours[0]->first);
+    if (!*dead || (*dead)->first > ours[0]->last)
+        return nj_run_append(cx, &job->rests[index], nj_chunk_retain(ours[0]));
+    NJ_TRY(nj_builder_start(cx, &m->builder, ours[0]->depth, &job->rests[index]));
+    NJ_TRY(subtract_level(cx, m, 0, roots_between(ours, INT64_MIN, INT64_MAX),
+                          roots_between(dead, ours[0]->first, INT64_MAX)));
+    return nj_builder_cut(cx, &m->builder);
+}
+
 static nj_status subtract_tries(nj_ctx *cx, const nj_run *run, const nj_run *dead, nj_run *out)
 {
-    merger m = {0};
-    size_t our_count = run->chunks.count, dead_count = dead->chunks.count;
-    nj_chunk **chunks = nj_alloc_zeroed(cx, our_count + dead_count + 2, sizeof(nj_chunk *));
-    if (!chunks) return NJ_NOMEM;
-    memcpy(chunks, run->chunks.items, our_count * sizeof(nj_chunk *));
-    memcpy(chunks + our_count + 1, dead->chunks.items, dead_count * sizeof(nj_chunk *));
-    nj_status rc = nj_builder_start(cx, &m.builder, (*chunks)->depth, out);
-    if (rc == NJ_OK)
-        rc = subtract_level(cx, &m, 0, roots_between(chunks, INT64_MIN, INT64_MAX),
-                            roots_between(chunks + our_count + 1, INT64_MIN, INT64_MAX));
-    if (rc == NJ_OK) rc = nj_builder_cut(cx, &m.builder);
-    clear_merger(cx, &m);
-    nj_free(cx, chunks);
+    subtraction job = {run, nj_alloc_zeroed(cx, dead->chunks.count + 1, sizeof(nj_chunk *)), dead,
+                       nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof(merger)),
+                       nj_alloc_zeroed(cx, run->chunks.count, sizeof(nj_run))};
+    nj_status rc = job.dead && job.mergers && job.rests ? NJ_OK : NJ_NOMEM;
+    if (rc == NJ_OK) memcpy(job.dead, dead->chunks.items, dead->chunks.count * sizeof(nj_chunk *));
+    if (rc == NJ_OK) rc = nj_parallel_for(cx, run->chunks.count, subtract_from_chunk, &job);
+    for (size_t i = 0; job.rests && i < run->chunks.count; i++) {
+        if (rc == NJ_OK) rc = nj_run_extend(cx, out, &job.rests[i]);
+        nj_run_clear(cx, &job.rests[i]);
+    }
+    for (unsigned i = 0; job.mergers && i < nj_worker_count(cx); i++) clear_merger(cx, &job.mergers[i]);
+    nj_free(cx, job.mergers);
+    nj_free(cx, job.rests);
+    nj_free(cx, job.dead);
     return rc;
 }
 

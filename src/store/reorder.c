@@ -1,6 +1,7 @@
 /* Copies rows from one column order to another. Where the last column stays last, whole leaves move. */
 #include "base/pool.h"
 #include "store/relation.h"
+#include "store/transpose.h"
 
 enum { LEAST_MEAN_LEAF = 4, TASK_LEAVES = 1 << 15 };
 
@@ -108,6 +109,7 @@ nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layer
 {
     reordering job = {.layers = layers, .to = to};
     if (from->row_count <= nj_piece_size(cx, NJ_FEW_ROWS, 2)) return nj_pile_each(cx, from, insert_row, &job);
+    if (to->depth == 2 && layers[0] == 1 && nj_transposition_share(from) < 1) return nj_pile_transpose(cx, from, to);
     nj_status rc = reorder(cx, &job, from);
     for (unsigned i = 0; job.rows && i < nj_worker_count(cx); i++) nj_rows_clear(cx, &job.rows[i]);
     for (size_t i = 0; job.runs && i <= job.task_count; i++) nj_run_clear(cx, &job.runs[i]);
