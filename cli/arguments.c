@@ -142,9 +142,9 @@ static bool set_word_size(settings *into, const char *text)
 
 static bool set_explain(settings *into, const char *mode)
 {
-    if (mode && strcmp(mode, "trace") != 0)
+    if (*mode && strcmp(mode, "trace") != 0)
         return complain(NULL, "--explain takes \"trace\" or nothing, not \"%s\"", mode);
-    *(mode ? &into->trace : &into->explain) = true;
+    *(*mode ? &into->trace : &into->explain) = true;
     return true;
 }
 
@@ -216,9 +216,10 @@ static bool keep_for_launcher(settings *into, const struct option *flag, const c
     return ok;
 }
 
+/* `value` is NULL if none was given. */
 static bool take_flag(settings *into, const struct option *flag, const char *value)
 {
-    return apply(into, flag, value) && keep_for_launcher(into, flag, value);
+    return apply(into, flag, value ? value : "") && keep_for_launcher(into, flag, value);
 }
 
 /* -P NAME:VALUE is the flag --NAME=VALUE. As in Soufflé, other names are allowed and mean nothing. */

@@ -214,8 +214,7 @@ static void files_as_people_save_them(void **state)
 {
     static const char *const forms[] = {"10\tb\n-2\tæ ø\n3\t\n",
                                         "10\tb\r\n-2\tæ ø\r\n3\t\r\n",
-                                        "\xEF\xBB\xBF"
-                                        "10\tb\n-2\tæ ø\n3\t",
+                                        "\uFEFF10\tb\n-2\tæ ø\n3\t",
                                         "10\tb\r\n-2\tæ ø\n3\t\r\n\r\n\n  \n",
                                         "\n 10 \tb\n\n\t\n-2\tæ ø\n+03\t\n",
                                         "10\tb\t\n-2\tæ ø\n3\t\t\t\n",
@@ -273,10 +272,11 @@ static void numerals_are_read_alike_in_every_row(void **state)
             bool is_valid =
                 nj_numeral_parse(types[trial % 3]->kind, word_bits, text, strlen(text), &expected) == NJ_NUMERAL_OK;
             nj_run run = {0};
+            bool was_read = false;
             assert_int_equal(load(&t, in_order, &run), is_valid ? NJ_OK : NJ_INVALID);
-            if (is_valid)
-                assert_true(run.chunks.items[0]->first == expected ||
-                            run.chunks.items[run.chunks.count - 1]->last == expected);
+            for (size_t i = 0; i < run.chunks.count; i++)
+                was_read |= run.chunks.items[i]->first == expected || run.chunks.items[i]->last == expected;
+            assert_int_equal(was_read, is_valid);
             nj_run_clear(t.cx, &run);
         }
     }
