@@ -70,7 +70,10 @@ static void add_partition(nj_rewriter *w, int64_t relation, int64_t *partitions,
     nj_decl *decl = w->program->relations.items[relation];
     int64_t partition = partitions[relation] = nj_hidden_twin(w, relation, "classes");
     int64_t origin = nj_origin_of_decl(w, decl, "eqrel");
-    w->program->relations.items[partition]->is_partition = true;
+    nj_decl *classes = w->program->relations.items[partition];
+    classes->is_partition = true;
+    classes->has_size_limit = decl->has_size_limit;
+    classes->size_limit = decl->size_limit;
     decl->is_eqrel = false;
     if (nj_has_given_rows(decl)) nj_add(w, rules, nj_copy_rule(w, origin, partition, nj_move_given_rows(w, relation)));
     if (decl->outputs.count) {
