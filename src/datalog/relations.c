@@ -204,6 +204,11 @@ static nj_status declare_relation(nj_loader *loader, const nj_syntax *syntax, co
     NJ_TRY(nj_resolve_fields(loader, scope, fields, &types, &columns));
     NJ_TRY(add_relation(loader, syntax, scope, types, columns, fields->count));
     const nj_relation_info *relation = loader->relations.items[loader->relations.count - 1];
+    if (relation->decl->is_eqrel && syntax->count > 1) {
+        nj_fail_at(loader->cx, syntax->span, "bad-qualifier", "eqrel \"%s\" cannot have a choice-domain",
+                   relation->decl->name);
+        return nj_hint(loader->cx, "Choose the pairs in a relation of their own, and copy them to the eqrel.");
+    }
     for (uint32_t i = 1; i < syntax->count; i++) NJ_TRY(add_choice_domain(loader, relation->decl, syntax->children[i]));
     return add_lattice_columns(loader, relation, fields);
 }
