@@ -9,7 +9,7 @@ enum {
     ENDLESS_BITS = 48, /* an interval this long, or of every word, would never be listed */
     BITMAP_WEIGHT = 4, /* an array is cheap to test against a bitmap, and not the other way round */
     GUIDE_WEIGHT = 4,  /* a root's directory validates faster than its keys intersect */
-    SHORT_ARRAY = 8,   /* copied whole, without a loop to mispredict */
+
     INTERSECTION_WORK = 5,
     FLAT_MEAN = 4, /* sets up to this size are cheaper to list and check value by value */
     SET_BYTES_PER_BATCH = 256 << 10
@@ -31,7 +31,7 @@ typedef struct binder {
 
 size_t nj_bind_scratch_columns(const nj_step *step)
 {
-    return SET_COLUMNS * (step->bind.sources.count + 1);
+    return 1 + SET_COLUMNS * (step->bind.sources.count + 1); /* the first takes cursors that nothing needs */
 }
 
 static const nj_key *cursors_of(const binder *b, size_t source)
@@ -352,22 +352,58 @@ static nj_status walk_source(binder *b, size_t row_count)
     for (uint32_t row = 0; row < row_count; row++) {
         const nj_set *set = &b->sets[b->proposer * b->batch_rows + row];
         size_t count = b->count;
-        if (set->shape != NJ_NARROW || set->count > SHORT_ARRAY || count + set->count >= b->batch_rows || b->is_split) {
+        if (!nj_set_is_short(set) || count + set->count >= b->batch_rows || b->is_split) {
             NJ_TRY(propose(b, row, set));
             continue;
         }
         if (source.continues) {
             const nj_narrow *keys = nj_chunk_keys(nj_cursor_chunk(source.access, cursors[row]), source.level).data;
             nj_key first = nj_cursor_at(cursors[row], (uint32_t)((const nj_narrow *)set->data - keys));
-            for (size_t i = 0; i < SHORT_ARRAY; i++) next[count + i] = first + (nj_key)i;
+            for (size_t i = 0; i < NJ_SHORT_SET; i++) next[count + i] = first + (nj_key)i;
         }
-        nj_narrow offsets[SHORT_ARRAY];
-        nj_key base = set->base;
-        memcpy(offsets, set->data, sizeof offsets);
-        for (size_t i = 0; i < SHORT_ARRAY; i++) values[count + i] = nj_key_after(base, (uint64_t)(nj_key)offsets[i]);
-        for (size_t i = 0; i < SHORT_ARRAY; i++) parents[count + i] = row;
+        nj_short_set_read(set, values + count);
+        for (size_t i = 0; i < NJ_SHORT_SET; i++) parents[count + i] = row;
         b->in_place &= set->count == 1 && count == row;
         b->count += set->count;
+    }
+    return emit(b);
+}
+
+/* Whether nearly every node above the source's layer has one child, as in the later columns of a wide row. */
+static bool is_thin(const binder *b)
+{
+    const nj_source *source = b->step->bind.sources.items;
+    const nj_layer *layer = &nj_cursor_chunk(source->access, *cursors_of(b, 0))->layers[source->level];
+    return source->level && layer->count <= layer[-1].count + layer[-1].count / 8;
+}
+
+/* A plain walk that expects single children, and so makes no sets of them. */
+static nj_status walk_thin(binder *b, size_t row_count)
+{
+    const nj_source source = *b->step->bind.sources.items;
+    const nj_key *cursors = cursors_of(b, 0);
+    nj_key *restrict values = b->values, *restrict next = nj_step_output(b->runner, b->step, 1);
+    uint32_t *restrict parents = b->parents;
+    for (uint32_t row = 0; row < row_count;) {
+        const nj_key chunk_cursor = nj_cursor_at(cursors[row], 0);
+        const nj_chunk *chunk = nj_cursor_chunk(source.access, chunk_cursor);
+        const nj_set keys = nj_chunk_keys(chunk, source.level);
+        const uint32_t *starts = chunk->layers[source.level].starts_at ? nj_chunk_starts(chunk, source.level) : NULL;
+        size_t count = b->count, end = NJ_MIN(row_count, row + (b->batch_rows - count));
+        b->in_place &= count == row;
+        for (; row < end && nj_cursor_at(cursors[row], 0) == chunk_cursor; row++) {
+            uint32_t node = (uint32_t)cursors[row];
+            if (starts && (starts[node + 1] - starts[node] != 1 || starts[node] > NJ_CELL_MASK)) break;
+            if (starts) node = starts[node];
+            values[count] = nj_array_at(&keys, node);
+            next[count] = chunk_cursor | node;
+            parents[count++] = row;
+        }
+        if ((b->count = count) == b->batch_rows) NJ_TRY(emit(b));
+        if (row == end || nj_cursor_at(cursors[row], 0) != chunk_cursor) continue;
+        nj_set *set = &b->sets[row];
+        *set = nj_chunk_children(chunk, source.level, (uint32_t)cursors[row]);
+        NJ_TRY(propose(b, row++, set));
     }
     return emit(b);
 }
@@ -388,20 +424,22 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .kernels = runner->cx->host->kernels,
                 .parents = nj_step_parents(runner, step),
                 .values = nj_step_output(runner, step, 0),
-                .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count),
+                .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count + 1),
                 .batch_rows = runner->pipeline->batch_rows,
                 .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
+    bool plain =
+        step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count && !step->bind.unequal_count;
+    if (plain && step->bind.mode == NJ_BIND_EACH && !b.is_split && !step->bind.guides.count && is_thin(&b))
+        return walk_thin(&b, row_count);
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < step->bind.sources.count; i++) {
         uint64_t offered = look_up_sets(&b, i, row_count);
         b.proposer = offered < least ? i : b.proposer;
         least = NJ_MIN(least, offered);
     }
-    bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
-                 !step->bind.unequal_count &&
-                 (b.is_split ? !step->bind.guides.count : !has_small_guide(step, least, row_count));
+    plain &= b.is_split ? !step->bind.guides.count : !has_small_guide(step, least, row_count);
     if (plain && step->bind.mode == NJ_BIND_EACH) return walk_source(&b, row_count);
     if (plain) {
         runner->sets = b.sets;

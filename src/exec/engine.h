@@ -48,6 +48,7 @@ typedef struct nj_engine {
     unsigned *member_numbers; /* by id: its place in its stratum */
     nj_runner *runners;
     nj_planning planning;
+    double planning_cost;
     nj_arena scratch;
     nj_view view;
     nj_key next_number; /* for autoinc */

@@ -137,8 +137,11 @@ nj_status nj_evaluate(nj_ctx *cx, const nj_evaluation *evaluation)
 
     nj_arena arena = {.cx = cx};
     nj_engine engine = {.cx = cx, .evaluation = evaluation, .program = program, .scratch = arena, .arena = arena};
-    engine.planning = (nj_planning){
-        .program = program, .scratch = &engine.scratch, .relation_of = nj_engine_relation_of, .user = &engine};
+    engine.planning = (nj_planning){.program = program,
+                                    .scratch = &engine.scratch,
+                                    .relation_of = nj_engine_relation_of,
+                                    .user = &engine,
+                                    .own_cost = &engine.planning_cost};
     engine.relations = NJ_NEW_ARRAY(&arena, nj_relation, program->relations.count);
     engine.member_numbers = NJ_NEW_ARRAY(&arena, unsigned, program->relations.count);
     engine.runners = NJ_NEW_ARRAY(&arena, nj_runner, nj_worker_count(cx));

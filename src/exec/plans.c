@@ -65,10 +65,10 @@ static nj_status realise(nj_engine *engine, const nj_join *join, nj_plan *plan)
 static nj_status plan_afresh(nj_engine *engine, nj_join *join, nj_plan **plan)
 {
     nj_plan fresh = {.node = join->node, .shape = shape_of(join), .round = engine->planning.round};
-    double start = nj_seconds_now();
+    double cost_before = engine->planning_cost;
     NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &fresh.node, &fresh.cost));
     NJ_TRY(realise(engine, join, &fresh));
-    join->planning_cost = 1e9 * (nj_seconds_now() - start);
+    join->planning_cost = engine->planning_cost - cost_before;
     if (!*plan && join->plans.count < KEPT_PLANS) {
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, join->plans,
                              (nj_plan){.sizes = NJ_NEW_ARRAY(&engine->arena, uint64_t, join->inputs.count)}));

@@ -14,6 +14,7 @@ typedef struct nj_planning {
     nj_relation *(*relation_of)(void *user, const nj_node *core);
     void *user;
     nj_experience experience;
+    double *own_cost; /* planning adds what it costs itself: counted, not timed, so that plans do not vary with load */
     const struct nj_forecast *forecast; /* NULL, or a PROJECT that has not been computed */
 } nj_planning;
 

@@ -2,10 +2,13 @@
 
 static const double MEMORY = 0.5; /* the weight of earlier runs beside the last */
 
+static const double TRUSTED_LOG_SCALE = 1.5; /* this far from the sizes that it was learned at, a lesson counts half */
+static const double LEAST_ROWS = 1e-3;
+
 typedef struct nj_lesson {
-    uint64_t hash;      /* 0 in an empty slot */
-    double rows, scale; /* fading sums over the runs that ended */
-    double least_rate;  /* rows over scale, since then */
+    uint64_t hash;            /* 0 in an empty slot */
+    double rows, scale, runs; /* fading sums over the runs that ended */
+    double least_rate;        /* rows over scale, since then */
 } nj_lesson;
 
 double nj_column_scale(const nj_node *core, double rows)
@@ -46,7 +49,8 @@ nj_status nj_experience_record(nj_ctx *cx, nj_experience *experience, nj_stage s
     if (is_partial)
         lesson->least_rate = NJ_MAX(lesson->least_rate, rows / scale);
     else
-        *lesson = (nj_lesson){stage.hash, MEMORY * lesson->rows + rows + 1, MEMORY * lesson->scale + scale, 0};
+        *lesson = (nj_lesson){stage.hash, MEMORY * lesson->rows + rows + 1, MEMORY * lesson->scale + scale,
+                              MEMORY * lesson->runs + 1, 0};
     return NJ_OK;
 }
 
@@ -55,7 +59,11 @@ double nj_experience_correct(const nj_experience *experience, nj_stage stage, do
     const nj_lesson *lesson = experience->count ? slot_of(experience, stage.hash) : NULL;
     if (!lesson || !lesson->hash) return estimate;
     double scale = exp(stage.log_scale);
-    if (lesson->scale > 0) estimate = lesson->rows / lesson->scale * scale;
+    if (lesson->runs > 0) {
+        estimate = NJ_MAX(estimate, LEAST_ROWS);
+        double distance = (stage.log_scale - log(lesson->scale / lesson->runs)) / TRUSTED_LOG_SCALE;
+        estimate *= pow(lesson->rows / lesson->scale * scale / estimate, 1 / (1 + pow(distance, 4)));
+    }
     return NJ_MAX(estimate, lesson->least_rate * scale);
 }
 

@@ -9,8 +9,9 @@ static const double EMIT_NS = 2, OPEN_SET_NS = 5, FILTER_SET_NS = 15, ROOT_SEEK_
 /* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
 static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
 /* Chunks, sorts and threads all divide work by the first column, and cannot if it has few values. */
-static const double FEW_ROOTS = 16, UNDIVIDED_FACTOR = 2.5;
+static const double FEW_ROOTS = 16, UNDIVIDED_NS = 25;
 static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2, REACHED_ONCE = 1.5;
+static const double SEARCH_START_NS = 4000, SEARCH_STEP_NS = 200;
 static const double OPEN_RANGE = 1e9; /* unsigned values that are known only to lie below another */
 
 enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
@@ -188,7 +189,7 @@ static void pay_for_index(const search *s, state *st, unsigned c)
         if ((int)st->columns[s->first_column[c] + level] == estimate->leaf_column &&
             level + 1 < used_columns(&s->graph.conjuncts[c]))
             due = estimate->build_cost;
-    if (p->first_distinct > 0 && p->first_distinct < FEW_ROOTS) due *= UNDIVIDED_FACTOR;
+    if (p->first_distinct > 0 && p->first_distinct < FEW_ROOTS) due += UNDIVIDED_NS * estimate->rows;
     st->cost += due - p->paid;
     p->paid = due;
 }
@@ -373,7 +374,7 @@ static double sink_cost(const search *s, const state *st)
                        : count_outputs(s, st->order[0]) &&
                              (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
     if (ordered && s->outputs->count > 1 && st->domains[st->order[0]] < FEW_ROOTS)
-        return UNDIVIDED_FACTOR * ORDERED_SINK_NS;
+        return ORDERED_SINK_NS + UNDIVIDED_NS;
     return ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS;
 }
 
@@ -393,6 +394,7 @@ typedef enum outcome { IMPOSSIBLE, LAST_RESORT, REFUSED, POSSIBLE } outcome;
 
 static nj_status bind(const search *s, state *st, unsigned var, bool strict, outcome *result, bool *skips)
 {
+    *s->planning->own_cost += SEARCH_STEP_NS;
     offers computed = gather_offers(s, st, var);
     binding b = {.var = var, .proposals = INFINITY, .share = computed.share};
     if (computed.best != NJ_OFFER_ONE) {
@@ -622,6 +624,7 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
                 .outputs = join->children[0],
                 .form = (nj_output_form)join->arg};
     const state *best = NULL;
+    *planning->own_cost += SEARCH_START_NS;
     NJ_TRY(prepare(&s, join));
     NJ_TRY(run_beam(&s, 1, &best));
     double affordable = best->cost * (double)(planning->round + 1) / nj_planning_cost(join) / 4;

@@ -165,6 +165,20 @@ nj_status nj_builder_add_rows(nj_ctx *cx, nj_builder *builder, nj_key *const *co
     return NJ_OK;
 }
 
+/* Appends the starts of some parents, plus `shift`. In a payload, a child takes `stride`. */
+static inline nj_status copy_starts(nj_ctx *cx, nj_layer_draft *draft, const nj_chunk *chunk, unsigned level,
+                                    uint32_t from, uint32_t to, uint32_t shift, uint32_t stride)
+{
+    NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + (to - from) + NJ_SHORT_SET));
+    uint32_t *restrict out = draft->starts.items + draft->starts.count;
+    const uint32_t *starts = chunk->layers[level].starts_at ? nj_chunk_starts(chunk, level) : NULL;
+    draft->starts.count += to - from;
+    for (size_t at = from; at < to; at += NJ_SHORT_SET, out += NJ_SHORT_SET)
+        for (uint32_t i = 0; i < NJ_SHORT_SET; i++)
+            out[i] = (starts ? starts[at + i] : ((uint32_t)at + i) * stride) + shift;
+    return NJ_OK;
+}
+
 static nj_status copy_leaves(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk, uint32_t from, uint32_t to)
 {
     unsigned level = builder->depth - 1;
@@ -183,16 +197,13 @@ static nj_status copy_leaves(nj_ctx *cx, nj_builder *builder, const nj_chunk *ch
     uint32_t first = layer->holds_leaves ? starts[from] & NJ_CELL_MASK : from << layer->form;
     uint32_t end = layer->holds_leaves ? starts[to] & NJ_CELL_MASK : to << layer->form;
     NJ_TRY(reserve_cells(cx, builder, end - first));
-    NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + (to - from)));
-    uint32_t *out = draft->starts.items + draft->starts.count, shift = (uint32_t)builder->cells.count - first;
-    uint32_t form = layer->form;
-    if (layer->holds_leaves)
-        for (uint32_t i = from; i < to; i++) *out++ = starts[i] + shift;
+    uint32_t shift = (uint32_t)builder->cells.count - first + ((uint32_t)layer->form << NJ_FORM_SHIFT);
+    NJ_TRY(copy_starts(cx, draft, chunk, level, from, to, shift, 1U << layer->form));
+    const nj_narrow *cells = (const nj_narrow *)nj_chunk_keys(chunk, level).data + first;
+    if (end - first <= SLACK_CELLS)
+        memcpy(builder->cells.items + builder->cells.count, cells, NJ_SLACK_BYTES);
     else
-        for (uint32_t i = from; i < to; i++) *out++ = ((i << form) + shift) | form << NJ_FORM_SHIFT;
-    memcpy(builder->cells.items + builder->cells.count, (const nj_narrow *)nj_chunk_keys(chunk, level).data + first,
-           4 * (size_t)(end - first));
-    draft->starts.count += to - from;
+        memcpy(builder->cells.items + builder->cells.count, cells, 4 * (size_t)(end - first));
     builder->cells.count += end - first;
     return NJ_OK;
 }
@@ -204,18 +215,19 @@ nj_status nj_builder_copy(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk
     for (;; level++) {
         nj_layer_draft *layer = &builder->layers.items[level];
         nj_set keys = nj_chunk_keys(chunk, level);
-        NJ_TRY(NJ_RESERVE(cx, layer->keys, layer->keys.count + (to - from)));
+        NJ_TRY(NJ_RESERVE(cx, layer->keys, layer->keys.count + (to - from) + NJ_SHORT_SET));
         nj_key *out = layer->keys.items + layer->keys.count;
-        for (uint32_t i = from; i < to; i++) *out++ = nj_array_at(&keys, i);
+        keys = nj_array_slice(&keys, from, to);
+        if (nj_set_is_short(&keys))
+            nj_short_set_read(&keys, out);
+        else
+            cx->host->kernels->read(&keys, &(uint64_t){0}, out, keys.count);
         layer->keys.count += to - from;
         if (level + 2 == builder->depth) return copy_leaves(cx, builder, chunk, from, to);
 
         nj_layer_draft *below = layer + 1;
-        NJ_TRY(NJ_RESERVE(cx, below->starts, below->starts.count + (to - from)));
-        uint32_t first = nj_chunk_start(chunk, level + 1, from), shift = (uint32_t)below->keys.count - first;
-        uint32_t *starts = below->starts.items + below->starts.count;
-        for (uint32_t i = from; i < to; i++) *starts++ = nj_chunk_start(chunk, level + 1, i) + shift;
-        below->starts.count += to - from;
+        uint32_t first = nj_chunk_start(chunk, level + 1, from);
+        NJ_TRY(copy_starts(cx, below, chunk, level + 1, from, to, (uint32_t)below->keys.count - first, 1));
         to = nj_chunk_start(chunk, level + 1, to);
         from = first;
     }

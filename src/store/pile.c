@@ -10,7 +10,7 @@ static nj_status create_tail(nj_ctx *cx, nj_pile *pile)
 {
     size_t header_bytes = sizeof(nj_chunk) + pile->depth * sizeof(nj_layer);
     size_t keys_bytes = TAIL_ROWS * sizeof(nj_key), layer_bytes = keys_bytes + (TAIL_ROWS + 2) * sizeof(uint32_t);
-    nj_chunk *chunk = nj_alloc_zeroed(cx, 1, header_bytes + pile->depth * layer_bytes);
+    nj_chunk *chunk = nj_alloc_zeroed(cx, 1, header_bytes + pile->depth * layer_bytes + NJ_SLACK_BYTES);
     if (!chunk) return NJ_NOMEM;
     *chunk = (nj_chunk){.reference_count = 1, .depth = pile->depth};
     for (unsigned level = 0; level < pile->depth; level++) {
