@@ -27,7 +27,11 @@ def strings(chance: random.Random, scale: int) -> Tables:
     suffixes = ["", ".c", ".h", ".py", ".md"]
     return {
         "entry": (
-            (n, chance.randrange(n // 8, n // 4 + 1) if n else -1, f"{chance.choice(stems)}{n % 997}{chance.choice(suffixes)}")
+            (
+                n,
+                chance.randrange(n // 8, n // 4 + 1) if n else -1,
+                f"{chance.choice(stems)}{n % 997}{chance.choice(suffixes)}",
+            )
             for n in range(1_000_000 * scale)
         )
     }
@@ -61,7 +65,18 @@ def wide_rows(chance: random.Random, scale: int) -> Tables:
         for n, date in enumerate(dates)
     )
     lines = (
-        (n, k, draw(count), draw(10_000), draw(50), draw(10**5), draw(1000), date + draw(20), date + 20 + draw(30), draw(7))
+        (
+            n,
+            k,
+            draw(count),
+            draw(10_000),
+            draw(50),
+            draw(10**5),
+            draw(1000),
+            date + draw(20),
+            date + 20 + draw(30),
+            draw(7),
+        )
         for n, date in enumerate(dates)
         for k in range(1 + n % 7)
     )
@@ -71,7 +86,9 @@ def wide_rows(chance: random.Random, scale: int) -> Tables:
 def aggregates(chance: random.Random, scale: int) -> Tables:
     users, items = 200_000 * scale, 50_000 * scale
     rows = range(4_000_000 * scale)
-    return {"rating": ((chance.randrange(users), int(items * chance.random() ** 2), chance.randint(1, 5)) for _ in rows)}
+    return {
+        "rating": ((chance.randrange(users), int(items * chance.random() ** 2), chance.randint(1, 5)) for _ in rows)
+    }
 
 
 def subsumption(chance: random.Random, scale: int) -> Tables:
@@ -107,7 +124,10 @@ def nonlinear(chance: random.Random, scale: int) -> Tables:
 
 def many_rules(chance: random.Random, scale: int) -> Tables:
     nodes = 3000 * scale
-    return {f"label{k}": [(x, x - x % 30 + chance.randrange(30)) for x in chance.sample(range(nodes), nodes // 3)] for k in range(20)}
+    return {
+        f"label{k}": [(x, x - x % 30 + chance.randrange(30)) for x in chance.sample(range(nodes), nodes // 3)]
+        for k in range(20)
+    }
 
 
 def many_rules_program() -> str:
@@ -129,7 +149,18 @@ def many_rules_program() -> str:
 
 GENERATORS: dict[str, Callable[[random.Random, int], Tables]] = {
     generate.__name__: generate
-    for generate in (sparse_ids, strings, contexts, wide_rows, aggregates, subsumption, eqrel, one_fact_rounds, many_rules, nonlinear)
+    for generate in (
+        sparse_ids,
+        strings,
+        contexts,
+        wide_rows,
+        aggregates,
+        subsumption,
+        eqrel,
+        one_fact_rounds,
+        many_rules,
+        nonlinear,
+    )
 }
 
 

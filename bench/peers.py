@@ -61,7 +61,9 @@ def flowlog(task: Task, command: str) -> Launch:
     lines += [f".printsize {name}" for name, _ in listed("printsize", task.program)]
     options = ["-F", ".", "-D", "-", "--mode", "datalog-batch", "-B", str(task.cache / "flowlog-build")]
     options += ["--str-intern"] * ("symbol" in task.program)
-    return Launch([compiled(task, command, "\n".join([*lines, ""]), options), "-w"], r"\[size\]\[(\w+)\] \S+ size=(\d+)")
+    return Launch(
+        [compiled(task, command, "\n".join([*lines, ""]), options), "-w"], r"\[size\]\[(\w+)\] \S+ size=(\d+)"
+    )
 
 
 def datatoad_script(task: Task) -> str:
@@ -71,15 +73,17 @@ def datatoad_script(task: Task) -> str:
         if not commas.exists():
             commas.write_bytes((task.facts / file).read_bytes().replace(b"\t", b","))
         lines.append(f".flow {name} {commas}")
-    for rule in re.findall(r"^\w.* :- .*", task.program, re.M):
-        rule = re.sub(r"\b_\b", lambda blank: f"any{blank.start()}", rule)
+    for written in re.findall(r"^\w.* :- .*", task.program, re.M):
+        rule = re.sub(r"\b_\b", lambda blank: f"any{blank.start()}", written)
         rule = re.sub(r"(\w+) != (\w+)", r":noteq(\1, \2)", rule)
         lines.append(re.sub(r"(\w+) < (\w+)", r":range(0, \1, \2)", rule))
     return "\n".join([*lines, ".list", ".quit", ""])
 
 
 def datatoad(task: Task, command: str) -> Launch:
-    return Launch([command, str(saved(task, command, task.script or datatoad_script(task))), "-w"], r"^ *(?=\d+ (\w+) \[)(\d+)")
+    return Launch(
+        [command, str(saved(task, command, task.script or datatoad_script(task))), "-w"], r"^ *(?=\d+ (\w+) \[)(\d+)"
+    )
 
 
 ENGINES = {engine.__name__: engine for engine in (natterjack, souffle, datatoad, flowlog)}

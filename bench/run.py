@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Natterjack beside its peers, whole process, and prints a Markdown table. Every engine must give the same sizes."""
+"""Times Natterjack beside its peers, whole process, and prints a Markdown table. All must give the same sizes."""
 
 import argparse
 import re
@@ -51,7 +51,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--natterjack", type=Path, default=Path("build/natterjack"), metavar="PATH")
     for peer in ALL_PEERS:
         parser.add_argument(f"--{peer}", type=Path, metavar="PATH", help="the peer's program or compiler")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="run the public workloads, whose facts are in its folders")
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="run the public workloads, whose facts are in its folders"
+    )
     parser.add_argument("--scale", type=int, default=1, help="of the generated workloads, which run without --data")
     parser.add_argument("--only", default="", metavar="PATTERN")
     parser.add_argument("--jobs", type=int, default=2, help="threads for every engine")
@@ -64,7 +66,9 @@ def public_task(name: str, data: Path, cache: Path) -> Task:
     stem, folder, _ = PUBLIC[name]
     script = PROGRAMS / f"{stem}.dt"
     program = script.with_suffix(".dl").read_text()
-    return Task(name, program, script.read_text() if script.exists() else None, data / folder if folder else cache, cache)
+    return Task(
+        name, program, script.read_text() if script.exists() else None, data / folder if folder else cache, cache
+    )
 
 
 def generated_task(name: str, scale: int, cache: Path) -> Task:
@@ -84,7 +88,9 @@ def run_once(task: Task, launch: Launch, jobs: int) -> Result:
     start = time.perf_counter()
     run = subprocess.run(words, cwd=task.facts, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
     seconds = time.perf_counter() - start
-    return Result(seconds, int(peak.read_text()) / 1024, dict(re.findall(launch.size_pattern, run.stdout + run.stderr, re.M)))
+    return Result(
+        seconds, int(peak.read_text()) / 1024, dict(re.findall(launch.size_pattern, run.stdout + run.stderr, re.M))
+    )
 
 
 def measure(task: Task, launch: Launch, jobs: int, is_peer: bool) -> Result:
@@ -123,7 +129,9 @@ def main() -> None:
         task = public_task(name, args.data.resolve(), cache) if args.data else generated_task(name, args.scale, cache)
         able = ["natterjack", *(PUBLIC[name][2] if args.data else ["souffle"])]
         results = {
-            engine: measure(task, ENGINES[engine](task, str(getattr(args, engine).resolve())), args.jobs, engine in ALL_PEERS)
+            engine: measure(
+                task, ENGINES[engine](task, str(getattr(args, engine).resolve())), args.jobs, engine in ALL_PEERS
+            )
             for engine in engines
             if engine in able
         }
@@ -135,7 +143,12 @@ def main() -> None:
         if results:
             speeds[name] = min(run.seconds for run in results.values()) / ours.seconds
             memories.append(min(run.megabytes for run in results.values()) / ours.megabytes)
-        print(f"| {name} |", " | ".join(cells), f"| {speeds[name]:.1f}× | {memories[-1]:.1f}× |" if results else "| | |", flush=True)
+        print(
+            f"| {name} |",
+            " | ".join(cells),
+            f"| {speeds[name]:.1f}× | {memories[-1]:.1f}× |" if results else "| | |",
+            flush=True,
+        )
     if speeds:
         means = f"**{geometric_mean(speeds.values()):.1f}×** | **{geometric_mean(memories):.1f}×**"
         print("| **geometric mean** |" + " |" * (2 * len(engines)), means, "|")

@@ -1,5 +1,7 @@
 #include "exec/admission.h"
 
+#include <assert.h>
+
 static bool is_lattice_column(const nj_decl *decl, unsigned column)
 {
     for (size_t i = 0; i < decl->lattice_columns.count; i++)
@@ -37,6 +39,7 @@ static nj_status admit_choices(nj_engine *engine, nj_admission *a, nj_rows *admi
     nj_ctx *cx = engine->cx;
     const nj_decl *decl = a->decl;
     const nj_type *types[NJ_MAX_ARITY];
+    assert(decl->arity);
     for (unsigned i = 0; i < decl->arity; i++) types[i] = decl->columns[i].type;
     NJ_TRY(nj_sort_by_content(cx, engine->program->values, types, decl->arity, a->candidates.items,
                               a->candidates.count / decl->arity));
@@ -48,6 +51,7 @@ static nj_status admit_choices(nj_engine *engine, nj_admission *a, nj_rows *admi
         bool is_free = true;
         for (size_t i = 0; i < decl->choice_domains.count && is_free; i++) {
             const nj_column_set *domain = &decl->choice_domains.items[i];
+            assert(domain->count);
             a->chosen[i].depth = domain->count;
             engine->view.count = 0;
             NJ_TRY(nj_pile_show(cx, &a->chosen[i], true, &engine->view));
@@ -97,6 +101,7 @@ static nj_status admit_bounds(nj_engine *engine, nj_admission *a, nj_rows *admit
 {
     nj_ctx *cx = engine->cx;
     nj_index *primary = nj_relation_primary(a->relation);
+    assert(primary);
     unsigned arity = a->decl->arity, key_count = arity - (unsigned)a->decl->lattice_columns.count;
     nj_key layers[NJ_MAX_ARITY], next[NJ_MAX_ARITY], present[NJ_MAX_ARITY];
     NJ_TRY(nj_index_show(cx, primary, NJ_ALL_ROWS, true, &engine->view));

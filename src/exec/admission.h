@@ -21,6 +21,7 @@ typedef struct nj_admission {
     nj_pile *chosen;           /* by choice domain */
     NJ_VEC(nj_member) members;
     NJ_VEC(uint32_t) slots, moved;
+    uint64_t pair_count; /* of equivalent members */
 } nj_admission;
 
 static inline bool nj_needs_admission(const nj_decl *decl)

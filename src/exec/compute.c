@@ -125,7 +125,7 @@ nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_no
 nj_status nj_step_generate(nj_runner *runner, const nj_step *step, size_t row_count)
 {
     uint32_t *parents = nj_step_parents(runner, step);
-    nj_key *out = nj_step_output(runner, step, 0), terms[NJ_LOGIC_TERMS], value = 0;
+    nj_key *out = nj_step_output(runner, step, 0), terms[NJ_LOGIC_TERMS] = {0}, value = 0;
     nj_key zero = step->logic.kind == NJ_UNSIGNED ? nj_key_of_unsigned(0) : 0;
     size_t count = 0;
     for (uint32_t row = 0; row < row_count; row++) {

@@ -60,7 +60,7 @@ typedef struct nj_engine {
 
 /* ---- join.c ---- */
 
-nj_relation *nj_engine_relation_of(void *engine, const nj_node *core);
+nj_relation *nj_engine_relation_of(void *user, const nj_node *core);
 
 NJ_MUST_USE nj_status nj_join_of(nj_engine *engine, const nj_node *project, nj_join **out);
 

@@ -77,7 +77,7 @@ static nj_status independent_literals(const inquiry *q, const nj_node *literals,
     nj_join_graph_solve(&graph, bound);
     for (unsigned i = 0; i < graph.conjunct_count; i++)
         if (nj_conjunct_is_ready(&graph.conjuncts[i], bound, NJ_NOT_A_VAR))
-            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, *out, others.items[i]));
+            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, *out, conjunction->children[i]));
     for (size_t i = 0; i < q->vars.count; i++) {
         int var = nj_nodes_find(&graph.vars, q->vars.items[i]);
         *binds_arguments &= var >= 0 && bound[var];
@@ -103,7 +103,7 @@ static nj_status inquire(inquiry *q, const nj_node *literals)
     return nj_relation_scan(engine->cx, &part->relation, report_first, q);
 }
 
-/* `literals` is the innermost AND around `node`. */
+/* `literals` is the innermost AND around `node`; every call is in one. */
 static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
 {
     if (node->traits & NJ_SILENT) return NJ_OK;
@@ -125,7 +125,7 @@ nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *stratum)
     }
     for (uint32_t i = 1; q.failed.count && i < stratum->count; i++) {
         q.rule = stratum->children[i];
-        NJ_TRY(visit(&q, q.rule, NULL));
+        NJ_TRY(visit(&q, q.rule, q.rule));
     }
     return NJ_OK;
 }

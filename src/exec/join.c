@@ -2,6 +2,8 @@
 #include "exec/plans.h"
 #include "exec/sink.h"
 
+#include <assert.h>
+
 static const double LONG_NS = 40000;
 
 nj_part *nj_part_find(const nj_engine *engine, const nj_node *node)
@@ -79,6 +81,7 @@ static nj_status compute(nj_engine *engine, nj_part *part)
 nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out)
 {
     NJ_TRY(part_of(engine, node, out));
+    assert(*out);
     return compute(engine, *out);
 }
 

@@ -34,7 +34,7 @@ static void merge_sort(const content_order *order, nj_key *rows, nj_key *spare, 
 nj_status nj_sort_by_content(nj_ctx *cx, const nj_values *values, const nj_type *const *types, unsigned arity,
                              nj_key *rows, size_t row_count)
 {
-    if (row_count < 2) return NJ_OK;
+    if (row_count < 2 || !arity) return NJ_OK;
     nj_key *spare = nj_alloc(cx, row_count / 2 * arity, sizeof *spare);
     if (!spare) return NJ_NOMEM;
     merge_sort(&(content_order){values, types, arity}, rows, spare, row_count);

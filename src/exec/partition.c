@@ -32,6 +32,7 @@ static nj_status label_of(nj_ctx *cx, nj_admission *a, nj_key key, uint32_t *lab
         NJ_TRY(NJ_PUSH(cx, a->members, (nj_member){key, member, member, 1, false}));
         NJ_TRY(note_move(cx, a, member));
         *slot = member + 1;
+        a->pair_count++;
     }
     *label = a->members.items[*slot - 1].label;
     return NJ_OK;
@@ -48,6 +49,7 @@ static nj_status unite(nj_ctx *cx, nj_admission *a, uint32_t large, uint32_t sma
     uint32_t after_large = members[large].next;
     members[large].next = members[small].next;
     members[small].next = after_large;
+    a->pair_count += 2 * (uint64_t)members[large].size * members[small].size;
     members[large].size += members[small].size;
     return NJ_OK;
 }

@@ -128,7 +128,9 @@ static bool has_reached_limit(const stratum_run *s)
 {
     for (size_t i = 0; s->is_limited && i < s->member_count; i++) {
         const nj_admission *a = &s->members[i].admission;
-        if (a->decl->has_size_limit && nj_relation_count(a->relation, NJ_ALL_ROWS) >= a->decl->size_limit) return true;
+        if (!a->decl->has_size_limit) continue;
+        uint64_t size = a->decl->is_partition ? a->pair_count : nj_relation_count(a->relation, NJ_ALL_ROWS);
+        if (size >= a->decl->size_limit) return true;
     }
     return false;
 }

@@ -5,6 +5,7 @@
 #include "exec/engine.h"
 #include "exec/flow_graph.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -81,7 +82,9 @@ static nj_status add_mask_picker(worklist *w, const nj_node *atom, const nj_node
 
 static nj_status scan_flows(worklist *w, const nj_node *stratum, nj_batch_reader *read)
 {
-    const unsigned *columns = nj_relation_primary(w->relation)->columns;
+    const nj_index *primary = nj_relation_primary(w->relation);
+    assert(primary);
+    const unsigned *columns = primary->columns;
     for (uint32_t i = 1; i < stratum->count; i++) {
         const nj_node *flow = w->flow = stratum->children[i], *masks = flow->op == NJ_FLOW ? flow->children[2] : NULL;
         nj_part *edges = NULL;

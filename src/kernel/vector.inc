@@ -125,8 +125,12 @@ static inline nj_narrow *write_bits(uint64_t word, uint32_t first, nj_narrow *ou
     } while ((out += 16) < end);
     return end;
 #else
-    for (; word; word &= word - 1) *out++ = (int32_t)(first + (unsigned)__builtin_ctzll(word));
-    return out;
+    nj_narrow *end = out + __builtin_popcountll(word);
+    do /* four at a time, which is all of most words */
+        for (size_t i = 0; i < 4; i++, word &= word - 1)
+            out[i] = (int32_t)(first + (unsigned)__builtin_ctzll(word | UINT64_C(1) << 63));
+    while ((out += 4) < end);
+    return end;
 #endif
 }
 
@@ -141,7 +145,14 @@ static inline uint64_t nonzero_words(const nj_word *words, size_t count)
         nonzero |= (uint64_t)_mm512_test_epi64_mask(eight, eight) << i;
     }
 #else
-    for (size_t i = 0; i < count; i++) nonzero |= (uint64_t)(words[i] != 0) << i;
+    size_t i = 0;
+#ifdef __AVX2__
+    for (; i + 4 <= count; i += 4) {
+        __m256i zero = _mm256_cmpeq_epi64(_mm256_loadu_si256((const __m256i *)(words + i)), _mm256_setzero_si256());
+        nonzero |= (uint64_t)(_mm256_movemask_pd(_mm256_castsi256_pd(zero)) ^ 15) << i;
+    }
+#endif
+    for (; i < count; i++) nonzero |= (uint64_t)(words[i] != 0) << i;
 #endif
     return nonzero;
 }

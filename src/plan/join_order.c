@@ -3,6 +3,8 @@
  * more than a constant factor, so that plans stay worst-case optimal. */
 #include "plan/join_order.h"
 
+#include <assert.h>
+
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 2, OPEN_SET_NS = 5, FILTER_SET_NS = 15, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
                     HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25;
@@ -627,6 +629,7 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
     *planning->own_cost += SEARCH_START_NS;
     NJ_TRY(prepare(&s, join));
     NJ_TRY(run_beam(&s, 1, &best));
+    assert(best);
     double affordable = best->cost * (double)(planning->round + 1) / nj_planning_cost(join) / 4;
     if (affordable >= 2) NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
     *forecast = (nj_forecast){.join = join};

@@ -3,7 +3,9 @@
 enum {
     PREFETCH_DISTANCE = 12,
 
-    EXPANDED_MEAN = 2 /* sets of this size gain nothing from being sets */
+    /* What a set, and a group of them with one prefix, cost in rows of the flat path. */
+    SET_ROWS = 1,
+    GROUP_ROWS = 5
 };
 
 void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)
@@ -11,6 +13,7 @@ void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)
     gather->depth = depth;
     gather->column_count = depth - ends_in_sets;
     gather->count = gather->capacity = 0;
+    gather->group_share = 0.5;
 }
 
 static nj_status widen(nj_ctx *cx, nj_gather *gather, size_t capacity, unsigned column_count)
@@ -60,7 +63,10 @@ static nj_status flush_rows(nj_ctx *cx, nj_gather *gather, nj_key *const *column
 {
     nj_sorter *sorter = &gather->sorter;
     NJ_TRY(nj_sort_rows(cx, sorter, columns, gather->depth, gather->count));
-    gather->group_count = gather->count = nj_drop_repeats(cx, sorter, columns, gather->depth, gather->count);
+    gather->count = nj_drop_repeats(cx, sorter, columns, gather->depth, gather->count);
+    size_t group_count = 0;
+    for (size_t row = 0; row < gather->count; row++) group_count += sorter->breaks.items[row] + 1 < gather->depth;
+    gather->group_count = group_count;
     if (gather->fingers.count) {
         NJ_TRY(NJ_RESERVE(cx, sorter->spare, gather->count));
         uint32_t *marks = memcpy(sorter->spare.items, sorter->breaks.items, gather->count * sizeof *marks);
@@ -146,7 +152,9 @@ nj_status nj_gather_flush(nj_ctx *cx, nj_gather *gather, const nj_view *known)
     bool has_sets = gather->column_count < gather->depth;
     size_t total = 0;
     for (size_t row = 0; has_sets && row < gather->count; row++) total += gather->sets.items[row].count;
-    if (has_sets && gather->depth > 1 && total <= EXPANDED_MEAN * gather->count) {
+    size_t count = gather->count;
+    if (has_sets && gather->depth > 1 &&
+        (double)total <= (SET_ROWS + GROUP_ROWS * gather->group_share) * (double)count) {
         NJ_TRY(expand_sets(cx, gather, total));
         has_sets = false;
     }
@@ -155,6 +163,7 @@ nj_status nj_gather_flush(nj_ctx *cx, nj_gather *gather, const nj_view *known)
         columns[column] = nj_gather_column(gather, column);
     NJ_TRY(place_fingers(cx, gather, known));
     NJ_TRY(has_sets ? flush_sets(cx, gather, columns) : flush_rows(cx, gather, columns));
+    gather->group_share = (double)gather->group_count / (double)count;
     gather->count = 0;
     return NJ_OK;
 }

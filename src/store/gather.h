@@ -15,6 +15,7 @@ typedef struct nj_gather {
     unsigned depth, column_count; /* the last column is missing if rows end in sets */
     size_t count, capacity;
     size_t group_count;  /* distinct prefixes in the last flush */
+    double group_share;  /* that, over its number of rows */
     NJ_VEC(nj_key) keys; /* column after column, `capacity` each */
     NJ_VEC(nj_set) sets;
     NJ_VEC(nj_set) group, known;
