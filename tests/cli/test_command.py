@@ -66,7 +66,9 @@ class Command(CommandTest):
         with open("/dev/full", "wb") as full:
             for arguments in (["-D-", "p.dl"], ["small.dl"], ["--help"]):
                 message = self.command(*arguments, status=1, stdout=full).stderr
-                self.assertEqual(message, "natterjack: error: cannot write to standard output: No space left on device\n")
+                self.assertEqual(
+                    message, "natterjack: error: cannot write to standard output: No space left on device\n"
+                )
 
     def test_profile(self):
         self.write("p.dl", CHAIN)

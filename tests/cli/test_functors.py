@@ -43,7 +43,9 @@ class Functors(CommandTest):
         self.assertRegex(message, r"p\.dl:\d+:\d+: error\[missing-functor\].*libbroken\.so")
 
     def test_null_is_no_result(self):
-        program = ".functor name_of_one(x: number): symbol\n.decl n(x: number)\nn(1). n(2).\n.decl r(s: symbol)\n.output r\n"
+        program = (
+            ".functor name_of_one(x: number): symbol\n.decl n(x: number)\nn(1). n(2).\n.decl r(s: symbol)\n.output r\n"
+        )
         self.write("guarded.dl", program + "r(@name_of_one(x)) :- n(x), x < 2.")
         self.write("bare.dl", program + "r(@name_of_one(x)) :- n(x).")
         self.command("guarded.dl", "-L", WORDS[64])

@@ -15,7 +15,9 @@ class Launcher(CommandTest):
         includes = '.include "declarations.dl"\n' * 2 + '#include "rule.dl"\n'
         self.write("build/p.dl", f'#define TEXT "{SHELL_TEXT}"\n{includes}.input a\n.output r\n')
         engine = shutil.copy(ENGINE, self.folder / "build")
-        self.command("-MSTEP=1", "-Iinclude", "--word-size=32", "-o", "made", "p.dl", engine=engine, cwd=self.folder / "build")
+        self.command(
+            "-MSTEP=1", "-Iinclude", "--word-size=32", "-o", "made", "p.dl", engine=engine, cwd=self.folder / "build"
+        )
         self.assertFalse((self.folder / "build/r.csv").exists())
         copy = shutil.copy(self.folder / "build/made", self.folder / "copy")
         shutil.rmtree(self.folder / "build")
@@ -25,7 +27,9 @@ class Launcher(CommandTest):
         self.assertEqual(self.read("in/r.csv"), f"-2147483648\t{SHELL_TEXT}\n")
 
     def test_its_flags_are_defaults_and_its_libraries_are_found_from_anywhere(self):
-        self.write("p.dl", ".functor halve(x: float): float\n.decl a, r(x: float)\n.input a\n.output r\nr(@halve(x)) :- a(x).")
+        self.write(
+            "p.dl", ".functor halve(x: float): float\n.decl a, r(x: float)\n.input a\n.output r\nr(@halve(x)) :- a(x)."
+        )
         self.write("work/first/a.facts", "3\n")
         self.write("work/second/a.facts", "5\n")
         (self.folder / "lib").symlink_to(BUILD / "tests/words64")

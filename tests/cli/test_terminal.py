@@ -33,7 +33,12 @@ class Terminal(CommandTest):
         streams = {"stdin": side, "stdout": side, "stderr": side} | streams
         environment = os.environ | {"TERM": "xterm"}
         process = subprocess.Popen(
-            [ENGINE, "p.dl"], cwd=self.folder, env=environment, start_new_session=True, preexec_fn=take_terminal, **streams
+            [ENGINE, "p.dl"],
+            cwd=self.folder,
+            env=environment,
+            start_new_session=True,
+            preexec_fn=take_terminal,  # noqa: PLW1509 (these tests start no threads)
+            **streams,
         )
         os.close(side)
         self.addCleanup(process.wait)
@@ -74,7 +79,7 @@ class Terminal(CommandTest):
         self.assertRegex(process.communicate(timeout=TIMEOUT_SECONDS)[1].decode(), r"\Ap\.dl:4:1: error\[interrupted\]")
 
     def test_sigterm_leaves_no_part_of_a_file(self):
-        program = '.decl n(x: number)\nn(x) :- x = range(0, 5000000).\n.output n(compress=true)\n'
+        program = ".decl n(x: number)\nn(x) :- x = range(0, 5000000).\n.output n(compress=true)\n"
         process = self.start(program, stderr=subprocess.PIPE)
         while os.listdir(self.folder) == ["p.dl"] and process.poll() is None:
             time.sleep(0.005)
