@@ -2,7 +2,7 @@
 
 /* Projecting a variable away removes duplicates, by a factor that samples of single relations cannot tell. */
 static const double SURVIVING_SHARE = 0.5, STAGE_NS = 1500, STORE_ROW_NS = 1;
-enum { SPLIT_PAYBACK = 8 };
+enum { SPLIT_PAYBACK = 16 };
 
 static nj_status forecast_whole(nj_cost_request *request, const nj_node *join)
 {
@@ -152,7 +152,7 @@ static nj_status split_join(nj_rewriter *rewriter, const nj_node *const *bound, 
         if (literals->children[i]->op == NJ_LOGIC && literals->children[i]->arg == NJ_LOGIC_PRINT) return NJ_OK;
     NJ_TRY(forecast_whole(request, join));
     bool always = planning->scratch->cx->host->tiny_pieces && planning->round % 2 == 0;
-    if (!always && request->whole.cost * (double)(planning->round + 1) < SPLIT_PAYBACK * nj_planning_cost(join))
+    if (!always && request->whole.cost * (double)(planning->round + 1) < SPLIT_PAYBACK * request->whole.greedy_cost)
         return NJ_OK;
 
     splitting s = {

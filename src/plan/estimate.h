@@ -23,6 +23,7 @@ typedef struct nj_forecast {
     const nj_node *join;
     const nj_node *plan; /* ORDERED */
     double cost, rows;
+    double greedy_cost; /* of the quickest search for a plan */
     nj_stage last_stage;
     const double *distinct; /* by output column */
     const unsigned *layers; /* the output column of each layer */

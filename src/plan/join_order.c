@@ -6,15 +6,16 @@
 #include <assert.h>
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
-static const double EMIT_NS = 2, OPEN_SET_NS = 5, FILTER_SET_NS = 15, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
+static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
                     HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25;
 /* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
 static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
-/* Chunks, sorts and threads all divide work by the first column, and cannot if it has few values. */
-static const double FEW_ROOTS = 16, UNDIVIDED_NS = 25;
+/* Chunks, sorts and threads all divide work by the first column, and cannot if too many rows share a value. */
+static const double MOST_ROWS_PER_ROOT = 8192, UNDIVIDED_NS = 25;
 static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2, REACHED_ONCE = 1.5;
-static const double SEARCH_START_NS = 4000, SEARCH_STEP_NS = 200;
-static const double OPEN_RANGE = 1e9; /* unsigned values that are known only to lie below another */
+static const double SEARCH_START_NS = 4000, SEARCH_STEP_NS = 300;
+static const double SEARCH_SHARE = 0.05; /* of the cost of a greedy plan, that may go on looking for a better one */
+static const double OPEN_RANGE = 1e9;    /* unsigned values that are known only to lie below another */
 
 enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
 
@@ -191,7 +192,8 @@ static void pay_for_index(const search *s, state *st, unsigned c)
         if ((int)st->columns[s->first_column[c] + level] == estimate->leaf_column &&
             level + 1 < used_columns(&s->graph.conjuncts[c]))
             due = estimate->build_cost;
-    if (p->first_distinct > 0 && p->first_distinct < FEW_ROOTS) due += UNDIVIDED_NS * estimate->rows;
+    if (p->first_distinct > 0 && estimate->rows > MOST_ROWS_PER_ROOT * p->first_distinct)
+        due += UNDIVIDED_NS * estimate->rows;
     st->cost += due - p->paid;
     p->paid = due;
 }
@@ -375,7 +377,7 @@ static double sink_cost(const search *s, const state *st)
                        ? s->outputs->children[0] == first || s->outputs->count == 1
                        : count_outputs(s, st->order[0]) &&
                              (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
-    if (ordered && s->outputs->count > 1 && st->domains[st->order[0]] < FEW_ROOTS)
+    if (ordered && s->outputs->count > 1 && st->rows > MOST_ROWS_PER_ROOT * st->domains[st->order[0]])
         return ORDERED_SINK_NS + UNDIVIDED_NS;
     return ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS;
 }
@@ -613,12 +615,6 @@ static nj_status describe(const search *s, const state *best, nj_forecast *forec
     return forecast->plan ? NJ_OK : NJ_NOMEM;
 }
 
-double nj_planning_cost(const nj_node *join)
-{
-    double literal_count = join->children[1]->count;
-    return 2000 + 1500 * literal_count * literal_count;
-}
-
 nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_forecast *forecast)
 {
     search s = {.planning = planning,
@@ -626,12 +622,14 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
                 .outputs = join->children[0],
                 .form = (nj_output_form)join->arg};
     const state *best = NULL;
+    double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;
     NJ_TRY(prepare(&s, join));
     NJ_TRY(run_beam(&s, 1, &best));
     assert(best);
-    double affordable = best->cost * (double)(planning->round + 1) / nj_planning_cost(join) / 4;
+    double greedy_cost = *planning->own_cost - cost_before;
+    double affordable = SEARCH_SHARE * best->cost * (double)(planning->round + 1) / greedy_cost;
     if (affordable >= 2) NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
-    *forecast = (nj_forecast){.join = join};
+    *forecast = (nj_forecast){.join = join, .greedy_cost = greedy_cost};
     return describe(&s, best, forecast);
 }

@@ -19,7 +19,4 @@ typedef enum nj_output_form {
 /* Searches harder the more the join is likely to cost. The forecast lives in the planning's scratch. */
 NJ_MUST_USE nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_forecast *forecast);
 
-/* What planning a join of this size costs, in nanoseconds: plans that cost less are not worth improving. */
-double nj_planning_cost(const nj_node *join);
-
 #endif
