@@ -111,11 +111,13 @@ static nj_status take_census(nj_arena *arena, census *c, const nj_syntax *syntax
     return NJ_OK;
 }
 
-/* Adds to `list` each variable below `item` whose index is from `first` up to `end`, once. */
+/* Adds to `list` each variable below `item` whose index is from `first` up to `end`, once. The values of a range
+ * are not told apart unless they are given a name. */
 static nj_status collect(nj_rule *rule, nj_item *item, unsigned first, unsigned end, nj_items *list)
 {
     for (uint32_t i = 0; i < item->count; i++) NJ_TRY(collect(rule, item->children[i], first, end, list));
-    if (item->form != NJ_SYN_VARIABLE || item->variable->index < first || item->variable->index >= end) return NJ_OK;
+    if (item->form != NJ_SYN_VARIABLE || item->syntax->form == NJ_SYN_RANGE) return NJ_OK;
+    if (item->variable->index < first || item->variable->index >= end) return NJ_OK;
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i]->variable == item->variable) return NJ_OK;
     return NJ_ARENA_PUSH(rule->arena, *list, item);
