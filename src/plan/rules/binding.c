@@ -140,6 +140,12 @@ bool nj_binds(nj_rewriter *w, const nj_node *formula, const nj_nodes *given, con
     return nj_solve(w, formula, &known) && nj_has_all(&known, wanted);
 }
 
+bool nj_stands_alone(nj_rewriter *w, const nj_node *formula, const nj_nodes *wanted)
+{
+    return !nj_holds(w->program, formula, NJ_HOLDS_PARTIAL | NJ_HOLDS_GENERATOR) &&
+           nj_binds(w, formula, &(nj_nodes){0}, wanted);
+}
+
 nj_nodes nj_context(nj_rewriter *w, const nj_nodes *literals, const nj_nodes *wanted, nj_nodes *known)
 {
     nj_solver solver = {.w = w};

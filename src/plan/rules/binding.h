@@ -25,6 +25,9 @@ bool nj_solve(nj_rewriter *w, const nj_node *formula, nj_nodes *known);
 /* Whether, with `given` known, all of the formula can be evaluated and it binds `wanted` on every branch. */
 bool nj_binds(nj_rewriter *w, const nj_node *formula, const nj_nodes *given, const nj_nodes *wanted);
 
+/* Whether it can do so with nothing given, safely and in proportion to what is stored. */
+bool nj_stands_alone(nj_rewriter *w, const nj_node *formula, const nj_nodes *wanted);
+
 /* Of `literals`, those that can be evaluated, with as few subqueries as it takes to bind `wanted`. It leaves out ORs,
  * and what may not be run twice. `known` gets the variables that they bind. */
 nj_nodes nj_context(nj_rewriter *w, const nj_nodes *literals, const nj_nodes *wanted, nj_nodes *known);

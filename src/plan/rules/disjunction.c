@@ -161,8 +161,7 @@ static void name_one(nj_rewriter *w, const nj_node *rule, const nj_node *disjunc
     if (shared.count > NJ_MAX_ARITY) return;
 
     nj_nodes context = {0}, known = {0};
-    if (!is_union_of_atoms(w, disjunction) || nj_holds(w->program, disjunction, NJ_HOLDS_PARTIAL) ||
-        !nj_binds(w, disjunction, &known, &shared)) {
+    if (!is_union_of_atoms(w, disjunction) || !nj_stands_alone(w, disjunction, &shared)) {
         context = nj_context(w, &safe, &shared, &known);
         if (!nj_binds(w, disjunction, &known, &shared)) return;
     }
@@ -235,7 +234,7 @@ static const nj_node *name_bodies(nj_rewriter *w, namer *n, const nj_node *liter
             nj_add_vars(w, &columns, scope->children[NJ_AT_INNER]);
             nj_add_vars(w, &columns, scope->children[NJ_AT_VALUE]);
         }
-        if (n->is_gated || !nj_binds(w, body, &known, &columns) || nj_holds(w->program, body, NJ_HOLDS_PARTIAL)) {
+        if (n->is_gated || !nj_stands_alone(w, body, &columns)) {
             nj_add_all(w, &context, &n->context);
             nj_add_all(w, &context, around);
             context = nj_context(w, &context, &outer, &known);

@@ -52,7 +52,7 @@ static bool needs_domain(nj_rewriter *w, const nj_node *scope, const nj_nodes *s
     if (solved->count && nj_holds(w->program, scope, NJ_HOLDS_PARTIAL)) return true;
     size_t atom_count = 0;
     for (uint32_t i = 0; i < body->count; i++) atom_count += body->children[i]->op == NJ_ATOM;
-    return outer.count && (atom_count != 1 || !nj_binds(w, body, &(nj_nodes){0}, &outer));
+    return outer.count && (atom_count != 1 || !nj_stands_alone(w, body, &outer));
 }
 
 /* A variable to hold the result, which may have become a constant or one of the subquery's own inputs. */

@@ -123,8 +123,7 @@ static void define_best(nj_rewriter *w, tracker *t, const nj_node *rule, const n
     const nj_node *best = nj_map_get(bests, aggregate), *body = nj_body(aggregate);
     if (!best) return;
     nj_nodes group = nj_outer_vars(w, aggregate), literals = {0};
-    if (!nj_binds(w, body, &(nj_nodes){0}, &group) || nj_holds(w->program, body, NJ_HOLDS_PARTIAL))
-        literals = context_of(w, rule, aggregate);
+    if (!nj_stands_alone(w, body, &group)) literals = context_of(w, rule, aggregate);
     nj_add(w, &literals, body);
     uint32_t last = best->count - 1;
     const nj_node *offer = nj_with_child(w, best, last, aggregate->children[NJ_AT_VALUE]);
