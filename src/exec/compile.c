@@ -284,7 +284,7 @@ static nj_status choose_sources(compiler *c, unsigned var, nj_step *step, nj_num
     size_t smallest = SIZE_MAX;
     for (uint64_t i = 0, least = UINT64_MAX; !chosen->count && i < roots.count; i++) {
         const nj_access *access = c->readings[roots.items[i]].access;
-        uint64_t rows = 2 * nj_relation_count(access->relation, access->age) + (access->age != NJ_DELTA_ROWS);
+        uint64_t rows = nj_root_weight(access->relation, access->age);
         smallest = rows < least ? i : smallest;
         least = NJ_MIN(rows, least);
     }

@@ -15,6 +15,13 @@ typedef struct nj_plan {
     double cost, spent;
 } nj_plan;
 
+typedef struct nj_realised {
+    const nj_node *node;
+    uint64_t ranking; /* of the inputs by size */
+    nj_pipeline *pipeline;
+    struct nj_join *rest;
+} nj_realised;
+
 typedef struct nj_input {
     nj_relation *relation;
     struct nj_part *part; /* NULL for an atom */
@@ -26,6 +33,7 @@ typedef struct nj_join {
     const nj_node *node; /* a PROJECT whose `arg` is an nj_output_form */
     NJ_VEC(nj_input) inputs;
     NJ_VEC(nj_plan) plans;
+    NJ_VEC(nj_realised) realised;
     double misfit_cost;   /* spent on plans that were chosen for other sizes, or cost more than expected */
     double planning_cost; /* of the last plan */
     nj_stage last_stage;  /* of the last run, if that was long enough to learn from */

@@ -157,6 +157,12 @@ struct nj_sink {
     nj_status (*finish)(nj_sink *sink, nj_runner *runner);
 };
 
+/* Of several literals at their roots, the lightest proposes. A delta wins a tie, as it is likely to shrink. */
+static inline uint64_t nj_root_weight(const nj_relation *relation, nj_age age)
+{
+    return 2 * nj_relation_count(relation, age) + (age != NJ_DELTA_ROWS);
+}
+
 /* Compiles an ORDERED plan of `join` into `arena`. */
 NJ_MUST_USE nj_status nj_pipeline_compile(const nj_evaluation *evaluation, const nj_planning *planning, nj_arena *arena,
                                           const nj_node *join, const nj_node *plan, nj_pipeline **out);

@@ -49,16 +49,37 @@ static fit fit_of(const nj_join *join, const nj_plan *plan)
     return result;
 }
 
-static nj_status realise(nj_engine *engine, const nj_join *join, nj_plan *plan)
+/* A pipeline also depends on which inputs are the smaller, since their roots propose. */
+static uint64_t ranking_of(const nj_join *join)
 {
-    if (plan->node->op == NJ_PROJECT) {
-        for (size_t i = 0; i < join->plans.count; i++)
-            if (join->plans.items[i].node == plan->node) plan->rest = join->plans.items[i].rest;
-        return plan->rest ? NJ_OK : nj_join_of(engine, plan->node, &plan->rest);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < join->inputs.count; i++)
+        for (size_t j = 0; j < i; j++)
+            hash = 3 * hash + (nj_root_weight(join->inputs.items[i].relation, join->inputs.items[i].age) <
+                               nj_root_weight(join->inputs.items[j].relation, join->inputs.items[j].age));
+    return hash;
+}
+
+/* Gives the plan its pipeline or its rest. They are kept, so that planning again and again takes no more memory. */
+static nj_status realise(nj_engine *engine, nj_join *join, nj_plan *plan)
+{
+    nj_realised found = {plan->node, plan->node->op == NJ_PROJECT ? 0 : ranking_of(join), NULL, NULL};
+    for (size_t i = 0; i < join->realised.count; i++)
+        if (join->realised.items[i].node == found.node && join->realised.items[i].ranking == found.ranking)
+            found = join->realised.items[i];
+    if (!found.pipeline && !found.rest) {
+        if (plan->node->op == NJ_PROJECT) {
+            NJ_TRY(nj_join_of(engine, plan->node, &found.rest));
+        } else {
+            NJ_TRY(nj_pipeline_compile(engine->evaluation, &engine->planning, &engine->arena, join->node, plan->node,
+                                       &found.pipeline));
+            NJ_TRY(NJ_PUSH(engine->cx, engine->pipelines, found.pipeline));
+        }
+        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, join->realised, found));
     }
-    NJ_TRY(nj_pipeline_compile(engine->evaluation, &engine->planning, &engine->arena, join->node, plan->node,
-                               &plan->pipeline));
-    return NJ_PUSH(engine->cx, engine->pipelines, plan->pipeline);
+    plan->pipeline = found.pipeline;
+    plan->rest = found.rest;
+    return NJ_OK;
 }
 
 /* The new plan replaces `*plan`, or if that is NULL is added, in place of the oldest if there are too many. */
