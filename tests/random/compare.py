@@ -9,12 +9,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from generate import SIZES, generate
 from naive import NoAnswer, evaluate
+from sabotage import RELATION, sabotaged
 from shrink import shrink
 from syntax import COMPOUND, files, row_text
 
@@ -142,14 +143,26 @@ def shrunk_case(engine, program, budget, run, failure):
     return failure.details + "".join(f"--- {header}\n{body}" for header, body in sections.items())
 
 
+def announce(seed, kind, options):
+    command = [sys.argv[0], "--engine", str(options.engine), "--seed", str(seed), "--count", "1"]
+    command += ["--size", options.size] if options.size else []
+    print(f"=== seed {seed}: {kind}\nTo repeat: {shlex.join(command)}", flush=True)
+
+
 def passes(engine, seed, options):
     program, rows, budget = generate(seed, options.size)
-    for run in engine.random_runs(program, seed):
+    runs = list(engine.random_runs(program, seed))
+    for run in runs:
         if failure := engine.failure(program, rows, run):
-            command = [sys.argv[0], "--engine", str(options.engine), "--seed", str(seed), "--count", "1"]
-            command += ["--size", options.size] if options.size else []
-            print(f"=== seed {seed}: {failure.kind}\nTo repeat: {shlex.join(command)}", flush=True)
+            announce(seed, failure.kind, options)
             print(failure.details if options.no_shrink else shrunk_case(engine, program, budget, run, failure))
+            return False
+    if faulty := sabotaged(program, rows, budget, seed):
+        run = replace(runs[seed % len(runs)], outputs=frozenset([RELATION]), counted=frozenset())
+        failure = engine.failure(faulty, {RELATION: ()}, run)
+        if not failure or not failure.kind.startswith("error[undefined-result]"):
+            announce(seed, "a division by zero was not reported", options)
+            print(failure.details if failure else "", *run.flags, "\n" + inputs(faulty, run)["program.dl"])
             return False
     return True
 
