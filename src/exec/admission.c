@@ -33,16 +33,14 @@ static void pick_columns(const nj_key *row, const unsigned *columns, unsigned co
     for (unsigned i = 0; i < count; i++) out[i] = row[columns[i]];
 }
 
-/* In order of content, each candidate is admitted unless an admitted row agrees with it on some domain. */
+/* In order of preference, each candidate is admitted unless an admitted row agrees with it on some domain. */
 static nj_status admit_choices(nj_engine *engine, nj_admission *a, nj_rows *admitted)
 {
     nj_ctx *cx = engine->cx;
     const nj_decl *decl = a->decl;
-    const nj_type *types[NJ_MAX_ARITY];
     assert(decl->arity);
-    for (unsigned i = 0; i < decl->arity; i++) types[i] = decl->columns[i].type;
-    NJ_TRY(nj_sort_by_content(cx, engine->program->values, types, decl->arity, a->candidates.items,
-                              a->candidates.count / decl->arity));
+    NJ_TRY(nj_sort_by_preference(cx, engine->program->values, decl, &a->heights, a->candidates.items,
+                                 a->candidates.count / decl->arity));
     if (!a->chosen && !(a->chosen = nj_alloc_zeroed(cx, decl->choice_domains.count, sizeof *a->chosen)))
         return NJ_NOMEM;
     nj_key key[NJ_MAX_ARITY];
@@ -159,6 +157,7 @@ void nj_admission_clear(nj_ctx *cx, nj_admission *a)
     for (size_t i = 0; a->chosen && i < a->decl->choice_domains.count; i++) nj_pile_clear(cx, &a->chosen[i]);
     nj_free(cx, a->chosen);
     nj_free(cx, a->candidates.items);
+    nj_free(cx, a->heights.items);
     nj_free(cx, a->members.items);
     nj_free(cx, a->slots.items);
     nj_free(cx, a->moved.items);

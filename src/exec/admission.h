@@ -4,6 +4,7 @@
 #define NJ_EXEC_ADMISSION_H
 
 #include "exec/engine.h"
+#include "exec/preference.h"
 
 /* A class is a ring of its members, which all name the same one of them. */
 typedef struct nj_member {
@@ -19,6 +20,7 @@ typedef struct nj_admission {
     nj_relation *relation;
     NJ_VEC(nj_key) candidates; /* row after row, in declared order */
     nj_pile *chosen;           /* by choice domain */
+    nj_heights heights;
     NJ_VEC(nj_member) members;
     NJ_VEC(uint32_t) slots, moved;
     uint64_t pair_count; /* of equivalent members */
