@@ -34,9 +34,11 @@ typedef struct nj_join {
     NJ_VEC(nj_input) inputs;
     NJ_VEC(nj_plan) plans;
     NJ_VEC(nj_realised) realised;
-    double misfit_cost;   /* spent on plans that were chosen for other sizes, or cost more than expected */
-    double planning_cost; /* of the last plan */
-    nj_stage last_stage;  /* of the last run, if that was long enough to learn from */
+    double misfit_cost;      /* spent on plans that were chosen for other sizes, or cost more than expected */
+    double planning_cost;    /* of the last plan */
+    double spent, last_cost; /* on all its runs, and on the last */
+    uint64_t last_delta_rows;
+    nj_stage last_stage; /* of the last run, if that was long enough to learn from */
 } nj_join;
 
 /* A PROJECT, GROUP or NUMBERING, and the relation that it is computed into. */

@@ -120,7 +120,11 @@ static nj_status prepare(nj_attempt *attempt)
         for (size_t i = 0; i < join->inputs.count; i++)
             if (!inputs[i].part && is_empty(&inputs[i])) return NJ_OK;
         for (size_t i = 0; i < join->inputs.count; i++) {
-            if (inputs[i].part) NJ_TRY(compute(attempt->engine, inputs[i].part));
+            nj_part *part = inputs[i].part;
+            if (part && !part->is_computed) {
+                NJ_TRY(compute(attempt->engine, part));
+                attempt->parts_cost += part->join ? part->join->last_cost : 0;
+            }
             if (is_empty(&inputs[i])) return NJ_OK;
         }
         NJ_TRY(nj_plan_choose(attempt, join));

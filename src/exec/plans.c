@@ -82,11 +82,31 @@ static nj_status realise(nj_engine *engine, nj_join *join, nj_plan *plan)
     return NJ_OK;
 }
 
-/* The new plan replaces `*plan`, or if that is NULL is added, in place of the oldest if there are too many. */
-static nj_status plan_afresh(nj_engine *engine, nj_join *join, nj_plan **plan)
+static uint64_t delta_rows_of(const nj_join *join)
 {
+    uint64_t rows = 1;
+    for (size_t i = 0; i < join->inputs.count; i++)
+        if (join->inputs.items[i].age == NJ_DELTA_ROWS)
+            rows += nj_relation_count(join->inputs.items[i].relation, NJ_DELTA_ROWS);
+    return rows;
+}
+
+/* This run is expected to cost what the last did, or more if its delta is larger. */
+static double horizon_of(const nj_attempt *attempt)
+{
+    const nj_join *join = attempt->whole;
+    if (!join->last_delta_rows) return 1;
+    double growth = NJ_MAX(1, (double)delta_rows_of(join) / (double)join->last_delta_rows);
+    return 1 + NJ_MIN(join->spent / (join->last_cost * growth), (double)attempt->engine->planning.round);
+}
+
+/* The new plan replaces `*plan`, or if that is NULL is added, in place of the oldest if there are too many. */
+static nj_status plan_afresh(const nj_attempt *attempt, nj_join *join, nj_plan **plan)
+{
+    nj_engine *engine = attempt->engine;
     nj_plan fresh = {.node = join->node, .shape = shape_of(join), .round = engine->planning.round};
     double cost_before = engine->planning_cost;
+    engine->planning.horizon = horizon_of(attempt);
     NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &fresh.node, &fresh.cost));
     NJ_TRY(realise(engine, join, &fresh));
     join->planning_cost = engine->planning_cost - cost_before;
@@ -124,7 +144,7 @@ nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
     if (best && (!suits || is_stale)) join->misfit_cost += best->cost * best_fit.growth;
     if (!best || join->misfit_cost > (double)nj_piece_size(engine->cx, PLANNING_SHARE, 0) * join->planning_cost) {
         best = suits ? best : NULL;
-        NJ_TRY(plan_afresh(engine, join, &best));
+        NJ_TRY(plan_afresh(attempt, join, &best));
         best_fit.scale = 1;
     }
     attempt->join = join;
@@ -174,6 +194,8 @@ static nj_status review(void *argument, const nj_runner *runner, bool *abandon)
     double share = runner->alone ? 1 : 1.0 / nj_worker_count(runner->cx), cost = 0;
     NJ_TRY(record_stages(attempt, runner, share, true, &(nj_stage){0}));
     const nj_node *other = attempt->whole->node;
+    engine->planning.horizon =
+        NJ_MIN(horizon_of(attempt), 1 + attempt->whole->spent * share / (WORK_NS * (double)runner->work));
     NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &other, &cost));
     bool is_same = other == attempt->plan->node || other == attempt->join->node;
     if (is_same && attempt->join != attempt->whole) {
@@ -205,6 +227,9 @@ nj_status nj_attempt_learn(nj_attempt *attempt)
     pipeline->reviewer = NULL;
     if (overrun > 0) attempt->whole->misfit_cost += overrun;
     if (overrun > 0 && attempt->join != attempt->whole) attempt->join->misfit_cost += overrun;
+    attempt->whole->last_cost = WORK_NS * (double)(totals->work + 1) + attempt->parts_cost;
+    attempt->whole->spent += attempt->whole->last_cost;
+    attempt->whole->last_delta_rows = delta_rows_of(attempt->whole);
     if (totals->work < TELLING_WORK) return NJ_OK;
     attempt->whole->last_stage = (nj_stage){0};
     return record_stages(attempt, totals, 1, pipeline->abandoned, &attempt->whole->last_stage);

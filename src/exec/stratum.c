@@ -262,6 +262,7 @@ nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
 {
     stratum_run s = {.engine = engine, .node = stratum};
     engine->evaluation->position->round = engine->planning.round = 0;
+    engine->planning.horizon = 1;
     nj_status rc = run(&s);
     for (size_t i = 0; i < s.member_count; i++) {
         nj_admission_clear(engine->cx, &s.members[i].admission);

@@ -99,10 +99,10 @@ static nj_status consider(splitting *s, const nj_nodes *kept, nj_output_form for
     first.rows = nj_experience_correct(&planning.experience, first.last_stage, first.rows * SURVIVING_SHARE);
     first.rows = NJ_MAX(1, first.rows);
     double cost = STAGE_NS + first.cost + first.rows * STORE_ROW_NS;
-    if (!nj_changes_by_round(&planning, part)) cost /= (double)planning.round + 1; /* it is computed once and kept */
+    if (!nj_changes_by_round(&planning, part)) cost /= planning.horizon; /* it is computed once and kept */
     if (cost >= s->best_cost) return NJ_OK;
     planning.forecast = &first;
-    NJ_TRY(nj_order_join(&planning, rest, &second));
+    if (s->graph.vars.count <= NJ_LONG_BODY_VARS) NJ_TRY(nj_order_join(&planning, rest, &second));
     if (cost + second.cost >= s->best_cost) return NJ_OK;
     s->best = rest;
     s->best_cost = cost + second.cost;
@@ -152,8 +152,7 @@ static nj_status split_join(nj_rewriter *rewriter, const nj_node *const *bound, 
         if (literals->children[i]->op == NJ_LOGIC && literals->children[i]->arg == NJ_LOGIC_PRINT) return NJ_OK;
     NJ_TRY(forecast_whole(request, join));
     bool always = planning->scratch->cx->host->tiny_pieces && planning->round % 2 == 0;
-    if (!always && request->whole.cost * (double)(planning->round + 1) < SPLIT_PAYBACK * request->whole.greedy_cost)
-        return NJ_OK;
+    if (!always && request->whole.cost * planning->horizon < SPLIT_PAYBACK * request->whole.greedy_cost) return NJ_OK;
 
     splitting s = {
         .planning = planning, .join = join, .best = join, .best_cost = always ? INFINITY : request->whole.cost};

@@ -25,7 +25,7 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
     double row_ns = share * (SORT_NS + SORT_COLUMN_NS * (double)estimate->conjunct->terms.count),
            cost = NJ_MIN(SORT_CALL_NS + rows * row_ns, INSERT_NS * (rows + 1));
     if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
-    cost /= (double)planning->round + 1;
+    cost /= planning->horizon;
     if (!estimate->relation) return cost;
     if (!estimate->relation->indexes.count) return FIRST_ORDER_SHARE * cost;
     return cost + UPKEEP_FACTOR * row_ns * (double)nj_relation_count(estimate->relation, NJ_DELTA_ROWS);

@@ -9,7 +9,10 @@
 typedef struct nj_planning {
     nj_program *program;
     nj_arena *scratch;
-    uint64_t round; /* of the recursion; as many more are expected, and an index is paid for over those */
+    uint64_t round; /* of the recursion */
+    /* Over how many runs like this one an index or a kept part is paid for. As much work is expected as has been done.
+     */
+    double horizon;
     /* The relation behind a stored literal; those that are not atoms have been computed. */
     nj_relation *(*relation_of)(void *user, const nj_node *core);
     void *user;

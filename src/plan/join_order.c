@@ -628,8 +628,9 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
     NJ_TRY(run_beam(&s, 1, &best));
     assert(best);
     double greedy_cost = *planning->own_cost - cost_before;
-    double affordable = SEARCH_SHARE * best->cost * (double)(planning->round + 1) / greedy_cost;
-    if (affordable >= 2) NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
+    double affordable = SEARCH_SHARE * best->cost * planning->horizon / greedy_cost;
+    if (affordable >= 2 && s.graph.vars.count <= NJ_LONG_BODY_VARS)
+        NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
     *forecast = (nj_forecast){.join = join, .greedy_cost = greedy_cost};
     return describe(&s, best, forecast);
 }

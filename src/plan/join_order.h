@@ -9,6 +9,8 @@
 
 #include "plan/estimate.h"
 
+enum { NJ_LONG_BODY_VARS = 24 }; /* past here, searches are greedy */
+
 typedef enum nj_output_form {
     NJ_ANY_ORDER,
     NJ_SAME_LEAF, /* the last output stays last */

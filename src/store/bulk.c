@@ -3,6 +3,8 @@
 #include "base/pool.h"
 #include "store/gather.h"
 
+#include <assert.h>
+
 enum {
     RANGE_ROWS = 1 << 14,
     LEAST_RANGE_ROWS = 1 << 11,
@@ -132,7 +134,7 @@ static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
 {
     size_t range_count = NJ_MIN(job->rows->count / nj_piece_size(cx, RANGE_ROWS, 10) + 1, MOST_RANGES);
     if (nj_worker_count(cx) > 1)
-        range_count = NJ_MAX(range_count, NJ_MIN(job->rows->count / LEAST_RANGE_ROWS, 2 * nj_worker_count(cx)));
+        range_count = NJ_MAX(range_count, NJ_MIN(job->rows->count / LEAST_RANGE_ROWS, (size_t)2 * nj_worker_count(cx)));
     size_t block_count = job->rows->blocks.count;
     if (range_count > 1) NJ_TRY(sample_limits(cx, job, range_count));
     NJ_TRY(NJ_PUSH(cx, job->limits, INT64_MAX));
@@ -154,6 +156,7 @@ static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
 
 nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, unsigned layer_count, nj_run *out)
 {
+    assert(layer_count);
     unsigned in_order[NJ_MAX_ARITY];
     for (unsigned level = 0; level < layer_count; level++) in_order[level] = level;
     bulk_job job = {.rows = rows, .columns = columns ? columns : in_order, .depth = layer_count};

@@ -13,14 +13,15 @@ static bool fits(const nj_set *column, const nj_key *keys, size_t count)
 }
 
 /* A column that was once wide stays so, lest every stray value begin another block. */
-static nj_status add_block(nj_ctx *cx, nj_rows *rows, const nj_key *const *columns, size_t from, size_t row_count)
+static nj_status add_block(nj_ctx *cx, nj_rows *rows, const nj_key *const *columns, unsigned arity, size_t from,
+                           size_t row_count)
 {
     const nj_block *last = rows->blocks.count ? rows->blocks.items[rows->blocks.count - 1] : NULL;
     size_t capacity = NJ_MAX(NJ_MAX(rows->count / 4, row_count), LEAST_BLOCK_ROWS);
     capacity = NJ_MIN(capacity, nj_piece_size(cx, MOST_BLOCK_ROWS, 16));
     nj_set shapes[NJ_MAX_ARITY];
-    size_t header_bytes = sizeof(nj_block) + rows->arity * sizeof(nj_set), bytes = header_bytes;
-    for (unsigned i = 0; i < rows->arity; i++) {
+    size_t header_bytes = sizeof(nj_block) + arity * sizeof(nj_set), bytes = header_bytes;
+    for (unsigned i = 0; i < arity; i++) {
         shapes[i] = last ? last->columns[i] : (nj_set){.base = nj_narrow_base(columns[i][from])};
         if (cx->host->wide_keys || !fits(&shapes[i], columns[i] + from, row_count)) shapes[i] = nj_wide_set(NULL, 0);
         bytes += capacity << (2 + shapes[i].shape);
@@ -30,7 +31,7 @@ static nj_status add_block(nj_ctx *cx, nj_rows *rows, const nj_key *const *colum
     if (!block) return NJ_NOMEM;
     *block = (nj_block){0, (uint32_t)capacity};
     char *data = (char *)block + header_bytes;
-    for (unsigned i = 0; i < rows->arity; i++) {
+    for (unsigned i = 0; i < arity; i++) {
         block->columns[i] = (nj_set){data, shapes[i].base, 0, shapes[i].shape};
         data += capacity << (2 + shapes[i].shape);
     }
@@ -40,16 +41,17 @@ static nj_status add_block(nj_ctx *cx, nj_rows *rows, const nj_key *const *colum
 
 nj_status nj_rows_append(nj_ctx *cx, nj_rows *rows, const nj_key *const *columns, size_t row_count)
 {
+    unsigned arity = rows->arity;
     for (size_t done = 0; done < row_count;) {
         nj_block *block = rows->blocks.count ? rows->blocks.items[rows->blocks.count - 1] : NULL;
         size_t count = block ? NJ_MIN(row_count - done, block->capacity - block->count) : 0;
-        for (unsigned i = 0; count && i < rows->arity; i++)
+        for (unsigned i = 0; count && i < arity; i++)
             if (!fits(&block->columns[i], columns[i] + done, count)) count = 0;
         if (!count) {
-            NJ_TRY(add_block(cx, rows, columns, done, NJ_MIN(row_count - done, MOST_BLOCK_ROWS)));
+            NJ_TRY(add_block(cx, rows, columns, arity, done, NJ_MIN(row_count - done, MOST_BLOCK_ROWS)));
             continue;
         }
-        for (unsigned i = 0; i < rows->arity; i++) {
+        for (unsigned i = 0; i < arity; i++) {
             const nj_key *restrict keys = columns[i] + done;
             void *end = (void *)nj_array_slice(&block->columns[i], block->count, block->count).data;
             if (block->columns[i].shape == NJ_WIDE)

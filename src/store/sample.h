@@ -7,7 +7,7 @@
 typedef struct nj_tally {
     uint64_t columns_hash;
     uint32_t distinct, seen_once;
- uint64_t collisions; /* pairs of rows that agree */
+    uint64_t collisions; /* pairs of rows that agree */
 } nj_tally;
 
 /* Empty when zeroed. */
@@ -30,7 +30,8 @@ typedef struct nj_degree {
     double crowded; /* over the rows, which is what a join meets if popular values are popular on both sides */
 } nj_degree;
 
-NJ_MUST_USE nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count, nj_degree *out);
+NJ_MUST_USE nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *columns, unsigned count,
+                                       nj_degree *out);
 
 /* The share of rows that have these keys in these columns; never zero. */
 double nj_sample_matching(const nj_sample *sample, const unsigned *columns, const nj_key *keys, unsigned count);
