@@ -163,8 +163,8 @@ nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, n
         if (!has_order) NJ_TRY(order_as_planned(engine->cx, relation, attempt.plan));
         nj_attempt_watch(&attempt);
         NJ_TRY(nj_run_into_pile(engine->cx, pipeline, engine->runners, attempt.cost > LONG_NS,
-                                dead ? NULL : nj_relation_primary(relation), &engine->view,
-                                dead ? dead : &relation->fresh));
+                                dead ? NULL : nj_relation_primary(relation->superset ? relation->superset : relation),
+                                &engine->view, dead ? dead : &relation->fresh));
         NJ_TRY(nj_attempt_learn(&attempt));
         if (!pipeline->abandoned) return NJ_OK;
         if (!has_order) nj_relation_clear(engine->cx, relation);

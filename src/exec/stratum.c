@@ -20,7 +20,8 @@ struct member {
     NJ_VEC(rule_run *) readers; /* the rules that its delta sets off */
     nj_column_votes *votes;
     nj_pile dead;
-    bool is_active; /* it has a delta or fresh rows */
+    member *closure; /* if it is the base of one */
+    bool is_active;  /* it has a delta or fresh rows */
 };
 
 typedef struct stratum_run {
@@ -100,10 +101,26 @@ static nj_status run_readers(stratum_run *s, uint32_t removes)
     return NJ_OK;
 }
 
+/* A base's new rows go straight to its closure, and those that the closure has just found for itself leave the base. */
+static nj_status feed_closure(stratum_run *s, member *base)
+{
+    nj_ctx *cx = s->engine->cx;
+    nj_pile *ours = &base->admission.relation->fresh, *theirs = &base->closure->admission.relation->fresh;
+    if (ours->runs.count) NJ_TRY(nj_pile_compact(cx, ours));
+    if (ours->runs.count && theirs->runs.count) {
+        NJ_TRY(nj_pile_compact(cx, theirs));
+        NJ_TRY(nj_pile_subtract(cx, ours, theirs->runs.items));
+    }
+    if (ours->row_count) activate(s, base->closure);
+    return nj_pile_share(cx, theirs, ours);
+}
+
 static nj_status end_round(stratum_run *s)
 {
     nj_engine *engine = s->engine;
     uint64_t added = 0;
+    for (size_t i = 0; i < s->active.count; i++)
+        if (s->members[s->active.items[i]].closure) NJ_TRY(feed_closure(s, &s->members[s->active.items[i]]));
     for (size_t i = 0; i < s->active.count; i++) {
         nj_admission *admission = &s->members[s->active.items[i]].admission;
         if (nj_needs_admission(admission->decl)) NJ_TRY(nj_admit(engine, admission));
@@ -152,6 +169,13 @@ static nj_status choose_order(stratum_run *s, member *m)
     return NJ_OK;
 }
 
+static bool copies_base(const stratum_run *s, const nj_node *rule, const nj_node *delta)
+{
+    const member *base = member_of(s, delta);
+    return base->admission.decl->closure == rule->children[0]->arg + 1 && rule->children[1]->count == 1 &&
+           !memcmp(rule->children[0]->children, delta->children, delta->count * sizeof(const nj_node *));
+}
+
 static nj_status set_up(stratum_run *s)
 {
     nj_engine *engine = s->engine;
@@ -177,7 +201,14 @@ static nj_status set_up(stratum_run *s)
         const nj_node *rule = s->node->children[i], *delta = delta_atom(rule);
         s->rules[i - 1] = (rule_run){rule, member_of(s, rule->children[0]), &s->joins[i - 1]};
         s->removes |= (rule->traits & NJ_REMOVES) != 0;
-        if (delta) NJ_TRY(NJ_ARENA_PUSH(arena, member_of(s, delta)->readers, &s->rules[i - 1]));
+        if (delta && copies_base(s, rule, delta)) {
+            member *base = member_of(s, delta);
+            base->closure = s->rules[i - 1].head;
+            base->admission.relation->superset = base->closure->admission.relation;
+            votes[base - s->members] = base->votes = base->closure->votes;
+        } else if (delta) {
+            NJ_TRY(NJ_ARENA_PUSH(arena, member_of(s, delta)->readers, &s->rules[i - 1]));
+        }
     }
     if (s->node->traits & NJ_RECURSIVE) nj_layout_vote(&engine->planning, s->node, engine->member_numbers, votes);
     return NJ_OK;
@@ -267,6 +298,7 @@ nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
     for (size_t i = 0; i < s.member_count; i++) {
         nj_admission_clear(engine->cx, &s.members[i].admission);
         nj_pile_clear(engine->cx, &s.members[i].dead);
+        s.members[i].admission.relation->superset = NULL;
     }
     nj_engine_end_stratum(engine);
     return rc;

@@ -31,7 +31,7 @@ static void vote_for_leaf(const ballot *b, const nj_node *rule, uint32_t head_co
         const nj_node *literal = body->children[i];
         if (literal->op == NJ_NOT || !nj_node_contains(literal, var)) continue;
         if (!nj_is_stored(literal) && (literal->op != NJ_COMPARE || literal->arg == NJ_EQ)) return;
-        if (!is_growing_atom(b, literal)) {
+        if (!is_growing_atom(b, literal) || b->planning->program->relations.items[literal->arg]->closure) {
             fixed_count += nj_is_stored(literal);
             continue;
         }
@@ -72,6 +72,9 @@ static void vote(const ballot *b, const nj_node *rule, bool is_first_step)
 {
     const nj_node *head = rule->children[0], *body = rule->children[1];
     unsigned variant_count = 0;
+    if (body->count == 1 && body->children[0]->op == NJ_ATOM &&
+        b->planning->program->relations.items[body->children[0]->arg]->closure)
+        return;
     if (rule->traits & NJ_REMOVES) vote_for_rivals(b, head, body);
     for (uint32_t i = 0; i < body->count; i++) {
         if (!is_growing_atom(b, body->children[i])) continue;

@@ -29,6 +29,8 @@ typedef struct nj_decl {
     bool prints_size;
     bool is_inline, is_magic, is_eqrel;
     bool is_hidden; /* made by a rewrite */
+    /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */
+    int closure;
     /* Made by a rewrite for an eqrel. A row that is added says that two values are equivalent; the rows that are read
      * are (member, class). While the stratum runs a member may be in several classes, which are then equivalent. */
     bool is_partition;

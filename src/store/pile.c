@@ -154,6 +154,20 @@ static nj_status insert_row(nj_ctx *cx, void *pile, const nj_key *row)
     return nj_pile_insert(cx, pile, row);
 }
 
+nj_status nj_pile_share(nj_ctx *cx, nj_pile *pile, const nj_pile *other)
+{
+    nj_status rc = each_in_run(cx, &other->tail, insert_row, pile);
+    for (size_t at = 0; at < other->runs.count && rc == NJ_OK; at++) {
+        const nj_run *run = &other->runs.items[at];
+        nj_run copy = {0};
+        for (size_t i = 0; i < run->chunks.count && rc == NJ_OK; i++)
+            rc = nj_run_append(cx, &copy, nj_chunk_retain(run->chunks.items[i]));
+        if (rc == NJ_OK) rc = nj_pile_take_run(cx, pile, &copy);
+        nj_run_clear(cx, &copy);
+    }
+    return rc;
+}
+
 nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other)
 {
     for (size_t i = 0; i < other->runs.count; i++) NJ_TRY(nj_pile_take_run(cx, pile, &other->runs.items[i]));

@@ -24,6 +24,9 @@ NJ_MUST_USE nj_status nj_pile_take_run(nj_ctx *cx, nj_pile *pile, nj_run *run);
 /* The same for unsorted rows, which it takes; `columns` is as for nj_run_from_rows. */
 NJ_MUST_USE nj_status nj_pile_add_rows(nj_ctx *cx, nj_pile *pile, nj_rows *rows, const unsigned *columns);
 
+/* Adds the rows of `other`, sharing its chunks. */
+NJ_MUST_USE nj_status nj_pile_share(nj_ctx *cx, nj_pile *pile, const nj_pile *other);
+
 /* Moves all the rows of `other`. */
 NJ_MUST_USE nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other);
 

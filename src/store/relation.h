@@ -25,6 +25,7 @@ typedef struct nj_relation {
     nj_rows unsorted; /* the rows, until the first plan that reads them chooses the primary */
     NJ_VEC(nj_index *) indexes;
     nj_pile fresh;
+    struct nj_relation *superset; /* NULL, or one in the same order, whose rows are not to be added here */
     nj_sample sample, delta_sample;
 } nj_relation;
 

@@ -1,4 +1,4 @@
-/* Makes a transitive closure linear, so that it extends paths by an edge and not by a path. */
+/* Makes closures linear: a rule that closes a relation under a path need only extend the rows that other rules gave. */
 #include "plan/rules/graph.h"
 #include "plan/rules/hidden.h"
 #include "plan/rules/rules.h"
@@ -23,43 +23,103 @@ static bool composes(nj_rewriter *w, const nj_node *head, const nj_node *first, 
     return leaves && leaves == enters && leaves->op == NJ_VAR && !nj_has(&vars, leaves);
 }
 
-/* The relation's only recursive rule, if that composes the relation with itself. */
-static const nj_node *find_composition(nj_rewriter *w, const nj_graph *graph, const nj_component *component)
+/* A rule that closes its head's relation, and the atom of its body that may be confined to the other rules' rows. */
+typedef struct closure {
+    const nj_node *rule;
+    uint32_t step;
+} closure;
+
+static bool is_atom_of(const nj_node *literal, const nj_node *head)
 {
-    if (!component->is_recursive || component->is_fragile || component->member_count > 1) return NULL;
-    const nj_nodes *rules = &graph->relations[component->members[0]].rules;
-    const nj_node *found = NULL;
-    for (size_t i = 0; i < rules->count; i++) {
-        if (!nj_reads_component(graph, nj_body(rules->items[i]), component)) continue;
-        if (found) return NULL;
-        found = rules->items[i];
-    }
-    if (!found || nj_body(found)->count != 2) return NULL;
-    const nj_node *head = found->children[0], *first = nj_body(found)->children[0],
-                  *second = nj_body(found)->children[1];
-    if (first->op != NJ_ATOM || second->op != NJ_ATOM || first->arg != head->arg || second->arg != head->arg)
-        return NULL;
-    return composes(w, head, first, second) ? found : NULL;
+    return literal->op == NJ_ATOM && literal->arg == head->arg;
 }
 
-static void add_linear_rules(nj_rewriter *w, const nj_nodes *old_rules, const nj_node *composition, nj_nodes *rules)
+/* Whether it is `x != z` for the two ends of the path, which every simple path passes. */
+static bool parts_ends(const nj_node *literal, const nj_node *head, const nj_node *first, const nj_node *second)
 {
-    const nj_node *head = composition->children[0], *body = nj_body(composition);
+    if (literal->op != NJ_COMPARE || literal->arg != NJ_NE) return false;
+    const nj_node *left = literal->children[0], *right = literal->children[1];
+    return left->op == NJ_VAR && right->op == NJ_VAR && nj_node_contains(head, left) && nj_node_contains(head, right) &&
+           nj_node_contains(first, left) != nj_node_contains(first, right) &&
+           nj_node_contains(second, left) != nj_node_contains(second, right);
+}
+
+static closure as_composition(nj_rewriter *w, const nj_node *rule)
+{
+    const nj_node *head = rule->children[0], *body = nj_body(rule);
+    if (body->count < 2 || body->count > 3) return (closure){0};
+    const nj_node *first = body->children[0], *second = body->children[1];
+    if (!is_atom_of(first, head) || !is_atom_of(second, head) || !composes(w, head, first, second) ||
+        (body->count == 3 && !parts_ends(body->children[2], head, first, second)))
+        return (closure){0};
+    /* The atom that holds the head's earlier column stays, however the variables are named. */
+    uint32_t column = 0;
+    while (first->children[column] == second->children[column]) column++;
+    return (closure){rule, first->children[column] == head->children[column]};
+}
+
+static bool is_transitive(nj_rewriter *w, const nj_graph *graph, const nj_node *atom)
+{
+    if (atom->op != NJ_ATOM || atom->count != 2 || !nj_component_of(graph, atom) ||
+        nj_component_of(graph, atom)->is_fragile)
+        return false;
+    const nj_nodes *rules = &graph->relations[atom->arg].rules;
+    for (size_t i = 0; i < rules->count; i++)
+        if (nj_body(rules->items[i])->count == 2 && as_composition(w, rules->items[i]).rule) return true;
+    return false;
+}
+
+/* Whether the atoms are q(a, ys), q(b, ys) and p(a, b) or p(b, a). */
+static bool inherits(nj_rewriter *w, const nj_node *head, const nj_node *source, const nj_node *path)
+{
+    uint32_t changed = 0, change_count = 0;
+    for (uint32_t i = 0; i < head->count; i++)
+        if (source->children[i] != head->children[i]) {
+            changed = i;
+            change_count++;
+        }
+    if (change_count != 1 || nj_vars_of(w, head).count != head->count || nj_vars_of(w, source).count != head->count)
+        return false;
+    return nj_node_contains(path, head->children[changed]) && nj_node_contains(path, source->children[changed]);
+}
+
+static closure as_inheritance(nj_rewriter *w, const nj_graph *graph, const nj_node *rule)
+{
+    const nj_node *head = rule->children[0], *body = nj_body(rule);
+    for (uint32_t step = 0; body->count == 2 && step < 2; step++) {
+        const nj_node *source = body->children[step], *path = body->children[!step];
+        if (is_atom_of(source, head) && !is_atom_of(path, head) && is_transitive(w, graph, path) &&
+            inherits(w, head, source, path))
+            return (closure){rule, step};
+    }
+    return (closure){0};
+}
+
+static closure find_closure(nj_rewriter *w, const nj_graph *graph, const nj_vertex *relation)
+{
+    closure found = {0};
+    if (!relation->component || relation->component->is_fragile) return found;
+    for (size_t i = 0; i < relation->rules.count && !found.rule; i++)
+        found = as_composition(w, relation->rules.items[i]);
+    for (size_t i = 0; i < relation->rules.count && !found.rule; i++)
+        found = as_inheritance(w, graph, relation->rules.items[i]);
+    return found;
+}
+
+static void add_linear_rules(nj_rewriter *w, const nj_nodes *old_rules, closure found, nj_nodes *rules)
+{
+    const nj_node *head = found.rule->children[0], *body = nj_body(found.rule);
     int64_t relation = head->arg;
     int64_t base =
         nj_has_given_rows(nj_decl_of(w, head)) ? nj_move_given_rows(w, relation) : nj_hidden_twin(w, relation, "base");
+    w->program->relations.items[base]->closure = (int)relation + 1;
     for (size_t i = 0; i < old_rules->count; i++) {
         const nj_node *rule = old_rules->items[i];
-        if (rule != composition) nj_add(w, rules, nj_with_child(w, rule, 0, nj_atom_in(w, rule->children[0], base)));
+        if (rule != found.rule) nj_add(w, rules, nj_with_child(w, rule, 0, nj_atom_in(w, rule->children[0], base)));
     }
-    nj_add(w, rules, nj_copy_rule(w, composition->arg, relation, base));
-
-    /* The atom that holds the head's earlier column stays, however the variables are named. */
-    uint32_t column = 0;
-    while (body->children[0]->children[column] == body->children[1]->children[column]) column++;
-    uint32_t step = body->children[0]->children[column] == head->children[column];
-    nj_add(w, rules,
-           nj_with_child(w, composition, 1, nj_with_child(w, body, step, nj_atom_in(w, body->children[step], base))));
+    nj_add(w, rules, nj_copy_rule(w, found.rule->arg, relation, base));
+    const nj_node *step = nj_atom_in(w, body->children[found.step], base);
+    nj_add(w, rules, nj_with_child(w, found.rule, 1, nj_with_child(w, body, found.step, step)));
 }
 
 static nj_status linearize_closure(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
@@ -70,10 +130,10 @@ static nj_status linearize_closure(nj_rewriter *w, const nj_node *const *bound, 
     nj_nodes rules = {0};
     bool *is_done = NJ_NEW_ARRAY(w->scratch, bool, graph.relation_count);
     if (!is_done) return NJ_NOMEM;
-    for (const nj_component *at = graph.components; at < graph.components + graph.component_count; at++) {
-        const nj_node *composition = find_composition(w, &graph, at);
-        if (composition) add_linear_rules(w, &graph.relations[at->members[0]].rules, composition, &rules);
-        is_done[at->members[0]] = composition != NULL;
+    for (size_t id = 0; id < graph.relation_count; id++) {
+        closure found = find_closure(w, &graph, &graph.relations[id]);
+        if (found.rule) add_linear_rules(w, &graph.relations[id].rules, found, &rules);
+        is_done[id] = found.rule != NULL;
     }
     for (uint32_t i = 0; i < bound[0]->count; i++)
         if (!is_done[bound[0]->children[i]->children[0]->arg]) nj_add(w, &rules, bound[0]->children[i]);
