@@ -268,6 +268,42 @@ class ProgramMaker:
         ]
         self.add([p.relation, q.relation], [self.rule(*each, noise=0.1) for each in rules])
 
+    def composition(self, p, x, y, z):
+        """The rule that makes `p` transitive, or one that is much like it."""
+        filters = [[], [], [Compare(x, "!=", z)], [Compare(z, "!=", x)], [Compare(x, "!=", y)], [Compare(y, "!=", z)]]
+        if x.type in PLAIN:
+            filters.append([Compare(x, "<", z)])
+        return (p(x, z), p(x, y), p(y, z), *self.rng.choice(filters))
+
+    def closures(self):
+        """A closure among other recursive rules, and a relation that is carried along it."""
+        rng, nodes = self.rng, self.column()
+        carried = nodes if self.chance(0.6) else self.column()
+        (w, x, y, z), v = variables("wxyz", nodes[0]), Var("v", carried[0])
+        e, f, start = self.graph(nodes), self.graph(nodes), self.table(nodes, carried)
+        p = Scrambled(self, [nodes[0]] * 2, self.data.graph(nodes[1])[:2] * self.chance(0.2))
+        q = Scrambled(self, [nodes[0], carried[0]], self.data.rows([nodes[1], carried[1]])[:2] * self.chance(0.2))
+        steps = [
+            (q(x, v), p(x, y), q(y, v)),
+            (q(x, v), p(x, y), q(y, v)),
+            (q(y, v), p(x, y), q(x, v)),
+            (q(x, v), p(x, y), q(y, v), Compare(x, "!=", v if v.type == x.type else y)),
+            (q(x, v), f(x, y), q(y, v)),
+        ]
+        more = [
+            self.composition(p, x, y, z),
+            (p(y, x), p(x, y)),
+            (p(x, x), f(x, Wildcard())),
+            (p(x, x), p(x, Wildcard())),
+            (p(w, z), p(x, y), f(x, w), f(y, z)),
+            (p(x, z), p(x, y), f(y, z)),
+        ]
+        feedback = [(p(x, y), q(x, v), start(y, v)), (p(x, z), q(x, v), q(y, v), f(y, z))]
+        closure = [(p(x, y), e(x, y)), self.composition(p, x, y, z), *rng.sample(more, rng.choice([0, 1, 1, 2]))]
+        carrying = [(q(x, v), start(x, v)), *rng.sample(steps, rng.choice([1, 1, 2]))]
+        rules = closure + carrying + rng.sample(feedback, rng.choice([0, 1, 1]))
+        self.add([p.relation, q.relation], [self.rule(*each, noise=0.05) for each in rules])
+
     def counter(self):
         """Many rounds of few rows."""
         type_name = self.rng.choice(NUMERIC)
@@ -390,6 +426,7 @@ class ProgramMaker:
             self.recursion: 4,
             self.flow: 5,
             self.classic: 3,
+            self.closures: 4,
             self.counter: 0.5,
             self.pattern: 3,
             self.intervals: 1,

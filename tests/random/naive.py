@@ -285,7 +285,7 @@ class Evaluator:
                 rows = ((a, c // a, c) for a in self.span(-abs(c), abs(c) + 1) if a)
             case _:
                 raise NoAnswer
-        return [row for row in rows if LOGIC[logic.name](*row) and low <= min(row) and max(row) <= high]
+        return {row for row in rows if LOGIC[logic.name](*row) and low <= min(row) and max(row) <= high}
 
     def aggregate_rows(self, aggregate, binding):
         """The result, with each choice of witnesses."""
