@@ -11,7 +11,10 @@ enum {
     GUIDE_WEIGHT = 4,  /* a root's directory validates faster than its keys intersect */
 
     INTERSECTION_WORK = 5,
-    FLAT_MEAN = 4, /* sets up to this size are cheaper to list and check value by value */
+    LONG_ARRAY = 32,
+    MOST_MARKED_WORDS = 1 << 17,
+    MARKS_PER_SEARCH = 8, /* keys marked or words cleared in the time of one search */
+    FLAT_MEAN = 4,        /* sets up to this size are cheaper to list and check value by value */
     SET_BYTES_PER_BATCH = 256 << 10
 };
 
@@ -19,6 +22,7 @@ typedef struct binder {
     nj_runner *runner;
     const nj_step *step;
     const nj_kernels *kernels;
+    nj_set_buffer *buffer;
     uint32_t *parents;
     nj_key *values;
     nj_set *sets; /* for each source a batch of them, and then the sink's */
@@ -37,6 +41,13 @@ size_t nj_bind_scratch_columns(const nj_step *step)
 static const nj_key *cursors_of(const binder *b, size_t source)
 {
     return nj_step_input(b->runner, b->step, 2 * (size_t)b->step->limited + source);
+}
+
+static inline const nj_set *validator_of(const binder *b, const nj_set *set)
+{
+    return b->buffer->bitmap.count && set->data == b->buffer->repeated.data && set->count == b->buffer->repeated.count
+               ? &b->buffer->bitmap
+               : set;
 }
 
 /* In a pass of its own, so that the cache misses of a whole batch overlap. Returns their total size. */
@@ -115,9 +126,10 @@ static size_t validate_sources(const binder *b, size_t count)
         size_t kept = 0;
         for (size_t at = 0; at < count; at++) {
             uint32_t row = b->parents[at], node = (uint32_t)from[row];
-            bool holds = source.continues ? nj_chunk_descend(nj_cursor_chunk(source.access, from[row]), source.level,
-                                                             &node, b->values[at])
-                                          : nj_set_contains(&sets[row], b->values[at]);
+            const nj_set *validator = validator_of(b, &sets[row]);
+            bool holds = (source.continues && validator == &sets[row]) || nj_set_contains(validator, b->values[at]);
+            if (holds && source.continues)
+                holds = nj_chunk_descend(nj_cursor_chunk(source.access, from[row]), source.level, &node, b->values[at]);
             keep_value(b, at, kept, cursor_count - source.continues);
             if (source.continues) cursors[kept] = nj_cursor_at(from[row], node);
             kept += holds;
@@ -162,9 +174,8 @@ static nj_status emit(binder *b)
 
 static nj_status buffer_for(const binder *b, size_t bytes, void **out)
 {
-    nj_set_buffer *buffer = &b->runner->set_buffers.items[b->step - b->runner->pipeline->steps.items];
-    NJ_TRY(NJ_RESERVE(b->runner->cx, *buffer, bytes / 8 + 1));
-    *out = buffer->items;
+    NJ_TRY(NJ_RESERVE(b->runner->cx, b->buffer->result, bytes / 8 + 1));
+    *out = b->buffer->result.items;
     return NJ_OK;
 }
 
@@ -231,7 +242,8 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
     NJ_TRY(buffer_for(b, bytes, &buffer));
     if (step->limited) set = b->kernels->clip(&set, low, high, buffer);
     for (size_t i = 0; i < step->bind.sources.count && set.count; i++)
-        if (i != proposer) set = b->kernels->filter(&set, &b->sets[i * b->batch_rows + row], true, buffer);
+        if (i != proposer)
+            set = b->kernels->filter(&set, validator_of(b, &b->sets[i * b->batch_rows + row]), true, buffer);
     *out = subtract_exclusions(b, row, set, buffer);
     *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
     return NJ_OK;
@@ -408,6 +420,35 @@ static nj_status walk_thin(binder *b, size_t row_count)
     return emit(b);
 }
 
+/* `offered` keys are about to be sought in the sources that do not propose. */
+static nj_status watch_for_repeats(const binder *b, size_t row_count, uint64_t offered)
+{
+    nj_set_buffer *buffer = b->buffer;
+    for (size_t i = 0; i < b->step->bind.sources.count; i++) {
+        const nj_set *set = &b->sets[i * b->batch_rows + row_count - 1];
+        if (i == b->proposer || set->shape > NJ_WIDE || set->count < nj_piece_size(b->runner->cx, LONG_ARRAY, 2) ||
+            set->data != set[-(ptrdiff_t)(row_count / 2)].data)
+            continue;
+        if (set->data != buffer->repeated.data) {
+            buffer->repeated = *set;
+            buffer->sought = buffer->bitmap.count = 0;
+            b->runner->has_repeated = true;
+        }
+        nj_marks marks = {.origin = nj_set_first(set) & ~INT64_C(63)};
+        marks.word_count = nj_distance(marks.origin, nj_set_last(set)) / 64 + 1;
+        buffer->sought += offered / 2;
+        if (buffer->bitmap.count || marks.word_count > MOST_MARKED_WORDS ||
+            MARKS_PER_SEARCH * buffer->sought < set->count + marks.word_count)
+            return NJ_OK;
+        NJ_TRY(NJ_RESERVE(b->runner->cx, buffer->marks, marks.word_count + NJ_SLACK_BYTES / 8));
+        marks.words = memset(buffer->marks.items, 0, 8 * marks.word_count);
+        b->kernels->mark(&marks, set, 1);
+        buffer->bitmap = (nj_set){marks.words, marks.origin, set->count, (uint32_t)marks.word_count << 2 | NJ_BITMAP};
+        return NJ_OK;
+    }
+    return NJ_OK;
+}
+
 static bool has_small_guide(const nj_step *step, uint64_t offered, size_t row_count)
 {
     for (size_t i = 0; i < step->bind.guides.count; i++) {
@@ -422,6 +463,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
     binder b = {.runner = runner,
                 .step = step,
                 .kernels = runner->cx->host->kernels,
+                .buffer = &runner->set_buffers.items[step - runner->pipeline->steps.items],
                 .parents = nj_step_parents(runner, step),
                 .values = nj_step_output(runner, step, 0),
                 .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count + 1),
@@ -446,6 +488,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         return nj_emit(runner, step, row_count, true);
     }
     runner->work += INTERSECTION_WORK * row_count;
+    NJ_TRY(watch_for_repeats(&b, row_count, least));
     b.is_flat = !b.is_split && least <= FLAT_MEAN * row_count;
     if (b.is_flat) return walk_source(&b, row_count);
     for (uint32_t row = 0; row < row_count; row++) NJ_TRY(bind_row(&b, row));

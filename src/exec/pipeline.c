@@ -110,6 +110,9 @@ static nj_status run_steps(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runner,
     NJ_TRY(NJ_RESERVE(cx, runner->memory, pipeline->memory_columns * (pipeline->batch_rows + NJ_COLUMN_SLACK)));
     while (runner->set_buffers.count < pipeline->steps.count)
         NJ_TRY(NJ_PUSH(cx, runner->set_buffers, (nj_set_buffer){0}));
+    for (size_t i = 0; runner->has_repeated && i < runner->set_buffers.count; i++)
+        runner->set_buffers.items[i].repeated.data = NULL;
+    runner->has_repeated = false;
     nj_status rc = pipeline->steps.items->run(runner, pipeline->steps.items, 1);
     if (rc == NJ_INTERRUPTED && atomic_load(&pipeline->abandoned)) rc = nj_check_interrupt(cx);
     return rc == NJ_OK ? pipeline->sink->finish(pipeline->sink, runner) : rc;
@@ -219,7 +222,10 @@ void nj_pipeline_clear(nj_ctx *cx, nj_pipeline *pipeline)
 
 void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
 {
-    for (size_t i = 0; i < runner->set_buffers.count; i++) nj_free(cx, runner->set_buffers.items[i].items);
+    for (size_t i = 0; i < runner->set_buffers.count; i++) {
+        nj_free(cx, runner->set_buffers.items[i].result.items);
+        nj_free(cx, runner->set_buffers.items[i].marks.items);
+    }
     for (size_t i = 0; i < NJ_COUNT(runner->set_arenas); i++) {
         runner->set_arenas[i].cx = cx;
         nj_arena_clear(&runner->set_arenas[i]);

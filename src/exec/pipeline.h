@@ -120,7 +120,13 @@ typedef struct nj_pipeline {
     atomic_bool abandoned;
 } nj_pipeline;
 
-typedef NJ_VEC(uint64_t) nj_set_buffer;
+/* A bind step's scratch. */
+typedef struct nj_set_buffer {
+    NJ_VEC(uint64_t) result, marks;
+    /* An array that validates row after row, and its copy as a bitmap once enough keys have been sought in it. */
+    nj_set repeated, bitmap;
+    uint64_t sought;
+} nj_set_buffer;
 
 /* One worker's scratch, kept from one pipeline to the next. Empty when zeroed. */
 struct nj_runner {
@@ -129,6 +135,8 @@ struct nj_runner {
     NJ_VEC(nj_key *) columns;
     NJ_VEC(nj_key) memory;
     NJ_VEC(nj_set_buffer) set_buffers; /* by step */
+    bool has_repeated;
+
     NJ_VEC(uint64_t) row_counts; /* by step: what it has emitted in this run, or for the sink the keys in its sets */
     uint64_t work, review_at;    /* in rows emitted, or their like */
     /* The positions of the split step's stream that this worker has reached and claimed. */
