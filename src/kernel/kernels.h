@@ -18,7 +18,7 @@ typedef struct nj_marks {
     nj_key origin;
 } nj_marks;
 
-enum { NJ_SMALL_SORT = 64, NJ_WIDEST_DIGIT = 11 };
+enum { NJ_SMALL_SORT = 64, NJ_WIDEST_DIGIT = 12 };
 
 typedef struct nj_kernels {
     const char *name;
@@ -87,7 +87,7 @@ static inline unsigned nj_bit_width(uint64_t value)
 /* The digit that sort_radix uses on that many items: its table should not outweigh them. */
 static inline unsigned nj_radix_digit_bits(size_t count)
 {
-    unsigned bits = nj_bit_width(count);
+    unsigned bits = nj_bit_width(count / 2);
     return bits < 6 ? 6 : bits > NJ_WIDEST_DIGIT ? NJ_WIDEST_DIGIT : bits;
 }
 

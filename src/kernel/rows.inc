@@ -37,34 +37,49 @@ static void pack_field(uint64_t *restrict items, const nj_key *keys, size_t coun
     for (size_t i = 0; i < count; i++) items[i] |= nj_distance(low, keys[i]) >> dropped << shift;
 }
 
+/* Counts each item's digit, and with `out`, puts the item at its digit's count. Where digits repeat, a processor makes
+ * each counter's load wait for all earlier stores; so a group of items loads first and stores together. */
+static inline __attribute__((always_inline)) void count_digits(const uint64_t *items, size_t count, unsigned shift,
+                                                               size_t mask, uint32_t *counters, uint64_t *out)
+{
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        uint64_t a = items[i], b = items[i + 1], c = items[i + 2], d = items[i + 3];
+        size_t digit_a = a >> shift & mask, digit_b = b >> shift & mask, digit_c = c >> shift & mask,
+               digit_d = d >> shift & mask;
+        uint32_t at_a = counters[digit_a], at_b = counters[digit_b] + (digit_b == digit_a);
+        uint32_t at_c = counters[digit_c] + (digit_c == digit_a) + (digit_c == digit_b);
+        uint32_t at_d = counters[digit_d] + (digit_d == digit_a) + (digit_d == digit_b) + (digit_d == digit_c);
+        counters[digit_a] = at_a + 1;
+        counters[digit_b] = at_b + 1;
+        counters[digit_c] = at_c + 1;
+        counters[digit_d] = at_d + 1;
+        if (!out) continue;
+        out[at_a] = a;
+        out[at_b] = b;
+        out[at_c] = c;
+        out[at_d] = d;
+    }
+    for (; i < count; i++) {
+        uint32_t at = counters[items[i] >> shift & mask]++;
+        if (out) out[at] = items[i];
+    }
+}
+
 static uint64_t *sort_radix(uint64_t *items, uint64_t *spare, size_t count, unsigned shift, unsigned bit_count)
 {
     unsigned widest = nj_radix_digit_bits(count), pass_count = (bit_count + widest - 1) / widest;
-    /* Each half has its own counters, so that a stretch of equal digits does not wait on one of them. */
-    uint32_t fronts[1 << NJ_WIDEST_DIGIT], backs[1 << NJ_WIDEST_DIGIT];
-    size_t half = count / 2;
+    uint32_t starts[1 << NJ_WIDEST_DIGIT];
     for (unsigned pass = 0; pass < pass_count; pass++) {
         unsigned digit_bits = (bit_count + pass) / pass_count;
         size_t mask = ((size_t)1 << digit_bits) - 1;
-        memset(fronts, 0, (mask + 1) * sizeof *fronts);
-        memset(backs, 0, (mask + 1) * sizeof *backs);
-        for (size_t i = 0; i < half; i++) {
-            fronts[items[i] >> shift & mask]++;
-            backs[items[half + i] >> shift & mask]++;
-        }
-        if (count % 2) backs[items[count - 1] >> shift & mask]++;
+        memset(starts, 0, (mask + 1) * sizeof *starts);
+        count_digits(items, count, shift, mask, starts, NULL);
         for (uint32_t digit = 0, start = 0; digit <= mask; digit++) {
-            uint32_t front_count = fronts[digit], back_count = backs[digit];
-            fronts[digit] = start;
-            backs[digit] = start + front_count;
-            start += front_count + back_count;
+            start += starts[digit];
+            starts[digit] = start - starts[digit];
         }
-        for (size_t i = 0; i < half; i++) {
-            uint64_t front = items[i], back = items[half + i];
-            spare[fronts[front >> shift & mask]++] = front;
-            spare[backs[back >> shift & mask]++] = back;
-        }
-        if (count % 2) spare[backs[items[count - 1] >> shift & mask]] = items[count - 1];
+        count_digits(items, count, shift, mask, starts, spare);
         uint64_t *sorted = spare;
         spare = items;
         items = sorted;
