@@ -92,11 +92,21 @@ nj_status nj_target_write(nj_ctx *cx, const nj_target *target, const nj_text *by
     return NJ_OK;
 }
 
+/* Renaming over a file makes ext4 start writing the new one to the disk, which takes longer than a small program's
+ * whole run. An exchange does not, and is as atomic; it fails if there is no old file. */
+static bool put_in_place(const char *hidden_path, const char *final_path)
+{
+#ifdef RENAME_EXCHANGE
+    if (renameat2(AT_FDCWD, hidden_path, AT_FDCWD, final_path, RENAME_EXCHANGE) == 0) return unlink(hidden_path) == 0;
+#endif
+    return rename(hidden_path, final_path) == 0;
+}
+
 nj_status nj_target_close(nj_ctx *cx, nj_target *target, nj_status rc)
 {
     if (target->descriptor >= 0 && close(target->descriptor) != 0 && rc == NJ_OK) rc = fail(cx, target->file);
     if (target->descriptor >= 0 && target->hidden_path.count) {
-        if (rc == NJ_OK && rename(target->hidden_path.items, target->final_path.items) != 0)
+        if (rc == NJ_OK && !put_in_place(target->hidden_path.items, target->final_path.items))
             rc = fail(cx, target->file);
         if (rc != NJ_OK) unlink(target->hidden_path.items);
     }
