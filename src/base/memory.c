@@ -5,6 +5,8 @@
 
 enum { HEADER_BYTES = 16 }; /* holds the block's size and keeps its alignment */
 
+enum { QUADRUPLED_BYTES = 8 << 10 }; /* small scratch arrays come and go, and should reach their size in few steps */
+
 static void *reallocate(const nj_host *host, void *block, size_t old_bytes, size_t new_bytes)
 {
     if (host->allocator) return host->allocator(host->allocator_user, block, old_bytes, new_bytes);
@@ -61,7 +63,8 @@ void nj_free(nj_ctx *cx, void *block)
 
 nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes)
 {
-    size_t grown = NJ_MAX(NJ_MAX(total, 8), *capacity + *capacity / 2);
+    size_t step = *capacity * item_bytes < QUADRUPLED_BYTES ? 3 * *capacity : *capacity / 2;
+    size_t grown = NJ_MAX(NJ_MAX(total, 8), *capacity + step);
     void *items = NULL;
     memcpy(&items, items_pointer, sizeof items);
     items = nj_resize(cx, items, grown, item_bytes);

@@ -156,10 +156,8 @@ nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
 static void enter_source(nj_stage *stage, const nj_source *source)
 {
     const nj_access *access = source->access;
-    unsigned column = access->columns.items[source->level];
-    if (access->core->op == NJ_ATOM && (!access->core->count || access->core->children[column]->op != NJ_VAR)) return;
     double rows = (double)nj_relation_count(access->relation, access->age);
-    nj_stage_enter(stage, access->core, column, nj_column_scale(access->core, rows));
+    nj_stage_enter(stage, access->core, access->columns.items, source->level, log(NJ_MAX(rows, 1)));
 }
 
 /* `share` is the part of the rows after the split that the runner has counted. */

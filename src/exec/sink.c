@@ -2,11 +2,13 @@
 
 #include "base/pool.h"
 
+#include <assert.h>
+
 /* Rows in order are flushed while they are in the cache. Others wait longer, so that more meet their duplicates, but
  * never for more memory than a share of what the relation holds. */
 enum {
     ORDERED_ROWS = 1 << 12,
-    LEAST_ROWS = 1 << 15,
+    LEAST_ROWS = 1 << 14,
     MOST_ROWS = 1 << 19,
     KNOWN_BYTES_PER_ROW = 256,
     SET_BYTES_PER_ROW = 64
@@ -106,6 +108,7 @@ static nj_status insert_one_by_one(const pile_sink *sink, nj_runner *runner)
 {
     nj_gather *gather = &runner->gather;
     nj_key row[NJ_MAX_ARITY];
+    assert(gather->depth);
     bool has_sets = gather->column_count < gather->depth;
     for (size_t i = 0; i < gather->count; i++) {
         for (unsigned column = 0; column < gather->column_count; column++)

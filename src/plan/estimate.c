@@ -34,7 +34,7 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
 static void price_indexes(const nj_planning *planning, nj_estimate *estimate, double rows)
 {
     const nj_index *primary = estimate->relation ? nj_relation_primary(estimate->relation) : NULL;
-    estimate->column_scale = nj_column_scale(estimate->conjunct->core, rows);
+    estimate->log_rows = log(NJ_MAX(rows, 1));
     estimate->build_cost = estimate->regroup_cost = build_cost(planning, estimate, rows, 1);
     estimate->leaf_column = primary ? (int)primary->columns[primary->depth - 1] : -1;
     estimate->run_count = 1;

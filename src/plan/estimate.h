@@ -37,9 +37,9 @@ typedef struct nj_estimate {
     nj_relation *relation; /* NULL for a forecast */
     const nj_forecast *forecast;
     nj_sample *sample;
-    double rows;         /* that match its constants */
-    double column_scale; /* see plan/experience.h */
-    double run_count;    /* that a lookup goes through */
+    double rows;      /* that match its constants */
+    double log_rows;  /* of all its rows */
+    double run_count; /* that a lookup goes through */
     /* Of an index that it lacks, for one run of the join: in general, and if its leaves can move whole. */
     double build_cost, regroup_cost;
     int leaf_column; /* -1 if it has no order yet */

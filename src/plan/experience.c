@@ -2,7 +2,7 @@
 
 static const double MEMORY = 0.5; /* the weight of earlier runs beside the last */
 
-static const double TRUSTED_LOG_SCALE = 1.5; /* this far from the sizes that it was learned at, a lesson counts half */
+static const double TRUSTED_LOG_SCALE = 3; /* this far from the sizes that it was learned at, a lesson counts half */
 static const double LEAST_ROWS = 1e-3;
 
 typedef struct nj_lesson {
@@ -11,12 +11,19 @@ typedef struct nj_lesson {
     double least_rate;        /* rows over scale, since then */
 } nj_lesson;
 
-double nj_column_scale(const nj_node *core, double rows)
+static bool holds_variable(const nj_node *core, unsigned column)
 {
-    const nj_node *terms = core->op == NJ_PROJECT ? core->children[0] : core;
-    unsigned var_count = 0;
-    for (uint32_t i = 0; i < terms->count; i++) var_count += terms->children[i]->op == NJ_VAR;
-    return log(NJ_MAX(rows, 1)) / NJ_MAX(var_count, 1);
+    const nj_node *terms = core->op == NJ_PROJECT ? core->children[0] : core->op == NJ_ATOM ? core : NULL;
+    return !terms || (terms->count && terms->children[column]->op == NJ_VAR);
+}
+
+void nj_stage_enter(nj_stage *stage, const nj_node *core, const unsigned *columns, unsigned level, double log_rows)
+{
+    if (!holds_variable(core, columns[level])) return;
+    stage->hash += nj_mix((uint64_t)(columns[level] + 1) << 32 | core->id);
+    while (level--)
+        if (holds_variable(core, columns[level])) return;
+    stage->log_scale += log_rows;
 }
 
 static nj_lesson *slot_of(const nj_experience *experience, uint64_t hash)

@@ -19,14 +19,8 @@ static inline void nj_stage_add(nj_stage *stage, const nj_node *node)
     stage->hash += nj_mix(node->id + 1);
 }
 
-/* What each column of a stored literal of that size adds to `log_scale`. */
-double nj_column_scale(const nj_node *core, double rows);
-
-static inline void nj_stage_enter(nj_stage *stage, const nj_node *core, unsigned column, double column_scale)
-{
-    stage->hash += nj_mix((uint64_t)(column + 1) << 32 | core->id);
-    stage->log_scale += column_scale;
-}
+/* Enters `columns[level]` of a stored literal, after those before it. */
+void nj_stage_enter(nj_stage *stage, const nj_node *core, const unsigned *columns, unsigned level, double log_rows);
 
 /* Empty when zeroed. */
 typedef struct nj_experience {

@@ -175,7 +175,7 @@ static nj_status enter_column(const search *s, state *st, unsigned c, double *sh
     }
     *fan_out = NJ_MIN(*fan_out, own.all);
     if (s->graph.conjuncts[c].negated) return NJ_OK;
-    nj_stage_enter(&st->stage, s->graph.conjuncts[c].core, columns[p->entered - 1], s->estimates[c].column_scale);
+    nj_stage_enter(&st->stage, s->graph.conjuncts[c].core, columns, p->entered - 1, s->estimates[c].log_rows);
     *share = matching_share(*fan_out, own.all, *domain);
     *domain = *domain ? NJ_MIN(*domain, own.all) : own.all;
     return NJ_OK;

@@ -1,8 +1,9 @@
 #include "store/pile.h"
 
 enum {
-    TAIL_ROWS = 128,
-    GROWTH = 2,                 /* a run is at least this many times the size of all those after it */
+    TAIL_ROWS = 64,
+    GROWTH = 2,                 /* a run is at least this many times the size of all those after it, */
+    LEAST_MERGED = 4,           /* or else there are too few of them to be worth a merge */
     MERGED_BYTES_PER_PROBE = 12 /* what a merge gets through in the time of one lookup */
 };
 
@@ -204,7 +205,7 @@ nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile)
     size_t first = pile->runs.count;
     for (uint64_t i = first, smaller_bytes = 0; i-- > 0; smaller_bytes += pile->runs.items[i].bytes)
         if (pile->runs.items[i].bytes < GROWTH * smaller_bytes) first = i;
-    NJ_TRY(merge_from(cx, pile, first));
+    if (pile->runs.count - first >= LEAST_MERGED) NJ_TRY(merge_from(cx, pile, first));
     pile->unsettled = false;
     return NJ_OK;
 }

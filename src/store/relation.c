@@ -19,17 +19,23 @@ static void drop_old(nj_ctx *cx, nj_index *index)
     index->has_old = false;
 }
 
-nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count)
+/* Writes the columns to `order`, and then those that they lack. */
+static void complete_order(const nj_relation *relation, const unsigned *columns, unsigned count, unsigned *order)
 {
-    unsigned order[NJ_MAX_ARITY];
     bool placed[NJ_MAX_ARITY] = {0};
     for (unsigned i = 0; i < count; i++) placed[order[i] = columns[i]] = true;
     for (unsigned column = 0; column < relation->arity; column++)
         if (!placed[column]) order[count++] = column;
+}
+
+nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count)
+{
+    unsigned order[NJ_MAX_ARITY];
+    complete_order(relation, columns, count, order);
     nj_index *primary = NULL;
-    NJ_TRY(add_index(cx, relation, order, count, &primary));
+    NJ_TRY(add_index(cx, relation, order, relation->arity, &primary));
     primary->has_old = primary->has_delta = true;
-    relation->fresh.depth = count;
+    relation->fresh.depth = relation->arity;
     return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
 }
 
@@ -61,13 +67,19 @@ nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *c
                             nj_index **out)
 {
     if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, columns, count));
+    /* An index without all the columns cannot lose a row, and would be made again in every round. */
+    unsigned depth = relation->loses_rows && age != NJ_DELTA_ROWS ? relation->arity : count;
     nj_index *index = NULL;
     for (size_t i = 0; i < relation->indexes.count && !(index && nj_index_is_ready(index, age)); i++) {
         nj_index *candidate = relation->indexes.items[i];
-        if (begins_with(candidate, columns, count) && (nj_index_is_ready(candidate, age) || candidate->depth == count))
+        if (begins_with(candidate, columns, count) && (nj_index_is_ready(candidate, age) || candidate->depth == depth))
             index = candidate;
     }
-    if (!index) NJ_TRY(add_index(cx, relation, columns, count, &index));
+    if (!index) {
+        unsigned order[NJ_MAX_ARITY];
+        complete_order(relation, columns, count, order);
+        NJ_TRY(add_index(cx, relation, order, depth, &index));
+    }
     *out = index;
     if (age != NJ_OLD_ROWS) NJ_TRY(require_delta(cx, relation, index));
     if (age == NJ_DELTA_ROWS) return NJ_OK;
@@ -129,7 +141,7 @@ void nj_relation_drop_secondaries(nj_ctx *cx, nj_relation *relation)
 
 nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation)
 {
-    relation->is_growing = false;
+    relation->is_growing = relation->loses_rows = false;
     nj_index *primary = nj_relation_primary(relation);
     while (primary && primary->delta.row_count + relation->fresh.row_count) NJ_TRY(nj_relation_advance(cx, relation));
     return NJ_OK;
@@ -145,6 +157,7 @@ static nj_status remove_from(nj_ctx *cx, nj_index *index, nj_pile *dead)
 nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead)
 {
     if (!dead->row_count) return NJ_OK;
+    relation->loses_rows = true;
     NJ_TRY(remove_from(cx, nj_relation_primary(relation), dead));
     for (size_t i = 1; i < relation->indexes.count; i++) {
         nj_index *index = relation->indexes.items[i];

@@ -22,6 +22,7 @@ typedef struct nj_index {
 typedef struct nj_relation {
     unsigned arity;
     bool is_growing;  /* otherwise each index is read as a single run */
+    bool loses_rows;  /* as it grows */
     nj_rows unsorted; /* the rows, until the first plan that reads them chooses the primary */
     NJ_VEC(nj_index *) indexes;
     nj_pile fresh;
