@@ -18,15 +18,37 @@ static rank rank_of(const nj_rewriter *w, const nj_node *subquery)
     return subquery->op == NJ_NOT ? FILTERS : DEFINES;
 }
 
-/* A subquery may be the guard of a call that may fail, so its domain does without that call if it can. */
+/* Keeps what can be solved, if that binds `wanted`. Unless they `may_list` values, logic relations stay only as tests.
+ */
+static bool keep_solvable(nj_rewriter *w, const nj_nodes *candidates, const nj_nodes *wanted, bool may_list,
+                          nj_nodes *kept)
+{
+    nj_solver solver = {.w = w};
+    nj_nodes tests = {0};
+    for (size_t i = 0; i < candidates->count; i++) {
+        const nj_node *literal = candidates->items[i];
+        bool is_test = !may_list && literal->op == NJ_LOGIC && nj_holds(w->program, literal, NJ_HOLDS_GENERATOR);
+        nj_add(w, is_test ? &tests : &solver.pending, literal);
+    }
+    nj_solver_run(&solver);
+    if (!nj_has_all(&solver.known, wanted)) return false;
+    for (size_t i = 0; i < tests.count; i++) {
+        nj_nodes vars = nj_vars_of(w, tests.items[i]);
+        if (nj_has_all(&solver.known, &vars)) nj_add(w, &solver.solved, tests.items[i]);
+    }
+    *kept = solver.solved;
+    return true;
+}
+
+/* A subquery may be the guard of a call that may fail, so its domain does without that call if it can.
+ * A logic relation should not then list all the values that the call's result might have had. */
 static void drop_partial_literals(nj_rewriter *w, nj_nodes *literals, const nj_nodes *wanted)
 {
     const nj_nodes all = *literals;
     for (size_t i = all.count; i--;) {
         if (!nj_has(literals, all.items[i]) || !nj_holds(w->program, all.items[i], NJ_HOLDS_PARTIAL)) continue;
-        nj_solver solver = {.w = w, .pending = nj_without(w, literals, all.items[i])};
-        nj_solver_run(&solver);
-        if (nj_has_all(&solver.known, wanted)) *literals = solver.solved;
+        nj_nodes rest = nj_without(w, literals, all.items[i]);
+        if (!keep_solvable(w, &rest, wanted, false, literals)) keep_solvable(w, &rest, wanted, true, literals);
     }
 }
 
