@@ -36,14 +36,24 @@ static const nj_node *rename_apart(nj_rewriter *w, const nj_node *node, void *na
 
 static const nj_node *expand(nj_rewriter *w, const nj_node *node, void *user);
 
-/* Adds the formula that holds when `rule` derives `atom`, unless their constants clash. */
+/* Whether the terms differ in a constant or a branch, and so can never be equal. */
+static bool clash(const nj_node *a, const nj_node *b)
+{
+    if (a->op != NJ_PACK || b->op != NJ_PACK) return a->op == NJ_CONST && b->op == NJ_CONST && a != b;
+    if (!nj_have_like_fields(a, b)) return true;
+    for (uint32_t i = 0; i < a->count; i++)
+        if (clash(a->children[i], b->children[i])) return true;
+    return false;
+}
+
+/* Adds the formula that holds when `rule` derives `atom`, unless their terms clash. */
 static void add_instance(nj_rewriter *w, inliner *in, const nj_node *atom, const nj_node *rule, nj_nodes *instances)
 {
     const nj_node *head = rule->children[0];
     nj_node_map names = {0};
     for (uint32_t i = 0; i < atom->count; i++) {
         const nj_node *parameter = head->children[i], *argument = atom->children[i];
-        if (parameter->op == NJ_CONST && argument->op == NJ_CONST && parameter != argument) return;
+        if (clash(parameter, argument)) return;
         if (parameter->op == NJ_VAR && nj_is_simple(argument) && !nj_map_get(&names, parameter))
             nj_put(w, &names, parameter, argument);
     }
