@@ -36,6 +36,11 @@ typedef struct grouping {
     nj_run spilled, *results;
 } grouping;
 
+static bool is_extreme(const grouping *g)
+{
+    return g->aggregator == NJ_MIN_OF || g->aggregator == NJ_MAX_OF;
+}
+
 static nj_key combine(const grouping *g, nj_key a, nj_key b)
 {
     if (g->aggregator == NJ_MIN_OF) return NJ_MIN(a, b);
@@ -94,12 +99,16 @@ static nj_status take(nj_sink *sink, nj_runner *runner, const nj_key *const *col
     nj_ctx *cx = runner->cx;
     folder *f = &g->folders[cx->worker];
     NJ_TRY(ready_folder(cx, g, f));
-    nj_key row[NJ_MAX_ARITY];
-    const nj_key *values = columns[g->group_count];
+    nj_key row[NJ_MAX_ARITY], extremes[NJ_BATCH_ROWS];
+    bool sets_hold_values = sets && is_extreme(g);
+    const nj_key *values = sets_hold_values ? extremes : columns[g->group_count];
+    for (size_t i = 0; sets_hold_values && i < row_count; i++)
+        extremes[i] = g->aggregator == NJ_MIN_OF ? nj_set_first(&sets[i]) : nj_set_last(&sets[i]);
     bool adds = g->aggregator <= NJ_SUM_OF;
     uint64_t flip = adds && g->kind == NJ_UNSIGNED ? (uint64_t)nj_key_of_unsigned(0) : 0;
     for (size_t start = 0, end = 1; start < row_count; start = end++) {
-        for (unsigned i = 0; i <= g->group_count; i++) row[i] = columns[i][start];
+        for (unsigned i = 0; i < g->group_count; i++) row[i] = columns[i][start];
+        row[g->group_count] = values[start];
         if (g->keeps_values) {
             for (uint32_t copies = sets ? sets[start].count : 1; copies; copies--) NJ_TRY(spill(cx, g, f, row, true));
             continue;
@@ -264,7 +273,9 @@ static nj_status make_join(const grouping *g, nj_part *part)
     for (uint32_t i = 0; i < g->group_count; i++)
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, group->count ? group->children[i] : zero));
     NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, g->node->children[1]));
-    return nj_join_new(engine, &outputs, g->node->children[4], NJ_EVERY_BINDING, &part->join);
+    /* Repeats do not change an extreme, and that of a set is at its end. */
+    return nj_join_new(engine, &outputs, g->node->children[4], is_extreme(g) ? NJ_SAME_ORDER : NJ_EVERY_BINDING,
+                       &part->join);
 }
 
 static nj_status spill_all(grouping *g, nj_part *part)

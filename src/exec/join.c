@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+enum { KEPT_GATHER_KEYS = 1 << 13 }; /* larger scratch does not outlast its stratum */
 static const double LONG_NS = 40000;
 
 nj_part *nj_part_find(const nj_engine *engine, const nj_node *node)
@@ -101,6 +102,9 @@ void nj_engine_end_stratum(nj_engine *engine)
         nj_relation_clear(engine->cx, &engine->parts.items[i]->relation);
     }
     for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
+    for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
+        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS)
+            nj_gather_clear(engine->cx, &engine->runners[i].gather);
     engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
     nj_experience_clear(engine->cx, &engine->planning.experience);
     nj_arena_reset(&engine->arena);

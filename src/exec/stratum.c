@@ -62,7 +62,11 @@ static nj_status make_join(stratum_run *s, rule_run *rule)
     NJ_TRY(nj_stored_terms(&engine->arena, &engine->program->algebra, rule->node->children[0], &terms));
     for (size_t i = 0; i < terms.count; i++)
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, terms.items[primary ? primary->columns[i] : i]));
-    return nj_join_new(engine, &outputs, rule->node->children[1], primary ? NJ_SAME_ORDER : NJ_ANY_ORDER, rule->join);
+    if (primary) return nj_join_new(engine, &outputs, rule->node->children[1], NJ_SAME_ORDER, rule->join);
+    nj_algebra *algebra = &engine->program->algebra;
+    const nj_node *join =
+        NJ_NODE(algebra, NJ_PROJECT, NJ_ANY_ORDER, nj_node_of(algebra, NJ_LIST, 0, &outputs), rule->node->children[1]);
+    return nj_join_of(engine, join ? nj_node_with_traits(algebra, join, NJ_DECLARED) : NULL, rule->join);
 }
 
 static nj_status run_rule(stratum_run *s, rule_run *rule)

@@ -67,6 +67,8 @@ typedef enum nj_trait {
     NJ_RECURSIVE = 1 << 2, /* RULE: runs in every round; STRATUM: has such rules */
     NJ_REMOVES = 1 << 3,   /* RULE: its head is deleted, after each round */
     NJ_SILENT = 1 << 4,    /* PROJECT: repeats literals of an outer join, which alone reports their errors */
+    NJ_DECLARED =
+        1 << 5, /* PROJECT: its columns are a relation's, whose readers are likely to want the first one first */
     NJ_FIRST_USER_TRAIT = 1 << 8
 } nj_trait;
 

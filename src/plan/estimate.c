@@ -2,7 +2,7 @@
 
 #include "store/transpose.h"
 
-static const double SORT_NS = 10, SORT_COLUMN_NS = 6, SORT_CALL_NS = 2500, INSERT_NS = 100;
+static const double SORT_NS = 12, SORT_COLUMN_NS = 8, SORT_CALL_NS = 2500, INSERT_NS = 100;
 static const double UNUSED_KEYS_FACTOR = 4; /* a bit matrix also spans the keys that do not occur */
 static const double ROWS_PER_LEAF_MOVED = 4, ROWS_PER_KEY_MOVED = 0.01; /* what moving a leaf costs, in sorted rows */
 static const double GROWING_RUNS = 3;

@@ -7,7 +7,8 @@
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
-                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25;
+                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25,
+                    LATER_REORDER_NS = 12;
 /* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
 static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
 /* Chunks, sorts and threads all divide work by the first column, and cannot if too many rows share a value. */
@@ -45,6 +46,7 @@ typedef struct search {
     nj_ctx *cx;
     const nj_node *outputs;
     nj_output_form form;
+    bool is_declared;
     nj_join_graph graph;
     nj_estimate *estimates;
     unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
@@ -280,18 +282,20 @@ typedef struct binding {
     unsigned source_count, root_count;
     double root_runs;
     double proposals, widest; /* per row, from the smallest and the largest source */
-    unsigned filter_count;    /* negations */
-    double share;             /* of them that the other sources validate */
+    double intersected; /* by mean sizes: sets are seldom all large at once, and listing one would cost more anyway */
+    unsigned filter_count; /* negations */
+    double share;          /* of them that the other sources validate */
     bool skips, skips_closing;
 } binding;
 
 static nj_status take_part(const search *s, state *st, unsigned c, bool has_index, unsigned length, binding *b)
 {
     NJ_TRY(seek_known(s, st, c, has_index, length - 1));
-    double share = 1, fan_out = 1, domain = st->domains[b->var];
+    double share = 1, fan_out = 1, domain = st->domains[b->var], prefixes = NJ_MAX(st->progress[c].distinct.all, 1);
     NJ_TRY(enter_column(s, st, c, &share, &fan_out));
     pay_for_index(s, st, c);
     b->widest = NJ_MAX(b->widest, fan_out);
+    b->intersected = NJ_MIN(b->intersected, st->progress[c].distinct.all / prefixes);
     bool is_root = length == 1 && s->graph.conjuncts[c].terms.count > 1;
     b->root_count += is_root;
     if (is_root) b->root_runs = NJ_MAX(b->root_runs, s->estimates[c].run_count);
@@ -377,9 +381,11 @@ static double sink_cost(const search *s, const state *st)
                        ? s->outputs->children[0] == first || s->outputs->count == 1
                        : count_outputs(s, st->order[0]) &&
                              (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
+    double reorder_ns =
+        s->is_declared && s->outputs->children[0] != first && s->outputs->count > 1 ? LATER_REORDER_NS : 0;
     if (ordered && s->outputs->count > 1 && st->rows > MOST_ROWS_PER_ROOT * st->domains[st->order[0]])
-        return ORDERED_SINK_NS + UNDIVIDED_NS;
-    return ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS;
+        return ORDERED_SINK_NS + UNDIVIDED_NS + reorder_ns;
+    return reorder_ns + (ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS);
 }
 
 /* Whether an atom that has a bound variable has an unbound one too, and so may yet reject the binding. */
@@ -400,7 +406,7 @@ static nj_status bind(const search *s, state *st, unsigned var, bool strict, out
 {
     *s->planning->own_cost += SEARCH_STEP_NS;
     offers computed = gather_offers(s, st, var);
-    binding b = {.var = var, .proposals = INFINITY, .share = computed.share};
+    binding b = {.var = var, .proposals = INFINITY, .intersected = INFINITY, .share = computed.share};
     if (computed.best != NJ_OFFER_ONE) {
         NJ_TRY(choose_sources(s, st, strict, &b));
         NJ_TRY(subtract_negations(s, st, var, strict, &b));
@@ -426,10 +432,10 @@ static nj_status bind(const search *s, state *st, unsigned var, bool strict, out
     unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
              seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
     double proposals = st->rows * b.proposals, rows = proposals * b.share, bitmap_ns = BIT_NS * st->domains[var];
-    st->cost +=
-        st->rows * (computed.cost + OPEN_SET_NS * set_count +
-                    (set_count - 1 + b.filter_count) * (FILTER_SET_NS + NJ_MIN(INTERSECT_NS * b.proposals, bitmap_ns) +
-                                                        HALVING_NS * log2(NJ_MAX(b.widest, 1))));
+    st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count +
+                            (set_count - 1 + b.filter_count) *
+                                (FILTER_SET_NS + NJ_MIN(INTERSECT_NS * NJ_MIN(b.intersected, b.proposals), bitmap_ns) +
+                                 HALVING_NS * log2(NJ_MAX(b.widest, 1))));
     nj_stage_add(&st->stage, s->graph.vars.items[var]);
     if (is_last && !checks && !seek_count && computed.best != NJ_OFFER_ONE &&
         (may_be_leaf(s, var) || !count_outputs(s, var))) {
@@ -620,7 +626,8 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
     search s = {.planning = planning,
                 .cx = planning->scratch->cx,
                 .outputs = join->children[0],
-                .form = (nj_output_form)join->arg};
+                .form = (nj_output_form)join->arg,
+                .is_declared = join->traits & NJ_DECLARED};
     const state *best = NULL;
     double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;

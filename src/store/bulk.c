@@ -6,7 +6,7 @@
 #include <assert.h>
 
 enum {
-    RANGE_ROWS = 1 << 14,
+    RANGE_KEYS = 1 << 15,
     LEAST_RANGE_ROWS = 1 << 11,
     MOST_RANGES = 1 << 11,
     SAMPLES_PER_RANGE = 8,
@@ -132,7 +132,9 @@ static nj_status sort_range(nj_ctx *cx, void *argument, size_t range)
 
 static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
 {
-    size_t range_count = NJ_MIN(job->rows->count / nj_piece_size(cx, RANGE_ROWS, 10) + 1, MOST_RANGES);
+    size_t range_count = NJ_MIN(
+        job->rows->count / nj_piece_size(cx, NJ_MAX(RANGE_KEYS / NJ_MAX(job->depth, 2), LEAST_RANGE_ROWS), 10) + 1,
+        MOST_RANGES);
     if (nj_worker_count(cx) > 1)
         range_count = NJ_MAX(range_count, NJ_MIN(job->rows->count / LEAST_RANGE_ROWS, (size_t)2 * nj_worker_count(cx)));
     size_t block_count = job->rows->blocks.count;
