@@ -108,9 +108,9 @@ static nj_status insert_one_by_one(const pile_sink *sink, nj_runner *runner)
 {
     nj_gather *gather = &runner->gather;
     nj_key row[NJ_MAX_ARITY];
-    assert(gather->depth);
     bool has_sets = gather->column_count < gather->depth;
     for (size_t i = 0; i < gather->count; i++) {
+        assert(gather->depth); /* it is 0 only until the first row */
         for (unsigned column = 0; column < gather->column_count; column++)
             row[column] = nj_gather_column(gather, column)[i];
         for (uint64_t at = 0, left = has_sets ? gather->sets.items[i].count : 1; left; left--) {

@@ -82,6 +82,18 @@ nj_status nj_estimate_init(const nj_planning *planning, const nj_conjunct *conju
     return NJ_OK;
 }
 
+/* A sample misses rare values, but an index that begins with the column has counted them. */
+static double counted_roots(const nj_estimate *estimate, unsigned column)
+{
+    uint64_t most = 0;
+    for (size_t i = 0; i < estimate->relation->indexes.count; i++) {
+        const nj_index *index = estimate->relation->indexes.items[i];
+        const nj_pile *pile = nj_age_read_by(estimate->conjunct->core) == NJ_DELTA_ROWS ? &index->delta : &index->old;
+        if (index->columns[0] == column) most = NJ_MAX(most, nj_pile_run(pile, 0)->root_count);
+    }
+    return (double)most;
+}
+
 nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const unsigned *columns, unsigned count,
                                nj_distinct *out)
 {
@@ -98,6 +110,7 @@ nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estimate, const un
     nj_degree degree;
     NJ_TRY(nj_sample_degree(cx, estimate->sample, all, all_count, &degree));
     *out = (nj_distinct){NJ_MAX(1, estimate->rows / degree.mean), NJ_MAX(1, estimate->rows / degree.crowded)};
+    if (all_count == 1) out->all = NJ_MAX(out->all, counted_roots(estimate, all[0]));
     return NJ_OK;
 }
 

@@ -1,15 +1,13 @@
 #include "store/sample.h"
 
-/* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. Past SLOWED_ROWS, c falls
- * towards 1. */
-enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, SLOWED_ROWS = 1024, COUNT_BITS = 24 };
+/* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
+enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24 };
 
 /* How many rows to pass over. */
 static uint64_t next_gap(nj_sample *sample)
 {
     if (sample->population <= WHOLE_ROWS) return 0;
-    double wanted = NJ_MAX(WHOLE_ROWS, ROWS_PER_ROOT * sqrt((double)sample->population));
-    double rate = NJ_MIN(wanted, SLOWED_ROWS + wanted / 4) / (double)sample->population;
+    double rate = NJ_MAX(WHOLE_ROWS, ROWS_PER_ROOT * sqrt((double)sample->population)) / (double)sample->population;
     double uniform = (double)((nj_mix(++sample->random) >> 11) + 1) * 0x1p-53;
     return (uint64_t)(log(uniform) / log1p(-rate));
 }
