@@ -120,8 +120,9 @@ static const nj_node *with_bests(nj_rewriter *w, tracker *t, const nj_node *rule
 /* Adds the rules of `best`, an atom of the aggregate's group and result. `bests` maps aggregates to such atoms. */
 static void define_best(nj_rewriter *w, tracker *t, const nj_node *rule, const nj_node *aggregate, nj_node_map *bests)
 {
-    const nj_node *best = nj_map_get(bests, aggregate), *body = nj_body(aggregate);
+    const nj_node *best = nj_map_get(bests, aggregate);
     if (!best) return;
+    const nj_node *body = nj_body(aggregate);
     nj_nodes group = nj_outer_vars(w, aggregate), literals = {0};
     if (!nj_stands_alone(w, body, &group)) literals = context_of(w, rule, aggregate);
     nj_add(w, &literals, body);
