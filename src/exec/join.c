@@ -103,8 +103,10 @@ void nj_engine_end_stratum(nj_engine *engine)
     }
     for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
     for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
-        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS)
+        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS) {
             nj_gather_clear(engine->cx, &engine->runners[i].gather);
+            nj_gather_clear(engine->cx, &engine->runners[i].received);
+        }
     engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
     nj_experience_clear(engine->cx, &engine->planning.experience);
     nj_arena_reset(&engine->arena);

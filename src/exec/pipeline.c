@@ -235,6 +235,7 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
     nj_free(cx, runner->columns.items);
     nj_free(cx, runner->memory.items);
     nj_gather_clear(cx, &runner->gather);
+    nj_gather_clear(cx, &runner->received);
     nj_run_clear(cx, &runner->run);
     nj_pile_clear(cx, &runner->output);
     *runner = (nj_runner){0};

@@ -148,7 +148,7 @@ struct nj_runner {
     nj_arena set_arenas[2];
     unsigned set_arena;
     size_t set_bytes;
-    nj_gather gather;
+    nj_gather gather, received; /* the second is for exec/exchange.h */
     nj_run run;
     bool is_writing; /* to the run */
     nj_key last_written;

@@ -1,6 +1,7 @@
 #include "exec/sink.h"
 
 #include "base/pool.h"
+#include "exec/exchange.h"
 
 #include <assert.h>
 
@@ -11,7 +12,9 @@ enum {
     LEAST_ROWS = 1 << 14,
     MOST_ROWS = 1 << 19,
     KNOWN_BYTES_PER_ROW = 256,
-    SET_BYTES_PER_ROW = 64
+    SET_BYTES_PER_ROW = 64,
+    EXCHANGED_ROWS = 1 << 10, /* fewer are not worth calling in other workers */
+    KEYS_PER_ROW = 32         /* in sets, that cost as much as a row */
 };
 
 typedef struct pile_sink {
@@ -124,15 +127,42 @@ static nj_status insert_one_by_one(const pile_sink *sink, nj_runner *runner)
     return NJ_OK;
 }
 
+static bool is_worth_exchanging(const nj_runner *runner)
+{
+    const nj_pipeline *pipeline = runner->pipeline;
+    if (nj_worker_count(runner->cx) == 1 || runner->gather.depth == 1 || (pipeline->ordered && runner->is_writing))
+        return false;
+    uint64_t keys = runner->row_counts.items[pipeline->steps.count - 1];
+    return runner->gather.count + keys / KEYS_PER_ROW >= nj_piece_size(runner->cx, EXCHANGED_ROWS, 4);
+}
+
 static nj_status finish(nj_sink *base, nj_runner *runner)
 {
     pile_sink *sink = (pile_sink *)base;
     if (runner->alone && !runner->is_writing && holds_few_rows(runner->cx, &runner->gather))
         return insert_one_by_one(sink, runner);
-    NJ_TRY(flush(sink, runner));
+    if (!is_worth_exchanging(runner)) NJ_TRY(flush(sink, runner));
     if (!runner->is_writing) return NJ_OK;
     runner->is_writing = false;
     return end_run(runner);
+}
+
+static nj_status collect(nj_ctx *cx, pile_sink *sink, nj_runner *runners)
+{
+    unsigned count = runners->alone ? 1 : nj_worker_count(cx);
+    size_t gathered = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (runners[i].output.row_count) NJ_TRY(nj_pile_absorb(cx, sink->pile, &runners[i].output));
+        gathered += runners[i].gather.count;
+    }
+    if (!gathered) return NJ_OK;
+    nj_run run = {0};
+    nj_status rc = nj_exchange(cx, runners, count, sink->known, &run, &sink->lookups);
+    if (rc == NJ_OK) rc = nj_pile_take_run(cx, sink->pile, &run);
+    nj_run_clear(cx, &run);
+    for (unsigned i = 0; i < count; i++)
+        if (runners[i].set_bytes) forget_sets(&runners[i]);
+    return rc;
 }
 
 nj_status nj_run_into_pile(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners, bool is_long, nj_index *known,
@@ -144,8 +174,8 @@ nj_status nj_run_into_pile(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners
     if (known) NJ_TRY(nj_index_show(cx, known, NJ_ALL_ROWS, true, view));
     for (size_t i = 0; i < view->count; i++) sink.known_bytes += view->items[i]->bytes;
     NJ_TRY(nj_pipeline_run(cx, pipeline, runners, &sink.sink, is_long));
+    NJ_TRY(collect(cx, &sink, runners));
     if (known && known->old.runs.count > 1) known->old.wasted_probes += sink.lookups * (known->old.runs.count - 1);
-    for (unsigned i = 0; i < (runners->alone ? 1 : nj_worker_count(cx)); i++)
-        if (runners[i].output.row_count) NJ_TRY(nj_pile_absorb(cx, pile, &runners[i].output));
+
     return NJ_OK;
 }
