@@ -76,7 +76,7 @@ static nj_status compute(nj_engine *engine, nj_part *part)
     nj_stage_add(&result, part->node);
     part->join->last_stage.hash = 0;
     return nj_experience_record(engine->cx, &engine->planning.experience, result,
-                                (double)nj_relation_count(&part->relation, NJ_ALL_ROWS), false);
+                                (double)nj_relation_count(&part->relation, NJ_ALL_ROWS), NJ_COUNTED);
 }
 
 nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out)

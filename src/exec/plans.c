@@ -12,6 +12,7 @@ enum {
     MOST_ABANDONED = 8
 };
 static const double WORK_NS = 4, OVERRUN = 2;
+static const double DOUBTED_SHARE = 0.1; /* even a plan that goes as expected is looked at again in the end */
 
 static uint64_t size_of(const nj_input *input)
 {
@@ -150,6 +151,7 @@ nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
     attempt->join = join;
     attempt->plan = best;
     best->spent += attempt->cost = best->cost * best_fit.scale;
+    if (join == attempt->whole) attempt->whole_cost = attempt->cost;
     return NJ_OK;
 }
 
@@ -161,26 +163,25 @@ static void enter_source(nj_stage *stage, const nj_source *source)
 }
 
 /* `share` is the part of the rows after the split that the runner has counted. */
-static nj_status record_stages(const nj_attempt *attempt, const nj_runner *runner, double share, bool is_partial,
+static nj_status record_stages(const nj_attempt *attempt, const nj_runner *runner, double share, nj_knowledge knowledge,
                                nj_stage *stage)
 {
     const nj_pipeline *pipeline = attempt->plan->pipeline;
     const nj_step *steps = pipeline->steps.items;
-    bool is_short_cut = false;
+
     for (size_t level = 0, at = 0; level < pipeline->stage_ends.count; level++) {
         for (; at < pipeline->stage_ends.items[level]; at++) {
             if (steps[at].run == nj_step_seek) enter_source(stage, &steps[at].source);
             if (steps[at].run != nj_step_bind) continue;
             for (size_t i = 0; i < steps[at].bind.sources.count; i++)
                 enter_source(stage, &steps[at].bind.sources.items[i]);
-            is_short_cut |= steps[at].bind.mode == NJ_BIND_ANY;
+            if (steps[at].bind.mode == NJ_BIND_ANY && knowledge == NJ_COUNTED) knowledge = NJ_CUT_SHORT;
         }
         nj_stage_add(stage, attempt->plan->node->children[1]->children[level]);
         bool is_set = pipeline->ends_in_sets && level + 1 == pipeline->stage_ends.count;
         double rows = (double)runner->row_counts.items[at - !is_set];
         if (pipeline->split && &steps[at] > pipeline->split) rows /= share;
-        NJ_TRY(nj_experience_record(runner->cx, &attempt->engine->planning.experience, *stage, rows,
-                                    is_partial || is_short_cut));
+        NJ_TRY(nj_experience_record(runner->cx, &attempt->engine->planning.experience, *stage, rows, knowledge));
     }
     return NJ_OK;
 }
@@ -190,7 +191,7 @@ static nj_status review(void *argument, const nj_runner *runner, bool *abandon)
     const nj_attempt *attempt = argument;
     nj_engine *engine = attempt->engine;
     double share = runner->alone ? 1 : 1.0 / nj_worker_count(runner->cx), cost = 0;
-    NJ_TRY(record_stages(attempt, runner, share, true, &(nj_stage){0}));
+    NJ_TRY(record_stages(attempt, runner, share, NJ_STILL_RUNNING, &(nj_stage){0}));
     const nj_node *other = attempt->whole->node;
     engine->planning.horizon =
         NJ_MIN(horizon_of(attempt), 1 + attempt->whole->spent * share / (WORK_NS * (double)runner->work));
@@ -216,19 +217,25 @@ void nj_attempt_watch(nj_attempt *attempt)
     pipeline->review_at = nj_piece_size(cx, (size_t)NJ_MIN(patience, 1e9), 40);
 }
 
+static double misfit_of(const nj_pipeline *pipeline, double cost, double expected)
+{
+    return pipeline->abandoned ? INFINITY : NJ_MAX(cost - OVERRUN * expected, DOUBTED_SHARE * cost);
+}
+
 nj_status nj_attempt_learn(nj_attempt *attempt)
 {
     nj_pipeline *pipeline = attempt->plan->pipeline;
     const nj_runner *totals = attempt->engine->runners;
-    double overrun = pipeline->abandoned ? INFINITY : WORK_NS * (double)totals->work - OVERRUN * attempt->cost;
+    double own_cost = WORK_NS * (double)(totals->work + 1);
     pipeline->review = NULL;
     pipeline->reviewer = NULL;
-    if (overrun > 0) attempt->whole->misfit_cost += overrun;
-    if (overrun > 0 && attempt->join != attempt->whole) attempt->join->misfit_cost += overrun;
-    attempt->whole->last_cost = WORK_NS * (double)(totals->work + 1) + attempt->parts_cost;
+    attempt->whole->last_cost = own_cost + attempt->parts_cost;
+    attempt->whole->misfit_cost += misfit_of(pipeline, attempt->whole->last_cost, attempt->whole_cost);
+    if (attempt->join != attempt->whole) attempt->join->misfit_cost += misfit_of(pipeline, own_cost, attempt->cost);
     attempt->whole->spent += attempt->whole->last_cost;
     attempt->whole->last_delta_rows = delta_rows_of(attempt->whole);
     if (totals->work < TELLING_WORK) return NJ_OK;
     attempt->whole->last_stage = (nj_stage){0};
-    return record_stages(attempt, totals, 1, pipeline->abandoned, &attempt->whole->last_stage);
+    return record_stages(attempt, totals, 1, pipeline->abandoned ? NJ_CUT_SHORT : NJ_COUNTED,
+                         &attempt->whole->last_stage);
 }

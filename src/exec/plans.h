@@ -11,8 +11,8 @@ typedef struct nj_attempt {
     nj_engine *engine;
     nj_join *whole, *join; /* the second is what is left of the first after splits */
     nj_plan *plan;
-    double cost;       /* as expected */
-    double parts_cost; /* of the parts that it has computed */
+    double cost, whole_cost; /* as expected, of each */
+    double parts_cost;       /* of the parts that it has computed */
     unsigned abandoned_count;
 } nj_attempt;
 

@@ -227,6 +227,7 @@ static nj_status run_rounds(stratum_run *s, uint64_t budget)
                budget) {
         NJ_TRY(run_readers(s, 0));
         atomic_store_explicit(&engine->evaluation->position->round, ++engine->planning.round, memory_order_relaxed);
+        engine->planning.experience.round++;
         NJ_TRY(end_round(s));
     }
     return NJ_OK;

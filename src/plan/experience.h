@@ -26,11 +26,14 @@ void nj_stage_enter(nj_stage *stage, const nj_node *core, const unsigned *column
 typedef struct nj_experience {
     struct nj_lesson *lessons;
     size_t count, slot_count;
+    uint64_t round; /* of the recursion, which the owner keeps current */
 } nj_experience;
 
-/* With `is_partial`, the run has not ended, and `rows` is a lower bound. */
+/* All but the first are lower bounds. */
+typedef enum nj_knowledge { NJ_COUNTED, NJ_CUT_SHORT, NJ_STILL_RUNNING } nj_knowledge;
+
 NJ_MUST_USE nj_status nj_experience_record(nj_ctx *cx, nj_experience *experience, nj_stage stage, double rows,
-                                           bool is_partial);
+                                           nj_knowledge knowledge);
 
 /* The estimate, corrected if the stage has been seen. */
 double nj_experience_correct(const nj_experience *experience, nj_stage stage, double estimate);

@@ -5,7 +5,7 @@ enum {
 
     /* What a set, and a group of them with one prefix, cost in rows of the flat path. */
     SET_ROWS = 1,
-    GROUP_ROWS = 5
+    GROUP_ROWS = 3
 };
 
 void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)

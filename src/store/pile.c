@@ -4,7 +4,7 @@ enum {
     TAIL_ROWS = 64,
     GROWTH = 2,                 /* a run is at least this many times the size of all those after it, */
     LEAST_MERGED = 4,           /* or else there are too few of them to be worth a merge */
-    MERGED_BYTES_PER_PROBE = 12 /* what a merge gets through in the time of one lookup */
+    MERGED_BYTES_PER_PROBE = 24 /* what a merge gets through in the time of one lookup */
 };
 
 static nj_status create_tail(nj_ctx *cx, nj_pile *pile)
