@@ -62,14 +62,27 @@ nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, const nj_node 
                       out);
 }
 
-static nj_status compute(nj_engine *engine, nj_part *part)
+static void expire(const nj_engine *engine, nj_part *part)
+{
+    nj_relation_clear(engine->cx, &part->relation);
+    part->is_computed = false;
+}
+
+static nj_status run_join(nj_attempt *attempt, nj_relation *relation, nj_pile *dead);
+
+/* If `outer` drops its split, the part is left uncomputed. */
+static nj_status compute(nj_engine *engine, nj_part *part, nj_attempt *outer)
 {
     if (part->is_computed) return NJ_OK;
     part->is_computed = true;
     if (part->changes) NJ_TRY(NJ_PUSH(engine->cx, engine->changing_parts, part));
     if (part->node->op == NJ_GROUP) return nj_compute_group(engine, part);
     if (part->node->op == NJ_NUMBERING) return nj_compute_numbering(engine, part);
-    NJ_TRY(nj_join_run(engine, part->join, &part->relation, NULL));
+    NJ_TRY(run_join(&(nj_attempt){.engine = engine, .whole = part->join, .outer = outer}, &part->relation, NULL));
+    if (outer && outer->drops_split) {
+        expire(engine, part);
+        return NJ_OK;
+    }
     NJ_TRY(nj_relation_finish(engine->cx, &part->relation));
     nj_stage result = part->join->last_stage;
     if (!result.hash) return NJ_OK;
@@ -83,16 +96,12 @@ nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out)
 {
     NJ_TRY(part_of(engine, node, out));
     assert(*out);
-    return compute(engine, *out);
+    return compute(engine, *out, NULL);
 }
 
 void nj_parts_expire(nj_engine *engine)
 {
-    while (engine->changing_parts.count) {
-        nj_part *part = engine->changing_parts.items[--engine->changing_parts.count];
-        nj_relation_clear(engine->cx, &part->relation);
-        part->is_computed = false;
-    }
+    while (engine->changing_parts.count) expire(engine, engine->changing_parts.items[--engine->changing_parts.count]);
 }
 
 void nj_engine_end_stratum(nj_engine *engine)
@@ -117,24 +126,39 @@ static bool is_empty(const nj_input *input)
     return !input->negated && !nj_relation_count(input->relation, input->age);
 }
 
+/* Clears `*has_rows` if an input is empty. `outer` is NULL unless a split made the join. */
+static nj_status compute_inputs(nj_attempt *attempt, const nj_join *join, nj_attempt *outer, bool *has_rows)
+{
+    const nj_input *inputs = join->inputs.items;
+    *has_rows = true;
+    for (size_t i = 0; i < join->inputs.count; i++) *has_rows &= inputs[i].part || !is_empty(&inputs[i]);
+    for (size_t i = 0; i < join->inputs.count && *has_rows; i++) {
+        nj_part *part = inputs[i].part;
+        if (part && !part->is_computed) {
+            NJ_TRY(compute(attempt->engine, part, outer));
+            attempt->parts_cost += part->join ? part->join->last_cost : 0;
+        }
+        *has_rows = !is_empty(&inputs[i]);
+    }
+    return NJ_OK;
+}
+
 /* Follows splits down to a pipeline, and leaves `attempt->plan` NULL if the result is plainly empty. */
 static nj_status prepare(nj_attempt *attempt)
 {
-    for (nj_join *join = attempt->whole;; join = attempt->plan->rest) {
-        const nj_input *inputs = join->inputs.items;
-        attempt->plan = NULL;
-        for (size_t i = 0; i < join->inputs.count; i++)
-            if (!inputs[i].part && is_empty(&inputs[i])) return NJ_OK;
-        for (size_t i = 0; i < join->inputs.count; i++) {
-            nj_part *part = inputs[i].part;
-            if (part && !part->is_computed) {
-                NJ_TRY(compute(attempt->engine, part));
-                attempt->parts_cost += part->join ? part->join->last_cost : 0;
-            }
-            if (is_empty(&inputs[i])) return NJ_OK;
+    for (nj_join *join = attempt->whole;;) {
+        bool has_rows = false;
+        NJ_TRY(compute_inputs(attempt, join, join == attempt->whole ? NULL : attempt, &has_rows));
+        if (attempt->drops_split) {
+            attempt->drops_split = false;
+            attempt->abandoned_count++;
+            join = attempt->whole;
+            continue;
         }
+        attempt->plan = NULL;
+        if (!has_rows) return NJ_OK;
         NJ_TRY(nj_plan_choose(attempt, join));
-        if (attempt->plan->pipeline) break;
+        if (!(join = attempt->plan->rest)) break;
     }
     attempt->plan->pipeline->round = attempt->engine->planning.round;
     return NJ_OK;
@@ -159,22 +183,29 @@ static nj_status order_as_planned(nj_ctx *cx, nj_relation *relation, const nj_pl
 
 /* The rows of an abandoned attempt are true, and repeats do no harm; but they are dropped if the next plan may want
  * another column order. */
-nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead)
+static nj_status run_join(nj_attempt *attempt, nj_relation *relation, nj_pile *dead)
 {
+    nj_engine *engine = attempt->engine;
+    nj_relation *known = relation->superset ? relation->superset : relation;
     bool has_order = relation->indexes.count;
-    for (nj_attempt attempt = {.engine = engine, .whole = join};; attempt.abandoned_count++) {
-        NJ_TRY(prepare(&attempt));
-        if (!attempt.plan) return NJ_OK;
-        nj_pipeline *pipeline = attempt.plan->pipeline;
-        if (!has_order) NJ_TRY(order_as_planned(engine->cx, relation, attempt.plan));
-        nj_attempt_watch(&attempt);
-        NJ_TRY(nj_run_into_pile(engine->cx, pipeline, engine->runners, attempt.cost > LONG_NS,
-                                dead ? NULL : nj_relation_primary(relation->superset ? relation->superset : relation),
-                                &engine->view, dead ? dead : &relation->fresh));
-        NJ_TRY(nj_attempt_learn(&attempt));
-        if (!pipeline->abandoned) return NJ_OK;
+    for (;; attempt->abandoned_count++) {
+        NJ_TRY(prepare(attempt));
+        if (!attempt->plan) return NJ_OK;
+        nj_pipeline *pipeline = attempt->plan->pipeline;
+        if (!has_order) NJ_TRY(order_as_planned(engine->cx, relation, attempt->plan));
+        nj_attempt_watch(attempt);
+        NJ_TRY(nj_run_into_pile(engine->cx, pipeline, engine->runners, attempt->cost > LONG_NS,
+                                dead ? NULL : nj_relation_primary(known), &engine->view,
+                                dead ? dead : &relation->fresh));
+        NJ_TRY(nj_attempt_learn(attempt));
+        if (!pipeline->abandoned || (attempt->outer && attempt->outer->drops_split)) return NJ_OK;
         if (!has_order) nj_relation_clear(engine->cx, relation);
     }
+}
+
+nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead)
+{
+    return run_join(&(nj_attempt){.engine = engine, .whole = join}, relation, dead);
 }
 
 typedef struct scanning {

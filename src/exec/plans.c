@@ -9,6 +9,7 @@ enum {
     SMALL_ROWS = 4,      /* below which sizes do not differ */
     PLANNING_SHARE = 6,  /* a plan that does not suit is replaced once it has cost this many plannings */
     TELLING_WORK = 1000, /* shorter runs teach nothing */
+    RUNAWAY_FACTOR = 2,  /* a split is dropped only if a part costs this much more than all the runs so far */
     MOST_ABANDONED = 8
 };
 static const double WORK_NS = 4, OVERRUN = 2;
@@ -186,23 +187,46 @@ static nj_status record_stages(const nj_attempt *attempt, const nj_runner *runne
     return NJ_OK;
 }
 
+static bool may_abandon(const nj_attempt *attempt)
+{
+    return attempt->abandoned_count < nj_piece_size(attempt->engine->cx, MOST_ABANDONED, 1);
+}
+
+/* `*other` is the plan that the join would get now, or NULL if that is expected to cost more than `spent`. */
+static nj_status cheaper_plan(nj_engine *engine, const nj_join *join, double spent, const nj_node **other)
+{
+    double cost = 0;
+    *other = join->node;
+    NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, other, &cost));
+    if (cost >= spent && !engine->cx->host->tiny_pieces) *other = NULL;
+    return NJ_OK;
+}
+
 static nj_status review(void *argument, const nj_runner *runner, bool *abandon)
 {
     const nj_attempt *attempt = argument;
+    nj_attempt *outer = attempt->outer;
     nj_engine *engine = attempt->engine;
-    double share = runner->alone ? 1 : 1.0 / nj_worker_count(runner->cx), cost = 0;
+    double share = runner->alone ? 1 : 1.0 / nj_worker_count(runner->cx),
+           spent = WORK_NS * (double)runner->work / share;
+    const nj_node *other = NULL;
     NJ_TRY(record_stages(attempt, runner, share, NJ_STILL_RUNNING, &(nj_stage){0}));
-    const nj_node *other = attempt->whole->node;
-    engine->planning.horizon =
-        NJ_MIN(horizon_of(attempt), 1 + attempt->whole->spent * share / (WORK_NS * (double)runner->work));
-    NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &other, &cost));
-    bool is_same = other == attempt->plan->node || other == attempt->join->node;
-    if (is_same && attempt->join != attempt->whole) {
-        other = attempt->join->node;
-        NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &other, &cost));
-        is_same = other == attempt->plan->node;
+
+    if (outer && may_abandon(outer) &&
+        spent > (double)nj_piece_size(runner->cx, RUNAWAY_FACTOR, 0) * (outer->whole->spent + outer->whole_cost)) {
+        engine->planning.horizon = horizon_of(outer);
+        double runs_served =
+            nj_changes_by_round(&engine->planning, attempt->whole->node) ? 1 : engine->planning.horizon;
+        NJ_TRY(cheaper_plan(engine, outer->join, spent / runs_served, &other));
+        *abandon = outer->drops_split = other && other != outer->plan->node;
+        if (*abandon) outer->whole->misfit_cost = outer->join->misfit_cost = INFINITY;
+        if (*abandon) return NJ_OK;
     }
-    *abandon = runner->cx->host->tiny_pieces || (!is_same && cost < WORK_NS * (double)runner->work / share);
+    engine->planning.horizon = NJ_MIN(horizon_of(attempt), 1 + attempt->whole->spent / spent);
+    NJ_TRY(cheaper_plan(engine, attempt->whole, spent, &other));
+    if (attempt->join != attempt->whole && (!other || other == attempt->join->node))
+        NJ_TRY(cheaper_plan(engine, attempt->join, spent, &other));
+    *abandon = other && (other != attempt->plan->node || runner->cx->host->tiny_pieces);
     return NJ_OK;
 }
 
@@ -210,9 +234,9 @@ void nj_attempt_watch(nj_attempt *attempt)
 {
     nj_pipeline *pipeline = attempt->plan->pipeline;
     const nj_ctx *cx = attempt->engine->cx;
-    bool may_abandon = !pipeline->is_serial && attempt->abandoned_count < nj_piece_size(cx, MOST_ABANDONED, 1);
+
     double patience = (OVERRUN * attempt->cost + PLANNING_SHARE * attempt->whole->planning_cost) / WORK_NS;
-    pipeline->review = may_abandon ? review : NULL;
+    pipeline->review = !pipeline->is_serial && may_abandon(attempt) ? review : NULL;
     pipeline->reviewer = attempt;
     pipeline->review_at = nj_piece_size(cx, (size_t)NJ_MIN(patience, 1e9), 40);
 }

@@ -1,6 +1,6 @@
 /* Keeps a few plans for each join, and chooses again when sizes change or a plan disappoints. A run that takes far
- * longer than planned is reviewed while it goes on, and abandoned if another plan then looks much cheaper than the work
- * already done. So a bad estimate costs a constant factor, not a bad plan's whole time. */
+ * longer than planned is reviewed while it goes on, and abandoned if another plan then looks cheaper than the work
+ * already done. */
 #ifndef NJ_EXEC_PLANS_H
 #define NJ_EXEC_PLANS_H
 
@@ -14,6 +14,8 @@ typedef struct nj_attempt {
     double cost, whole_cost; /* as expected, of each */
     double parts_cost;       /* of the parts that it has computed */
     unsigned abandoned_count;
+    struct nj_attempt *outer; /* NULL, or the one whose split made this join a part */
+    bool drops_split;         /* a part proved too dear, and was left unfinished */
 } nj_attempt;
 
 /* Sets the attempt's join, plan and cost. The join's parts have been computed. */
