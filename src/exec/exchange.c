@@ -2,6 +2,8 @@
 
 #include "base/pool.h"
 
+#include <assert.h>
+
 enum { RANGES_PER_WORKER = 4, RANGE_ROWS = 1 << 13, MOST_RANGES = 1 << 10, SAMPLES_PER_RANGE = 16 };
 
 typedef struct exchange {
@@ -24,6 +26,7 @@ static nj_status choose_limits(nj_ctx *cx, exchange *x)
         if (x->runners[i].gather.count) x->model = &x->runners[i].gather;
     }
     x->range_count = NJ_MIN(NJ_MAX((size_t)RANGES_PER_WORKER * nj_worker_count(cx), total / RANGE_ROWS), MOST_RANGES);
+    assert(x->range_count > 1);
     size_t stride = total / (x->range_count * SAMPLES_PER_RANGE) + 1;
     nj_gather *sample = &x->runners->received;
     nj_gather_start(sample, 1, false);
