@@ -451,6 +451,7 @@ static nj_status bind(const search *s, state *st, unsigned var, bool strict, out
     for (size_t i = 0; i < uses->count; i++)
         if (is_pending(s, st, uses->items[i])) NJ_TRY(check(s, st, uses->items[i]));
     st->rows = nj_experience_correct(&s->planning->experience, st->stage, st->rows);
+    if (st->bound_count == 1 && b.source_count) st->rows = NJ_MIN(st->rows, proposals); /* roots are known better */
     st->cost = NJ_MAX(st->cost, cost_before + st->rows * EMIT_NS * set_count);
     if (seek_count) st->cost += NJ_MAX(proposals, st->rows) * (EMIT_NS + ROOT_SEEK_NS * b.root_runs);
     if (is_last) st->cost += st->rows * sink_cost(s, st);
