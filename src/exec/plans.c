@@ -7,7 +7,8 @@ enum {
     KEPT_PLANS = 6,
     SIZE_DRIFT = 4,      /* a plan suits sizes within this factor of its own */
     SMALL_ROWS = 4,      /* below which sizes do not differ */
-    PLANNING_SHARE = 6,  /* a plan that does not suit is replaced once it has cost this many plannings */
+    PLANNING_SHARE = 12, /* a plan that does not suit is replaced once it has cost this many plannings */
+    REVIEW_SHARE = 4,    /* and a run is reviewed once it has overrun by this many */
     TELLING_WORK = 1000, /* shorter runs teach nothing */
     RUNAWAY_FACTOR = 2,  /* a split is dropped only if a part costs this much more than all the runs so far */
     MOST_ABANDONED = 8
@@ -235,7 +236,7 @@ void nj_attempt_watch(nj_attempt *attempt)
     nj_pipeline *pipeline = attempt->plan->pipeline;
     const nj_ctx *cx = attempt->engine->cx;
 
-    double patience = (OVERRUN * attempt->cost + PLANNING_SHARE * attempt->whole->planning_cost) / WORK_NS;
+    double patience = (OVERRUN * attempt->cost + REVIEW_SHARE * attempt->whole->planning_cost) / WORK_NS;
     pipeline->review = !pipeline->is_serial && may_abandon(attempt) ? review : NULL;
     pipeline->reviewer = attempt;
     pipeline->review_at = nj_piece_size(cx, (size_t)NJ_MIN(patience, 1e9), 40);

@@ -4,6 +4,7 @@ enum {
     SCANNED_WORDS_PER_KEY = 8, /* reading the marks back beats sorting a list of them up to this sparseness */
     LISTED_WORDS = 1 << 17,    /* beyond a megabyte, marks miss the cache and sorting wins */
     MOST_WORDS = 1 << 25,
+    SORTED_PIECE = 1 << 15,
     UNMARKED_PER_KEY = 2 /* a set to subtract that is larger than this is searched instead of read */
 };
 
@@ -41,16 +42,27 @@ static void unmark_small(request *r, const nj_marks *marks, uint64_t key_count)
         if (r->minus[i].count <= r->unmarked_up_to) r->kernels->unmark(marks, &r->minus[i]);
 }
 
-static nj_status unite_by_sorting(nj_ctx *cx, request *r, const nj_set *sets, size_t set_count, uint64_t total,
-                                  nj_set *out)
+/* Repeats are dropped whenever the list has doubled, so that memory follows the union and not the sets' total. */
+static nj_status unite_by_sorting(nj_ctx *cx, request *r, const nj_set *sets, uint64_t total, nj_set *out)
 {
-    void *all = NULL;
-    NJ_TRY(reserve(cx, r->accumulator, 1, 8 * total, &all));
-    nj_key *keys = all;
-    for (size_t i = 0, count = 0; i < set_count; i++)
-        count += r->kernels->read(&sets[i], &(uint64_t){0}, keys + count, sets[i].count);
-    NJ_TRY(nj_sort_rows(cx, &r->accumulator->sorter, &keys, 1, total));
-    *out = nj_wide_set(keys, nj_drop_repeats(cx, &r->accumulator->sorter, &keys, 1, total));
+    size_t count = 0, i = 0;
+    for (uint64_t at = 0, left = sets->count; total;) {
+        size_t end = count + NJ_MIN(total, NJ_MAX(count, nj_piece_size(cx, SORTED_PIECE, 8)));
+        void *all = NULL;
+        NJ_TRY(reserve(cx, r->accumulator, 1, 8 * end, &all));
+        nj_key *keys = all;
+        for (total -= end - count; count < end;) {
+            if (!left) {
+                left = sets[++i].count;
+                at = 0;
+            }
+            size_t got = r->kernels->read(&sets[i], &at, keys + count, NJ_MIN(left, end - count));
+            count += got;
+            left -= got;
+        }
+        NJ_TRY(nj_sort_rows(cx, &r->accumulator->sorter, &keys, 1, count));
+        *out = nj_wide_set(keys, count = nj_drop_repeats(cx, &r->accumulator->sorter, &keys, 1, count));
+    }
     return NJ_OK;
 }
 
@@ -82,7 +94,7 @@ static nj_status unite(nj_ctx *cx, request *r, const nj_set *sets, size_t set_co
     uint64_t word_count = nj_distance(origin, extent.high) / 64 + 1;
     bool dense = word_count <= NJ_MIN(SCANNED_WORDS_PER_KEY * extent.total, MOST_WORDS);
     if (!dense && (word_count > LISTED_WORDS || !nj_fits_narrow(base, extent.low, extent.high)))
-        return unite_by_sorting(cx, r, sets, set_count, extent.total, out);
+        return unite_by_sorting(cx, r, sets, extent.total, out);
     NJ_TRY(clean_marks(cx, r->accumulator, word_count));
     nj_marks marks = {r->accumulator->marks.items, word_count, origin};
     if (!dense) return unite_by_listing(cx, r, sets, set_count, extent.total, &marks, base, out);

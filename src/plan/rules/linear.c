@@ -113,6 +113,7 @@ static void add_linear_rules(nj_rewriter *w, const nj_nodes *old_rules, closure 
     int64_t base =
         nj_has_given_rows(nj_decl_of(w, head)) ? nj_move_given_rows(w, relation) : nj_hidden_twin(w, relation, "base");
     w->program->relations.items[base]->closure = (int)relation + 1;
+    w->program->relations.items[base]->is_magic = nj_decl_of(w, head)->is_magic;
     for (size_t i = 0; i < old_rules->count; i++) {
         const nj_node *rule = old_rules->items[i];
         if (rule != found.rule) nj_add(w, rules, nj_with_child(w, rule, 0, nj_atom_in(w, rule->children[0], base)));
