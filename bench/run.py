@@ -94,10 +94,12 @@ def run_once(task: Task, launch: Launch, jobs: int) -> Result:
 
 
 def measure(task: Task, launch: Launch, jobs: int, is_peer: bool) -> Result:
-    """Short runs are repeated, and a peer then also gets tries on one thread, where it is often faster."""
-    runs = [run_once(task, launch, jobs)]
-    if runs[0].seconds < SHORT_SECONDS:
-        runs += [run_once(task, launch, threads) for threads in [jobs] * (SHORT_RUNS - 1) + [1] * SHORT_RUNS * is_peer]
+    """Short runs are repeated. A peer is also tried on one thread, where it is often faster."""
+    runs: list[Result] = []
+    for threads in {jobs, 1} if is_peer else {jobs}:
+        runs.append(run_once(task, launch, threads))
+        if runs[-1].seconds < SHORT_SECONDS:
+            runs += [run_once(task, launch, threads) for _ in range(SHORT_RUNS - 1)]
     return Result(min(run.seconds for run in runs), min(run.megabytes for run in runs), runs[0].sizes)
 
 

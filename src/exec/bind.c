@@ -463,7 +463,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
     binder b = {.runner = runner,
                 .step = step,
                 .kernels = runner->cx->host->kernels,
-                .buffer = &runner->set_buffers.items[step - runner->pipeline->steps.items],
+                .buffer = &runner->set_buffers.items[step->number],
                 .parents = nj_step_parents(runner, step),
                 .values = nj_step_output(runner, step, 0),
                 .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count + 1),
@@ -482,6 +482,11 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         least = NJ_MIN(least, offered);
     }
     plain &= b.is_split ? !step->bind.guides.count : !has_small_guide(step, least, row_count);
+    if (plain && b.is_split && runner->position >= runner->claim_start &&
+        runner->position + least <= runner->claim_end) {
+        runner->position += least;
+        b.is_split = false;
+    }
     if (plain && step->bind.mode == NJ_BIND_EACH) return walk_source(&b, row_count);
     if (plain) {
         runner->sets = b.sets;

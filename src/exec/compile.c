@@ -437,6 +437,7 @@ static nj_status lay_out_memory(compiler *c, nj_output_form form)
     for (nj_step *step = pipeline->steps.items; step < pipeline->steps.items + pipeline->steps.count; step++) {
         size_t scratch =
             step->run == nj_step_bind ? nj_bind_scratch_columns(step) : step->inputs.count / NJ_COLUMN_SLACK + 1;
+        step->number = (size_t)(step - pipeline->steps.items);
         step->memory_at = pipeline->memory_columns;
         pipeline->memory_columns += 1 + step->outputs.count + scratch + step->carried.count;
     }

@@ -33,6 +33,7 @@ typedef struct nj_join {
     const nj_node *node; /* a PROJECT whose `arg` is an nj_output_form */
     NJ_VEC(nj_input) inputs;
     NJ_VEC(nj_plan) plans;
+    size_t last_plan;
     NJ_VEC(nj_realised) realised;
     double misfit_cost;      /* spent on plans that were chosen for other sizes, or cost more than expected */
     double planning_cost;    /* of the last plan */

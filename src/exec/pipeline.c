@@ -30,19 +30,13 @@ static nj_status review(nj_runner *runner)
     return atomic_load_explicit(&pipeline->abandoned, memory_order_relaxed) ? NJ_INTERRUPTED : NJ_OK;
 }
 
-nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place)
+/* Runs the next step with the earlier columns rearranged by parent. */
+static __attribute__((noinline)) nj_status carry_on(nj_runner *runner, const nj_step *step, size_t row_count)
 {
-    if (!row_count) return NJ_OK;
-    nj_pipeline *pipeline = runner->pipeline;
-    runner->row_counts.items[step - pipeline->steps.items] += row_count;
-    if ((runner->work += row_count) >= runner->review_at) NJ_TRY(review(runner));
     nj_key **columns = runner->columns.items;
-    for (size_t i = 0; i < step->outputs.count; i++) columns[step->outputs.items[i]] = nj_step_output(runner, step, i);
-    if (in_place) return step[1].run(runner, step + 1, row_count);
-
     const uint32_t *restrict parents = nj_step_parents(runner, step);
     size_t first = step[1].memory_at - step->memory_at - step->carried.count;
-    size_t keepsake = pipeline->batch_rows + NJ_COLUMN_SLACK - 1; /* holds the column that a copy stands in for */
+    size_t keepsake = runner->column_keys - 1; /* holds the column that a copy stands in for */
     for (size_t i = 0; i < step->carried.count; i++) {
         nj_key *restrict copy = nj_step_column(runner, step, first + i), **column = &columns[step->carried.items[i]];
         const nj_key *restrict original = *column;
@@ -54,6 +48,29 @@ nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool
     for (size_t i = 0; i < step->carried.count; i++)
         memcpy(&columns[step->carried.items[i]], nj_step_column(runner, step, first + i) + keepsake, sizeof *columns);
     return rc;
+}
+
+static inline nj_status pass_on(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place)
+{
+    for (size_t i = 0; i < step->outputs.count; i++)
+        runner->columns.items[step->outputs.items[i]] = nj_step_output(runner, step, i);
+    return in_place ? step[1].run(runner, step + 1, row_count) : carry_on(runner, step, row_count);
+}
+
+/* Kept apart so that nj_emit, which a one-row round calls a dozen times, needs no stack frame. */
+static __attribute__((noinline)) nj_status pass_on_reviewed(nj_runner *runner, const nj_step *step, size_t row_count,
+                                                            bool in_place)
+{
+    NJ_TRY(review(runner));
+    return pass_on(runner, step, row_count, in_place);
+}
+
+nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place)
+{
+    if (!row_count) return NJ_OK;
+    runner->row_counts.items[step->number] += row_count;
+    if ((runner->work += row_count) >= runner->review_at) return pass_on_reviewed(runner, step, row_count, in_place);
+    return pass_on(runner, step, row_count, in_place);
 }
 
 nj_status nj_step_sink(nj_runner *runner, const nj_step *step, size_t row_count)
@@ -107,7 +124,8 @@ static nj_status run_steps(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runner,
     runner->claim_end = claim_end;
     runner->alone_since = 0;
     NJ_TRY(NJ_RESERVE(cx, runner->columns, pipeline->column_count));
-    NJ_TRY(NJ_RESERVE(cx, runner->memory, pipeline->memory_columns * (pipeline->batch_rows + NJ_COLUMN_SLACK)));
+    runner->column_keys = pipeline->batch_rows + NJ_COLUMN_SLACK;
+    NJ_TRY(NJ_RESERVE(cx, runner->memory, pipeline->memory_columns * runner->column_keys));
     while (runner->set_buffers.count < pipeline->steps.count)
         NJ_TRY(NJ_PUSH(cx, runner->set_buffers, (nj_set_buffer){0}));
     for (size_t i = 0; runner->has_repeated && i < runner->set_buffers.count; i++)

@@ -66,7 +66,8 @@ typedef enum nj_bind_mode {
 struct nj_step {
     nj_step_action *run;
     nj_numbers inputs, outputs, carried; /* columns; those carried are the earlier ones that later steps read */
-    size_t memory_at;                    /* in columns of the runner's memory */
+    size_t number;
+    size_t memory_at; /* in columns of the runner's memory */
     const nj_node *node;
 
     bool negated;
@@ -134,6 +135,7 @@ struct nj_runner {
     nj_pipeline *pipeline;
     NJ_VEC(nj_key *) columns;
     NJ_VEC(nj_key) memory;
+    size_t column_keys;                /* a batch and its slack */
     NJ_VEC(nj_set_buffer) set_buffers; /* by step */
     bool has_repeated;
 
@@ -190,7 +192,7 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner);
 
 static inline nj_key *nj_step_column(const nj_runner *runner, const nj_step *step, size_t index)
 {
-    return runner->memory.items + (step->memory_at + index) * (runner->pipeline->batch_rows + NJ_COLUMN_SLACK);
+    return runner->memory.items + (step->memory_at + index) * runner->column_keys;
 }
 
 static inline uint32_t *nj_step_parents(const nj_runner *runner, const nj_step *step)

@@ -6,6 +6,7 @@
 enum {
     KEPT_PLANS = 6,
     SIZE_DRIFT = 4,      /* a plan suits sizes within this factor of its own */
+    CLOSE_DRIFT = 2,     /* and no better one is looked for within this */
     SMALL_ROWS = 4,      /* below which sizes do not differ */
     PLANNING_SHARE = 12, /* a plan that does not suit is replaced once it has cost this many plannings */
     REVIEW_SHARE = 4,    /* and a run is reviewed once it has overrun by this many */
@@ -136,7 +137,8 @@ nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
     nj_plan *best = NULL;
     fit best_fit = {INFINITY, 1, 1};
     uint64_t shape = shape_of(join);
-    for (size_t i = 0; i < join->plans.count; i++) {
+    for (size_t tried = 0; tried < join->plans.count && best_fit.drift > CLOSE_DRIFT; tried++) {
+        size_t i = tried ? tried - (tried <= join->last_plan) : join->last_plan; /* that one first */
         fit next = fit_of(join, &join->plans.items[i]);
         if (join->plans.items[i].shape != shape || next.drift >= best_fit.drift) continue;
         best = &join->plans.items[i];
@@ -150,6 +152,7 @@ nj_status nj_plan_choose(nj_attempt *attempt, nj_join *join)
         NJ_TRY(plan_afresh(attempt, join, &best));
         best_fit.scale = 1;
     }
+    join->last_plan = (size_t)(best - join->plans.items);
     attempt->join = join;
     attempt->plan = best;
     best->spent += attempt->cost = best->cost * best_fit.scale;

@@ -72,7 +72,10 @@ nj_status nj_pile_insert(nj_ctx *cx, nj_pile *pile, const nj_key *row)
     bool is_new = false;
     for (uint32_t level = 0, node = 0; level < pile->depth; level++) {
         uint32_t parent = node;
-        is_new = !nj_chunk_descend(chunk, level, &node, row[level]);
+        if (is_new)
+            node = nj_chunk_starts(chunk, level)[parent];
+        else
+            is_new = !nj_chunk_descend(chunk, level, &node, row[level]);
         if (is_new) insert_node(chunk, level, parent, node, row[level]);
     }
     nj_set roots = nj_chunk_keys(chunk, 0);
