@@ -96,7 +96,8 @@ static nj_status count_values(nj_ctx *cx, const nj_sample *sample, const unsigne
     for (size_t row = 0; row < sample->keys.count; row += sample->arity) {
         uint64_t hash = 0;
         for (unsigned i = 0; i < count; i++)
-            hash += nj_mix((uint64_t)sample->keys.items[row + columns[i]] + nj_mix(columns[i] + 1));
+            hash = hash * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)sample->keys.items[row + columns[i]];
+        hash = nj_mix(hash + 1);
         size_t at = hash >> 32 & mask;
         while (slots[at] && slots[at] >> COUNT_BITS != hash >> COUNT_BITS) at = (at + 1) & mask;
         uint64_t seen = slots[at] & ((UINT64_C(1) << COUNT_BITS) - 1);
