@@ -313,7 +313,7 @@ static nj_status fold_all(grouping *g, nj_relation *relation)
     if (!g->spilled.row_count) return NJ_OK;
     if (!(g->results = nj_alloc_zeroed(cx, g->spilled.chunks.count, sizeof *g->results))) return NJ_NOMEM;
     NJ_TRY(nj_parallel_for(cx, g->spilled.chunks.count, fold_chunk, g));
-    for (size_t i = 1; i < g->spilled.chunks.count; i++) NJ_TRY(nj_run_extend(cx, g->results, &g->results[i]));
+    NJ_TRY(nj_run_extend(cx, g->results, g->results + 1, g->spilled.chunks.count - 1));
     NJ_TRY(nj_relation_order(cx, relation, NULL, 0));
     return nj_pile_take_run(cx, &nj_relation_primary(relation)->old, g->results);
 }
@@ -334,7 +334,7 @@ nj_status nj_compute_group(nj_engine *engine, nj_part *part)
     if (!(g.folders = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *g.folders))) return NJ_NOMEM;
     nj_status rc = spill_all(&g, part);
     if (rc == NJ_OK) rc = fold_all(&g, &part->relation);
-    for (size_t i = 0; g.results && i < g.spilled.chunks.count; i++) nj_run_clear(cx, &g.results[i]);
+    nj_runs_free(cx, g.results, g.spilled.chunks.count);
     for (folder *f = g.folders; f < g.folders + nj_worker_count(cx); f++) {
         nj_free(cx, f->table);
         nj_free(cx, f->spill);
@@ -344,7 +344,6 @@ nj_status nj_compute_group(nj_engine *engine, nj_part *part)
         nj_builder_clear(cx, &f->builder);
     }
     nj_run_clear(cx, &g.spilled);
-    nj_free(cx, g.results);
     nj_free(cx, g.folders);
     return rc;
 }

@@ -140,7 +140,7 @@ nj_status nj_evaluate(nj_ctx *cx, const nj_evaluation *evaluation)
     engine.planning = (nj_planning){.program = program,
                                     .scratch = &engine.scratch,
                                     .relation_of = nj_engine_relation_of,
-                                    .horizon = 1,
+
                                     .user = &engine,
                                     .own_cost = &engine.planning_cost};
     engine.relations = NJ_NEW_ARRAY(&arena, nj_relation, program->relations.count);

@@ -97,11 +97,8 @@ nj_status nj_exchange(nj_ctx *cx, nj_runner *runners, unsigned source_count, con
     NJ_TRY(nj_parallel_for(cx, source_count, deal, &x));
     if (!(x.runs = nj_alloc_zeroed(cx, x.range_count, sizeof *x.runs))) return NJ_NOMEM;
     nj_status rc = nj_parallel_for(cx, x.range_count, flush_range, &x);
-    for (size_t range = 0; range < x.range_count; range++) {
-        if (rc == NJ_OK) rc = nj_run_extend(cx, out, &x.runs[range]);
-        nj_run_clear(cx, &x.runs[range]);
-    }
+    if (rc == NJ_OK) rc = nj_run_extend(cx, out, x.runs, x.range_count);
     for (unsigned i = 0; i < source_count; i++) runners[i].gather.count = 0;
-    nj_free(cx, x.runs);
+    nj_runs_free(cx, x.runs, x.range_count);
     return rc;
 }

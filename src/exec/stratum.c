@@ -238,13 +238,9 @@ static nj_status run_rounds(stratum_run *s, uint64_t budget)
 static uint64_t rounds_before_worklist(const stratum_run *s, const nj_node *flows)
 {
     uint64_t graph_rows = 0;
-    for (uint32_t i = 1; i < flows->count; i++) {
-        const nj_node *literals =
-            flows->children[i]->op == NJ_FLOW ? flows->children[i]->children[3]->children[1] : NULL;
-        for (uint32_t j = 0; literals && j < literals->count; j++)
-            if (literals->children[j]->op == NJ_ATOM)
-                graph_rows += nj_relation_count(&s->engine->relations[literals->children[j]->arg], NJ_ALL_ROWS);
-    }
+    for (uint32_t i = 1; i < flows->count; i++)
+        if (flows->children[i]->op == NJ_FLOW)
+            graph_rows += nj_atom_rows(&s->engine->planning, flows->children[i]->children[3]->children[1]);
     return graph_rows / nj_piece_size(s->engine->cx, GRAPH_ROWS_PER_ROW, 1);
 }
 

@@ -440,12 +440,11 @@ nj_status nj_run_worklist(nj_engine *engine, const nj_node *stratum, nj_relation
         .engine = engine, .relation = relation, .key_length = relation->arity - 1, .key_rows.arity = relation->arity};
     nj_builder apart = {0};
     nj_status rc = run(&w, stratum, &apart);
-    for (size_t i = 0; w.runs && i <= w.block_starts.count; i++) nj_run_clear(cx, &w.runs[i]);
     nj_builder_clear(cx, &apart);
     nj_rows_clear(cx, &w.key_rows);
     nj_run_clear(cx, &w.keys);
     nj_flow_graph_clear(cx, &w.graph);
-    nj_free(cx, w.runs);
+    nj_runs_free(cx, w.runs, w.block_starts.count + 1);
     nj_free(cx, w.pickers.items);
     nj_free(cx, w.first_key.items);
     nj_free(cx, w.masks.items);

@@ -18,6 +18,15 @@ bool nj_changes_by_round(const nj_planning *planning, const nj_node *node)
     return node->op == NJ_ROUND;
 }
 
+uint64_t nj_atom_rows(const nj_planning *planning, const nj_node *literals)
+{
+    uint64_t rows = 0;
+    for (uint32_t i = 0; i < literals->count; i++)
+        if (literals->children[i]->op == NJ_ATOM)
+            rows += nj_relation_count(planning->relation_of(planning->user, literals->children[i]), NJ_ALL_ROWS);
+    return rows;
+}
+
 /* `share` is of the work of sorting every row. */
 static double build_cost(const nj_planning *planning, const nj_estimate *estimate, double rows, double share)
 {

@@ -60,6 +60,9 @@ NJ_MUST_USE nj_status nj_estimate_distinct(nj_ctx *cx, const nj_estimate *estima
 /* Steps through the column orders that can be read at no extra cost. `*at` starts at 0; NULL at the end. */
 const unsigned *nj_estimate_next_order(const nj_estimate *estimate, size_t *at, unsigned *depth);
 
+/* The rows of all the positive atoms of an AND. */
+uint64_t nj_atom_rows(const nj_planning *planning, const nj_node *literals);
+
 /* Whether the node reads a relation that is still growing, or the number of the round. */
 bool nj_changes_by_round(const nj_planning *planning, const nj_node *node);
 

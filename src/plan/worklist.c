@@ -42,13 +42,7 @@ static nj_status sort_body(const nj_planning *planning, const nj_node *body, con
 
 static nj_status is_affordable(const nj_planning *planning, const nj_node *edges, bool *affordable)
 {
-    double budget = GRAPH_NS;
-    for (uint32_t i = 0; i < edges->children[1]->count; i++) {
-        const nj_node *literal = edges->children[1]->children[i];
-        if (literal->op == NJ_ATOM)
-            budget += GRAPH_NS_PER_INPUT_ROW *
-                      (double)nj_relation_count(planning->relation_of(planning->user, literal), NJ_ALL_ROWS);
-    }
+    double budget = GRAPH_NS + GRAPH_NS_PER_INPUT_ROW * (double)nj_atom_rows(planning, edges->children[1]);
     nj_forecast forecast = {0};
     NJ_TRY(nj_order_join(planning, edges, &forecast));
     *affordable = forecast.cost <= budget;

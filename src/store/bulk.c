@@ -152,8 +152,7 @@ static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
     }
     NJ_TRY(nj_parallel_for(cx, range_count, sort_range, job));
     if (job->depth == 1) return nj_run_unite(cx, job->runs, range_count, out);
-    for (size_t range = 0; range < range_count; range++) NJ_TRY(nj_run_extend(cx, out, &job->runs[range]));
-    return NJ_OK;
+    return nj_run_extend(cx, out, job->runs, range_count);
 }
 
 nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, unsigned layer_count, nj_run *out)
@@ -164,14 +163,13 @@ nj_status nj_run_from_rows(nj_ctx *cx, nj_rows *rows, const unsigned *columns, u
     bulk_job job = {.rows = rows, .columns = columns ? columns : in_order, .depth = layer_count};
     job.workers = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *job.workers);
     nj_status rc = job.workers ? sort_all(cx, &job, out) : NJ_NOMEM;
-    for (size_t range = 0; job.runs && range < job.limits.count; range++) nj_run_clear(cx, &job.runs[range]);
     for (unsigned i = 0; job.workers && i < nj_worker_count(cx); i++) {
         nj_gather_clear(cx, &job.workers[i].gather);
         nj_free(cx, job.workers[i].places.items);
         nj_free(cx, job.workers[i].copy.items);
     }
     nj_free(cx, job.workers);
-    nj_free(cx, job.runs);
+    nj_runs_free(cx, job.runs, job.limits.count);
     nj_free(cx, job.ends);
     nj_free(cx, job.guide.items);
     nj_free(cx, job.limits.items);

@@ -216,7 +216,7 @@ static nj_status unite_tries(nj_ctx *cx, nj_run *runs, size_t run_count, nj_run 
     }
     if (rc == NJ_OK) rc = nj_parallel_for(cx, job.tasks.count, run_task, &job);
     for (size_t i = 0; i < job.tasks.count; i++) {
-        if (rc == NJ_OK) rc = nj_run_extend(cx, out, &job.tasks.items[i].out);
+        if (rc == NJ_OK) rc = nj_run_extend(cx, out, &job.tasks.items[i].out, 1);
         release_chunks(cx, &job.tasks.items[i]);
         nj_run_clear(cx, &job.tasks.items[i].out);
     }
@@ -333,13 +333,10 @@ static nj_status subtract_tries(nj_ctx *cx, const nj_run *run, const nj_run *dea
     nj_status rc = job.dead && job.mergers && job.rests ? NJ_OK : NJ_NOMEM;
     if (rc == NJ_OK) memcpy(job.dead, dead->chunks.items, dead->chunks.count * sizeof(nj_chunk *));
     if (rc == NJ_OK) rc = nj_parallel_for(cx, run->chunks.count, subtract_from_chunk, &job);
-    for (size_t i = 0; job.rests && i < run->chunks.count; i++) {
-        if (rc == NJ_OK) rc = nj_run_extend(cx, out, &job.rests[i]);
-        nj_run_clear(cx, &job.rests[i]);
-    }
+    if (rc == NJ_OK) rc = nj_run_extend(cx, out, job.rests, run->chunks.count);
     for (unsigned i = 0; job.mergers && i < nj_worker_count(cx); i++) clear_merger(cx, &job.mergers[i]);
     nj_free(cx, job.mergers);
-    nj_free(cx, job.rests);
+    nj_runs_free(cx, job.rests, run->chunks.count);
     nj_free(cx, job.dead);
     return rc;
 }

@@ -162,10 +162,8 @@ nj_status nj_pile_share(nj_ctx *cx, nj_pile *pile, const nj_pile *other)
 {
     nj_status rc = each_in_run(cx, &other->tail, insert_row, pile);
     for (size_t at = 0; at < other->runs.count && rc == NJ_OK; at++) {
-        const nj_run *run = &other->runs.items[at];
         nj_run copy = {0};
-        for (size_t i = 0; i < run->chunks.count && rc == NJ_OK; i++)
-            rc = nj_run_append(cx, &copy, nj_chunk_retain(run->chunks.items[i]));
+        rc = nj_run_share(cx, &copy, &other->runs.items[at]);
         if (rc == NJ_OK) rc = nj_pile_take_run(cx, pile, &copy);
         nj_run_clear(cx, &copy);
     }

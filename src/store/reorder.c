@@ -112,9 +112,8 @@ nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layer
     if (to->depth == 2 && layers[0] == 1 && nj_transposition_share(from) < 1) return nj_pile_transpose(cx, from, to);
     nj_status rc = reorder(cx, &job, from);
     for (unsigned i = 0; job.rows && i < nj_worker_count(cx); i++) nj_rows_clear(cx, &job.rows[i]);
-    for (size_t i = 0; job.runs && i <= job.task_count; i++) nj_run_clear(cx, &job.runs[i]);
     nj_free(cx, job.rows);
-    nj_free(cx, job.runs);
+    nj_runs_free(cx, job.runs, job.task_count + 1);
     nj_free(cx, job.chunks.items);
     return rc;
 }

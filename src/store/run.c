@@ -20,12 +20,26 @@ nj_status nj_run_append(nj_ctx *cx, nj_run *run, nj_chunk *chunk)
     return NJ_OK;
 }
 
-nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *next)
+nj_status nj_run_share(nj_ctx *cx, nj_run *run, const nj_run *next)
 {
     for (size_t i = 0; i < next->chunks.count; i++)
         NJ_TRY(nj_run_append(cx, run, nj_chunk_retain(next->chunks.items[i])));
-    nj_run_clear(cx, next);
     return NJ_OK;
+}
+
+nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *pieces, size_t piece_count)
+{
+    for (size_t i = 0; i < piece_count; i++) {
+        NJ_TRY(nj_run_share(cx, run, &pieces[i]));
+        nj_run_clear(cx, &pieces[i]);
+    }
+    return NJ_OK;
+}
+
+void nj_runs_free(nj_ctx *cx, nj_run *runs, size_t count)
+{
+    for (size_t i = 0; runs && i < count; i++) nj_run_clear(cx, &runs[i]);
+    nj_free(cx, runs);
 }
 
 void nj_run_clear(nj_ctx *cx, nj_run *run)

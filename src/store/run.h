@@ -30,8 +30,14 @@ typedef struct nj_place {
 /* Takes over one reference to a chunk whose keys follow the run's, even on failure. */
 NJ_MUST_USE nj_status nj_run_append(nj_ctx *cx, nj_run *run, nj_chunk *chunk);
 
-/* Appends all of `next`, whose keys follow the run's, and leaves it empty. */
-NJ_MUST_USE nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *next);
+/* Appends the chunks of `next`, whose keys follow the run's. Both runs then hold them. */
+NJ_MUST_USE nj_status nj_run_share(nj_ctx *cx, nj_run *run, const nj_run *next);
+
+/* The same for each piece in turn, which it leaves empty. */
+NJ_MUST_USE nj_status nj_run_extend(nj_ctx *cx, nj_run *run, nj_run *pieces, size_t piece_count);
+
+/* Clears an allocated array of runs, and frees it. `runs` may be NULL. */
+void nj_runs_free(nj_ctx *cx, nj_run *runs, size_t count);
 
 void nj_run_clear(nj_ctx *cx, nj_run *run);
 

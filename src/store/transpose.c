@@ -119,9 +119,8 @@ nj_status nj_pile_transpose(nj_ctx *cx, const nj_pile *from, nj_pile *to)
     size_t strip_count = (t.leaves.word_count + STRIP_WORDS - 1) / STRIP_WORDS;
     if (!(t.runs = nj_alloc_zeroed(cx, strip_count, sizeof *t.runs))) return NJ_NOMEM;
     nj_status rc = nj_parallel_for(cx, strip_count, transpose_strip, &t);
-    for (size_t i = 1; i < strip_count && rc == NJ_OK; i++) rc = nj_run_extend(cx, t.runs, &t.runs[i]);
+    if (rc == NJ_OK) rc = nj_run_extend(cx, t.runs, t.runs + 1, strip_count - 1);
     if (rc == NJ_OK) rc = nj_pile_take_run(cx, to, t.runs);
-    for (size_t i = 0; i < strip_count; i++) nj_run_clear(cx, &t.runs[i]);
-    nj_free(cx, t.runs);
+    nj_runs_free(cx, t.runs, strip_count);
     return rc;
 }
