@@ -29,6 +29,8 @@ typedef struct nj_decl {
     bool prints_size;
     bool is_inline, is_magic, is_eqrel;
     bool is_hidden; /* made by a rewrite */
+    bool is_imported; /* its rows are those of a live table that another module defines */
+    bool is_transient; /* a live table that keeps no rows: each change only feeds the aggregates that read it */
     /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */
     int closure;
     /* Made by a rewrite for an eqrel. A row that is added says that two values are equivalent; the rows that are read
