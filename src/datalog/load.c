@@ -36,7 +36,7 @@ static nj_status load(nj_loader *loader)
     NJ_TRY(nj_instantiate(loader, statements));
     NJ_TRY(nj_declare_types(loader));
     NJ_TRY(nj_declare_relations(loader));
-    NJ_TRY(nj_add_rules(loader));
+    NJ_TRY(nj_lower_rules(loader));
     return nj_check_dependencies(loader);
 }
 

@@ -50,7 +50,7 @@ NJ_MUST_USE nj_status nj_instantiate(nj_loader *loader, const nj_syntax *stateme
 
 NJ_MUST_USE nj_status nj_declare_types(nj_loader *loader);
 NJ_MUST_USE nj_status nj_declare_relations(nj_loader *loader); /* with functors, lattices and directives */
-NJ_MUST_USE nj_status nj_add_rules(nj_loader *loader);
+NJ_MUST_USE nj_status nj_lower_rules(nj_loader *loader);
 NJ_MUST_USE nj_status nj_check_dependencies(nj_loader *loader);
 
 /* Names in scopes. Each takes the name, and the place for an error, from `mention`. */

@@ -180,7 +180,7 @@ static nj_status add_delta_log(nj_loader *loader, nj_arena *arena, const nj_synt
     return NJ_OK;
 }
 
-nj_status nj_add_rules(nj_loader *loader)
+nj_status nj_lower_rules(nj_loader *loader)
 {
     nj_arena arena = {.cx = loader->cx};
     nj_status rc = NJ_OK;

@@ -32,7 +32,7 @@ typedef struct nj_access {
     atomic_uint_fast64_t wasted_probes;
 } nj_access;
 
-static inline nj_key nj_cursor(size_t run, uint32_t chunk, uint32_t node)
+static inline nj_key nj_pack_cursor(size_t run, uint32_t chunk, uint32_t node)
 {
     return (nj_key)((uint64_t)run << 56 | (uint64_t)chunk << 32 | node);
 }

@@ -20,7 +20,7 @@ nj_status nj_step_open(nj_runner *runner, const nj_step *step, size_t row_count)
             uint32_t chunk = nj_run_chunk_reaching(run, 0, low);
             for (; chunk < run->chunks.count && run->chunks.items[chunk]->first <= high; chunk++) {
                 parents[count] = row;
-                cursors[count++] = nj_cursor(i, chunk, 0);
+                cursors[count++] = nj_pack_cursor(i, chunk, 0);
                 if (count < runner->pipeline->batch_rows) continue;
                 NJ_TRY(nj_emit(runner, step, count, false));
                 count = 0;
@@ -50,7 +50,7 @@ static nj_status seek_roots(nj_runner *runner, const nj_step *step, size_t row_c
         for (uint32_t row = 0; row < row_count; row++) {
             if (!nj_run_find(&run, keys[row], &place)) continue;
             parents[count] = row;
-            cursors[count++] = nj_cursor(0, place.chunk, place.node);
+            cursors[count++] = nj_pack_cursor(0, place.chunk, place.node);
         }
         return nj_emit(runner, step, count, count == row_count);
     }
@@ -59,7 +59,7 @@ static nj_status seek_roots(nj_runner *runner, const nj_step *step, size_t row_c
         for (size_t i = 0; i < view->count; i++) {
             if (!nj_run_find(view->items[i], keys[row], &place)) continue;
             parents[count] = row;
-            cursors[count++] = nj_cursor(i, place.chunk, place.node);
+            cursors[count++] = nj_pack_cursor(i, place.chunk, place.node);
             if (count == runner->pipeline->batch_rows) {
                 NJ_TRY(nj_emit(runner, step, count, false));
                 count = 0;
