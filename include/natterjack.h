@@ -1,5 +1,7 @@
 /* Natterjack: a query engine for recursive questions. This header is the whole public interface.
  *
+ * A batch run goes from files to files, and keeps nothing:
+ *
  *     nj_db *db = NULL;
  *     nj_status rc = nj_open(NULL, &db);
  *     if (rc == NJ_OK) rc = nj_load_file(db, "reach.dl", NULL);
@@ -7,9 +9,21 @@
  *     if (rc != NJ_OK) fprintf(stderr, "%s\n", nj_last_error(db)->message);
  *     nj_close(db);
  *
- * The library never prints, exits or touches signals, and databases share nothing. Calls on one database must not
- * overlap, except where a function says so. A zeroed struct of options, or NULL in its place, means the defaults.
- * Arguments are borrowed only for the call. What a function returns belongs to the database. */
+ * A live database keeps its relations, and every commit brings them all up to date:
+ *
+ *     rc = nj_add_rules(db, "path(x, y) :- edge(x, y). path(x, z) :- path(x, y), edge(y, z).", NULL, NULL);
+ *     rc = nj_insert(db, "edge", (nj_datum[]){nj_integer(1), nj_integer(2)}, 2);
+ *     rc = nj_ask(db, NJ_SOUFFLE, "path(?, y)", (nj_datum[]){nj_integer(1)}, 1, &cursor);
+ *     for (const nj_datum *row; (row = nj_next_row(cursor));) printf("%" PRId64 "\n", row[0].integer);
+ *     nj_close_cursor(cursor);
+ *
+ * The library never prints, exits or touches signals, and databases share nothing. A zeroed struct of options, or NULL
+ * in its place, means the defaults. Arguments are borrowed only for the call. What a function returns belongs to the
+ * database.
+ *
+ * Any thread may use a database. Calls take turns, and a transaction holds the turn from nj_begin to its end. Open
+ * cursors need no turn. A subscriber may read the database but not write to it; other callbacks may call only
+ * nj_interrupt and nj_get_progress. Anything else fails with the code "in-callback". */
 #ifndef NATTERJACK_H
 #define NATTERJACK_H
 
@@ -66,6 +80,13 @@ typedef struct nj_printer {
     void *user;
 } nj_printer;
 
+typedef struct nj_progress {
+    size_t stratum, stratum_count; /* `stratum` counts from 1; both are 0 before a run */
+    uint64_t round;                /* of this stratum */
+    uint64_t fact_count;
+    size_t memory_bytes; /* held now */
+} nj_progress;
+
 typedef struct nj_options {
     unsigned thread_count;     /* the caller's included; 0 for one per core that this process may use */
     unsigned word_bits;        /* 64 (or 0), or 32 for the arithmetic and functor calls of a 32-bit Soufflé */
@@ -80,6 +101,10 @@ typedef struct nj_options {
     void (*warn)(void *user, const nj_diagnostic *warning);
     void *warn_user;
 
+    /* Called about ten times a second during a long call, on the caller's thread. Returning false interrupts it. */
+    bool (*progress)(void *user, const nj_progress *progress);
+    void *progress_user;
+
     bool profile;                  /* measure each rule, for nj_get_rule_cost */
     const char *disabled_rewrites; /* names of optional rewrites with commas between, or "all" */
 
@@ -93,10 +118,11 @@ typedef struct nj_options {
  * nj_last_error, and is NULL if there was no memory for it. */
 NJ_API NJ_MUST_USE nj_status nj_open(const nj_options *options, nj_db **out);
 
-/* Frees everything that the database holds. Does nothing with NULL. */
+/* Rolls back any transaction and frees everything that the database holds. Does nothing with NULL. No other call may be
+ * under way. Cursors and queries may be closed afterwards, and the memory is returned with the last of them. */
 NJ_API void nj_close(nj_db *db);
 
-/* Why the last call that failed did so; valid until the next call. For NULL it says that memory ran out. */
+/* Why this thread's last call that failed did so; valid until its next call. For NULL it says that memory ran out. */
 NJ_API const nj_diagnostic *nj_last_error(const nj_db *db);
 
 /* The names of the kernel tables that this processor runs, from index 0; NULL past the last. Static strings. */
@@ -106,7 +132,7 @@ NJ_API const char *nj_kernel_table(unsigned index);
  * the rewrite is for. Static strings. */
 NJ_API const char *nj_optional_rewrite(size_t index, const char **reason);
 
-/* ---- Programs ---- */
+/* ---- Batch runs ---- */
 
 typedef struct nj_strings {
     const char *const *items;
@@ -149,18 +175,247 @@ NJ_API NJ_MUST_USE nj_status nj_load_snapshot(nj_db *db, const void *snapshot, s
  * A NULL directory is the one that a `.pragma` names, or else ".". The output directory "-" is the `output` printer. */
 NJ_API NJ_MUST_USE nj_status nj_run_batch(nj_db *db, const char *fact_directory, const char *output_directory);
 
+/* ---- Values ---- */
+
+/* Beside each: the member of an nj_datum that holds it. Those after NJ_TYPE_RECORD are SQL's. */
+typedef enum nj_data_type {
+    NJ_TYPE_ANY,       /* no value: in a pattern it matches all */
+    NJ_TYPE_INTEGER,   /* `integer`: Datalog's `number` */
+    NJ_TYPE_UNSIGNED,  /* `natural` */
+    NJ_TYPE_FLOAT,     /* `real` */
+    NJ_TYPE_TEXT,      /* `text`: Datalog's `symbol` */
+    NJ_TYPE_RECORD,    /* `record` and `count`: a record, nil, or a value of an algebraic data type */
+    NJ_TYPE_NULL,      /* */
+    NJ_TYPE_BOOLEAN,   /* `integer`: 0 or 1 */
+    NJ_TYPE_DECIMAL,   /* `integer`, divided by 10 to the power `count` */
+    NJ_TYPE_DATE,      /* `integer`: days since 1970-01-01 */
+    NJ_TYPE_TIMESTAMP, /* `integer`: microseconds since then */
+    NJ_TYPE_INTERVAL   /* `interval` */
+} nj_data_type;
+
+/* Those that the library returns are also NUL-terminated. */
+typedef struct nj_string {
+    const char *bytes;
+    size_t length;
+} nj_string;
+
+/* A number is taken for a column of any numeric type that holds it exactly. Nothing else is converted. */
+typedef struct nj_datum {
+    nj_data_type type;
+    unsigned count; /* a record's fields; a decimal's digits after the point */
+    union {
+        int64_t integer;
+        uint64_t natural;
+        double real;
+        nj_string text;
+        struct {
+            const char *branch;            /* of an algebraic data type, without the `$`; otherwise NULL */
+            const struct nj_datum *fields; /* in a record that you make; read any record's with nj_get_field */
+            const void *stored_type;       /* these two are the library's */
+            int64_t stored_id;
+        } record;
+        struct {
+            int32_t months, days;
+            int64_t microseconds;
+        } interval;
+    };
+} nj_datum;
+
+/* These borrow what they are given. */
+NJ_API nj_datum nj_integer(int64_t value);
+NJ_API nj_datum nj_unsigned(uint64_t value);
+NJ_API nj_datum nj_float(double value);
+NJ_API nj_datum nj_symbol(const char *text);
+NJ_API nj_datum nj_record(const char *branch, const nj_datum *fields, unsigned count);
+NJ_API nj_datum nj_nil(void);
+
+NJ_API bool nj_is_nil(const nj_datum *datum);
+
+/* Valid as long as `record` is; NJ_TYPE_ANY past the last field. Needs no turn. */
+NJ_API nj_datum nj_get_field(const nj_db *db, const nj_datum *record, unsigned index);
+
+/* Prints a value that the library returned, as a fact file shows it. Needs no turn. */
+NJ_API NJ_MUST_USE nj_status nj_print_datum(nj_db *db, const nj_datum *datum, nj_printer printer);
+
+/* One column of many rows. `values` is an array of the member of nj_datum that holds the type; for NJ_TYPE_ANY,
+ * records, decimals and intervals it is an array of whole nj_datum. */
+typedef struct nj_vector {
+    nj_data_type type;
+    const void *values;
+    const bool *nulls; /* NULL if no row is NULL */
+} nj_vector;
+
+typedef struct nj_column {
+    const char *name;
+    nj_data_type type;
+    const char *type_name; /* as its language writes it */
+    unsigned scale;        /* of a decimal */
+    bool is_nullable;
+} nj_column;
+
+/* ---- Transactions ----
+ *
+ * Outside a transaction each call that writes is one. Reads see the transaction's own writes. A call that is refused
+ * for its arguments changes nothing, and the transaction goes on. Any other failure, such as a division by zero in a
+ * rule, an interrupt or the memory limit, undoes the whole transaction; calls then fail with the code "aborted" until
+ * it is ended. */
+
+NJ_API NJ_MUST_USE nj_status nj_begin(nj_db *db);
+
+/* Both end this thread's transaction. A commit that fails changes nothing. Without a transaction a commit is an error,
+ * and a rollback does nothing. */
+NJ_API NJ_MUST_USE nj_status nj_commit(nj_db *db);
+NJ_API void nj_rollback(nj_db *db);
+
+NJ_API bool nj_in_transaction(nj_db *db);
+
+/* ---- Rules ---- */
+
+typedef enum nj_language { NJ_SOUFFLE, NJ_DATATOAD, NJ_SQL } nj_language;
+
+/* Names the rules that one call added. Never 0. */
+typedef uint64_t nj_rules_id;
+
+typedef struct nj_rule_options {
+    nj_language language;
+    const char *name;           /* of the text, for diagnostics */
+    uint64_t first_line;        /* the number of its first line, likewise; 0 for 1 */
+    const char *fact_directory; /* for `.input`; NULL for the one that a `.pragma` names, or else "." */
+    nj_rules_id replaces;       /* rules to drop in the same step, so that what both declare keeps its rows */
+    bool replaces_facts;        /* delete every asserted row of every Datalog relation that is not asserted again */
+    bool needs_declarations;    /* refuse an undeclared relation, as a batch run does */
+    nj_load_options load;
+} nj_rule_options;
+
+/* Adds declarations, rules and facts to those that the database has, and reads their `.input`s. Facts and input rows
+ * are asserted as by nj_insert. `*id`, if asked for, is 0 when the text held nothing but facts.
+ *
+ * A relation needs no declaration, and `.decl name(_, _)` gives only its width. The types of its columns then follow
+ * from the rules and from its first rows. There is a warning when a rule reads a relation that nothing defines.
+ * `.decl name(_, _) view` is never stored: its rules are answered inside the joins and queries that read it. */
+NJ_API NJ_MUST_USE nj_status nj_add_rules(nj_db *db, const char *text, const nj_rule_options *options, nj_rules_id *id);
+
+/* The same for a file. A name that ends in ".dt" is in datatoad's dialect. */
+NJ_API NJ_MUST_USE nj_status nj_add_rules_file(nj_db *db, const char *path, const nj_rule_options *options,
+                                               nj_rules_id *id);
+
+/* Asserted rows stay, but for those of a relation that these rules declare and no others mention. */
+NJ_API NJ_MUST_USE nj_status nj_drop_rules(nj_db *db, nj_rules_id id);
+
+/* Writes every `.output` and prints every `.printsize`, as nj_run_batch does. */
+NJ_API NJ_MUST_USE nj_status nj_write_outputs(nj_db *db, const char *output_directory);
+
+/* Prints the plan that these rules would have, without adding them. */
+NJ_API NJ_MUST_USE nj_status nj_explain_rules(nj_db *db, const char *text, const nj_rule_options *options,
+                                              nj_printer printer);
+
+/* For reading Datalog line by line: the length of the first whole rule, fact, query or declaration in `text`, with the
+ * space and comments before it, or 0 if it needs more text. A directive ends with its line, once its brackets are
+ * closed. */
+NJ_API size_t nj_statement_length(const char *text, nj_language language);
+
+/* ---- Changing rows ----
+ *
+ * These change a relation's asserted rows; what rules derive stays for as long as they derive it. A Datalog relation is
+ * a set: inserting a row that is asserted, or deleting one that is not, does nothing. */
+
+NJ_API NJ_MUST_USE nj_status nj_insert(nj_db *db, const char *relation, const nj_datum *row, unsigned column_count);
+NJ_API NJ_MUST_USE nj_status nj_delete(nj_db *db, const char *relation, const nj_datum *row, unsigned column_count);
+
+/* Deletes one row and inserts the other, in one step. */
+NJ_API NJ_MUST_USE nj_status nj_update(nj_db *db, const char *relation, const nj_datum *old_row,
+                                       const nj_datum *new_row, unsigned column_count);
+
+typedef enum nj_change {
+    NJ_INSERT_ROWS,
+    NJ_DELETE_ROWS,
+    NJ_REPLACE_ROWS /* these become all the asserted rows; only the difference is a change */
+} nj_change;
+
+NJ_API NJ_MUST_USE nj_status nj_change_columns(nj_db *db, const char *relation, nj_change change,
+                                               const nj_vector *columns, unsigned column_count, size_t row_count);
+
+/* Replaces each of the old rows with the new one beside it, deleting before it inserts. */
+NJ_API NJ_MUST_USE nj_status nj_update_columns(nj_db *db, const char *relation, const nj_vector *old_columns,
+                                               const nj_vector *new_columns, unsigned column_count, size_t row_count);
+
+/* Takes the rows from a fact file. `parameters` is NULL, or those of an `.input` as names and values in turn and then a
+ * NULL, such as {"delimiter", ",", "headers", "true", NULL}. */
+NJ_API NJ_MUST_USE nj_status nj_change_from_file(nj_db *db, const char *relation, nj_change change, const char *path,
+                                                 const char *const *parameters);
+
+/* Deletes the facts that are written in `text`, such as "edge(1, 2).". */
+NJ_API NJ_MUST_USE nj_status nj_delete_facts(nj_db *db, const char *text, const nj_rule_options *options);
+
+/* ---- Reading ---- */
+
+/* The rows of one instant, whatever is written afterwards. One thread at a time may use it. */
+typedef struct nj_cursor nj_cursor;
+
+/* A relation's rows that equal `pattern` where that is not NJ_TYPE_ANY; all of them if `pattern` is NULL. */
+NJ_API NJ_MUST_USE nj_status nj_select(nj_db *db, const char *relation, const nj_datum *pattern, unsigned column_count,
+                                       nj_cursor **out);
+
+NJ_API NJ_MUST_USE nj_status nj_count_rows(nj_db *db, const char *relation, uint64_t *out);
+
+/* In order of name, the text columns "name" and "kind" ("asserted", "derived", "view", or what SQL calls it), and the
+ * integers "columns" and "rows". A view has -1 rows. Select from a relation to see its columns. */
+NJ_API NJ_MUST_USE nj_status nj_list_relations(nj_db *db, nj_cursor **out);
+
+/* What each call added, in order: the integer "id", and the texts "name" and "text". */
+NJ_API NJ_MUST_USE nj_status nj_list_rules(nj_db *db, nj_cursor **out);
+
+/* A Datalog query is the body of a rule, such as "path(?, y), !blocked(y)". Its columns are its named variables, in
+ * order of first appearance, and each lone `?` is a parameter. It stays valid as rules come and go. */
+typedef struct nj_query nj_query;
+
+NJ_API NJ_MUST_USE nj_status nj_prepare(nj_db *db, nj_language language, const char *text, nj_query **out);
+NJ_API NJ_MUST_USE nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned parameter_count,
+                                          nj_cursor **out);
+NJ_API void nj_close_query(nj_query *query); /* does nothing with NULL */
+
+/* All three in one. */
+NJ_API NJ_MUST_USE nj_status nj_ask(nj_db *db, nj_language language, const char *text, const nj_datum *parameters,
+                                    unsigned parameter_count, nj_cursor **out);
+
+/* Reads a fact such as "edge(1, 2)" as a cursor of that one row, whether or not the relation holds it. */
+NJ_API NJ_MUST_USE nj_status nj_parse_row(nj_db *db, nj_language language, const char *text, nj_cursor **out);
+
+/* What these return is valid until the cursor is closed. The relation is NULL for a query's result. */
+NJ_API const nj_column *nj_cursor_columns(const nj_cursor *cursor, unsigned *count);
+NJ_API const char *nj_cursor_relation(const nj_cursor *cursor);
+NJ_API uint64_t nj_cursor_size(const nj_cursor *cursor); /* its rows, read or not */
+
+/* Rows come in no particular order. This puts them in order of value, as in an output file, and starts again. */
+NJ_API NJ_MUST_USE nj_status nj_sort_cursor(nj_cursor *cursor);
+
+/* The next row, or NULL after the last. The array is valid until the cursor moves, and the texts and records in it
+ * until it is closed. Reading cannot fail. */
+NJ_API const nj_datum *nj_next_row(nj_cursor *cursor);
+
+/* The same for some hundreds of rows, with a vector per column. Returns how many, or 0 after the last. */
+NJ_API size_t nj_next_batch(nj_cursor *cursor, const nj_vector **columns);
+
+NJ_API void nj_close_cursor(nj_cursor *cursor); /* does nothing with NULL */
+
+/* ---- Subscriptions ---- */
+
+/* Called after each commit that changed the relation, with its net changes, on the thread that committed and before any
+ * other gets a turn. The cursors last only for the call, and the library closes them. */
+typedef void nj_subscriber(void *user, nj_cursor *added, nj_cursor *removed);
+
+/* A subscription follows the name, and lasts until it is ended; a rollback does not end it. `id` may be NULL. */
+NJ_API NJ_MUST_USE nj_status nj_subscribe(nj_db *db, const char *relation, nj_subscriber *subscriber, void *user,
+                                          uint64_t *id);
+
+/* The subscriber is not called once this has returned. A subscriber may call it. */
+NJ_API NJ_MUST_USE nj_status nj_unsubscribe(nj_db *db, uint64_t id);
+
 /* ---- Watching a run ---- */
 
-/* Makes the load or run that is under way, or else the next one, stop soon with NJ_INTERRUPTED. The error's place is
+/* Makes the call that is under way, or else the next one, stop soon with NJ_INTERRUPTED. The error's place is
  * the rule that was running. May be called from any thread and from a signal handler, until the database is closed. */
 NJ_API void nj_interrupt(nj_db *db);
-
-typedef struct nj_progress {
-    size_t stratum, stratum_count; /* `stratum` counts from 1; both are 0 before a run */
-    uint64_t round;                /* of this stratum */
-    uint64_t fact_count;
-    size_t memory_bytes; /* held now */
-} nj_progress;
 
 /* May be called from any thread during a run. Each field is recent, but they are not all from one instant. */
 NJ_API nj_progress nj_get_progress(const nj_db *db);

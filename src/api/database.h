@@ -2,7 +2,10 @@
 #ifndef NJ_API_DATABASE_H
 #define NJ_API_DATABASE_H
 
-#include "exec/evaluate.h"
+#include "api/cursor.h"
+#include "api/sources.h"
+#include "api/turn.h"
+#include "live/live.h"
 
 /* A program and what lives exactly as long. Empty when zeroed. */
 typedef struct nj_loaded {
@@ -15,6 +18,28 @@ typedef struct nj_loaded {
     bool runnable;
 } nj_loaded;
 
+/* Lets saved state and SQL take part in every transaction. Any member may be NULL. All are called with the turn held.
+ */
+typedef struct nj_observer {
+    /* A commit applies, calls every `check`, and then every `persist`, which sees nj_live_changed and after which
+     * nothing can fail. A failure rolls back. `check` may stage more; it is applied before the next observer is called.
+     */
+    nj_status (*check)(nj_db *db, void *user);
+    nj_status (*persist)(nj_db *db, void *user);
+    void (*committed)(nj_db *db, void *user);   /* after nj_live_commit, before subscribers hear of it */
+    void (*tidy)(nj_db *db, void *user);        /* after they have: the time to reclaim ids, or to fold a log */
+    void (*rolled_back)(nj_db *db, void *user); /* after nj_live_rollback */
+    void (*close)(nj_db *db, void *user);       /* before the tables are freed */
+    void *user;
+} nj_observer;
+
+typedef enum nj_transaction_state {
+    NJ_NO_TRANSACTION,
+    NJ_IMPLICIT_TRANSACTION, /* of one call */
+    NJ_OPEN_TRANSACTION,
+    NJ_ABORTED_TRANSACTION /* rolled back already, but not yet ended by its user */
+} nj_transaction_state;
+
 struct nj_db {
     nj_host host;
     nj_ctx cx;
@@ -23,7 +48,61 @@ struct nj_db {
     bool opened;
     nj_loaded loaded;
     nj_position position;
+    nj_turn turn;
+
+    /* The live database, made by the first call that needs it. */
+    nj_values *values;
+    nj_live *live;
+    nj_sources sources;
+    NJ_VEC(nj_observer) observers;
+    nj_transaction_state transaction;
+    bool has_staged;    /* in the call that is under way */
+    nj_cursor *cursors; /* those that are open, whose ids may not be reclaimed; guarded by `turn.mutex` */
 };
+
+/* ---- The frame of a public call ----
+ *
+ *     NJ_TRY(nj_db_begin_write(db));
+ *     return nj_db_end_write(db, work(db));
+ *
+ * A `begin` takes the turn, and makes `values` and `live` if need be; if it fails there is nothing to end. An `end`
+ * returns the call's status, and makes `cx.error` this thread's last error. Frames do not nest: inside one, call no
+ * public function that takes the turn. */
+
+NJ_MUST_USE nj_status nj_db_begin_read(nj_db *db); /* also applies what is staged */
+nj_status nj_db_end_read(nj_db *db, nj_status rc);
+
+/* Outside a transaction the end commits, or after a failure rolls back. Inside one a failure aborts it, but only if
+ * nj_db_will_stage was called: so check the arguments first. */
+NJ_MUST_USE nj_status nj_db_begin_write(nj_db *db);
+nj_status nj_db_end_write(nj_db *db, nj_status rc);
+
+static inline void nj_db_will_stage(nj_db *db)
+{
+    db->has_staged = true;
+}
+
+/* Use this in place of nj_live_apply: it also defines rules that are waiting, and a failure aborts the transaction. */
+NJ_MUST_USE nj_status nj_db_apply(nj_db *db);
+
+NJ_MUST_USE nj_status nj_db_observe(nj_db *db, const nj_observer *observer);
+
+/* The visible table of that name, or an error that suggests another. */
+NJ_MUST_USE nj_status nj_db_find(nj_db *db, const char *name, nj_table **out);
+
+/* Takes the rows, which are in the table's stored form. Calls nj_db_will_stage. */
+NJ_MUST_USE nj_status nj_db_stage(nj_db *db, nj_table *table, nj_change change, nj_rows *rows);
+
+/* A prepared query is a struct that begins with this. nj_prepare sets `db`; both functions are called with the turn
+ * held. */
+struct nj_query {
+    nj_db *db;
+    bool writes; /* so that it runs in a write frame */
+    nj_status (*run)(nj_query *query, const nj_datum *parameters, unsigned parameter_count, nj_cursor **out);
+    void (*free)(nj_query *query);
+};
+
+/* ---- Batch runs ---- */
 
 /* Start and end every call that may take long. `nj_db_leave` returns `rc`. */
 NJ_MUST_USE nj_status nj_db_enter(nj_db *db);
