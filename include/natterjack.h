@@ -411,6 +411,28 @@ NJ_API NJ_MUST_USE nj_status nj_subscribe(nj_db *db, const char *relation, nj_su
 /* The subscriber is not called once this has returned. A subscriber may call it. */
 NJ_API NJ_MUST_USE nj_status nj_unsubscribe(nj_db *db, uint64_t id);
 
+/* ---- Saved state ----
+ *
+ * A file is replaced atomically: after a crash or a full disk, the old or the new state opens whole. These codes say
+ * why one is refused: "not-a-state", "state-damaged", "state-version", "state-mismatch" and "state-locked". */
+
+/* Opens the database in a file, which is created if it is absent or empty. A commit that has returned is then on the
+ * disk, and no other handle or process can open the file until this one is closed. Otherwise like nj_open. */
+NJ_API NJ_MUST_USE nj_status nj_open_file(const char *path, const nj_options *options, nj_db **out);
+
+/* The same for an open database that has no rules or rows yet, so that the functions which the saved rules call can be
+ * added first. After a failure it is still empty and in memory. */
+NJ_API NJ_MUST_USE nj_status nj_attach_file(nj_db *db, const char *path);
+
+/* Writes a copy of the database, outside a transaction. It replaces only an empty file or another saved state.
+ * With NULL or the database's own path, it folds the log of commits into that file. */
+NJ_API NJ_MUST_USE nj_status nj_save(nj_db *db, const char *path);
+
+/* nj_run_batch, with the same outputs, for a program that was loaded with `keep_snapshot`. It starts from the results
+ * that an earlier run left in the file at `state_path`, if there is one, and leaves its own there. */
+NJ_API NJ_MUST_USE nj_status nj_run_with_state(nj_db *db, const char *state_path, const char *fact_directory,
+                                               const char *output_directory);
+
 /* ---- Watching a run ---- */
 
 /* Makes the call that is under way, or else the next one, stop soon with NJ_INTERRUPTED. The error's place is
