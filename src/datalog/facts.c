@@ -32,7 +32,8 @@ static nj_status read_compound(reading *r, const nj_syntax *term, const nj_datat
     NJ_TRY(read_fields(r, term, branch ? branch->fields : type->parts, count, keys + first));
     if (!r->is_constant || type->stored->kind != NJ_RECORD) return NJ_OK;
     for (unsigned i = 0; i <= count; i++) columns[i] = &keys[i];
-    NJ_TRY(nj_records_intern(r->loader->cx, values, first + count, columns, 1, out));
+    nj_links links = nj_links_of(type->stored, &type->stored->branches[branch ? branch->number : 0]);
+    NJ_TRY(nj_records_intern_linked(r->loader->cx, values, first + count, links, columns, 1, out));
     return nj_ord_is_tracked(values) ? nj_ord_note(r->loader->cx, values, type->stored, *out) : NJ_OK;
 }
 

@@ -148,8 +148,10 @@ nj_status nj_step_pack(nj_runner *runner, const nj_step *step, size_t row_count)
     nj_key *out = nj_step_output(runner, step, 0);
     unsigned field_count = (unsigned)step->inputs.count;
     if (!step->finds_only) {
-        NJ_TRY(
-            nj_records_intern(runner->cx, values_of(runner), field_count, input_columns(runner, step), row_count, out));
+        nj_links links = 0;
+        for (unsigned i = 0; i < field_count; i++) links |= nj_link(i, step->node->children[i + 1]->kind);
+        NJ_TRY(nj_records_intern_linked(runner->cx, values_of(runner), field_count, links, input_columns(runner, step),
+                                        row_count, out));
         return nj_emit(runner, step, row_count, true);
     }
     nj_records_find(values_of(runner), field_count, input_columns(runner, step), row_count, out);

@@ -142,7 +142,7 @@ static nj_status convert(nj_ctx *cx, nj_value_parser *parser, const nj_type *typ
             NJ_TRY(pick(cx, value, record->fields, record->field_count, field, &inner));
             NJ_TRY(convert(cx, parser, record->fields[field].type, inner));
         }
-        return nj_value_parser_pack(cx, parser, record->field_count);
+        return nj_value_parser_pack(cx, parser, type, record);
     }
     return NJ_PUSH(cx, parser->fields, key);
 }

@@ -2,15 +2,41 @@
 
 #include "plan/logic.h"
 
+static void mark_facts(const nj_decl *decl, nj_census *census)
+{
+    for (size_t i = 0; i < decl->facts.blocks.count; i++) {
+        const nj_block *block = decl->facts.blocks.items[i];
+        for (unsigned column = 0; column < decl->arity; column++)
+            for (size_t row = 0; row < block->count; row++)
+                nj_mark_key(census, decl->columns[column].type->kind, nj_array_at(&block->columns[column], row));
+    }
+}
+
+static void mark_program(nj_ctx *cx, nj_holder *holder, nj_census *census)
+{
+    nj_program *program = (nj_program *)((char *)holder - offsetof(nj_program, holder));
+    nj_patterns_clear(cx, &program->patterns); /* they are cached by id */
+    for (uint32_t i = 0; i < program->algebra.slot_count; i++) {
+        const nj_node *node = program->algebra.slots[i];
+        if (node && node->op == NJ_CONST) nj_mark_key(census, node->kind, node->arg);
+        if (node && node->op == NJ_CALL && node->arg == NJ_FN_REINTERPRET)
+            census->distrusts_kinds |= !nj_kind_is_numeric(node->children[0]->kind);
+    }
+    for (size_t i = 0; i < program->relations.count; i++) mark_facts(program->relations.items[i], census);
+}
+
 void nj_program_init(nj_ctx *cx, nj_program *program, nj_values *values)
 {
     *program = (nj_program){.arena = {.cx = cx}, .algebra = {.arena = &program->arena}, .values = values};
+    program->holder.mark = mark_program;
+    nj_holder_join(&program->holder, values);
 }
 
 void nj_program_clear(nj_program *program)
 {
     nj_ctx *cx = program->arena.cx;
     if (!cx) return;
+    nj_holder_leave(&program->holder);
     for (size_t i = 0; i < program->relations.count; i++) nj_rows_clear(cx, &program->relations.items[i]->facts);
     for (size_t i = 0; i < program->functors.count; i++) nj_functor_unbind(cx, program->functors.items[i]);
     nj_patterns_clear(cx, &program->patterns);

@@ -6,6 +6,7 @@
 #include "io/io.h"
 #include "plan/algebra.h"
 #include "value/function.h"
+#include "value/reclaim.h"
 
 typedef struct nj_column_set {
     const unsigned *columns;
@@ -28,8 +29,8 @@ typedef struct nj_decl {
     nj_rows facts; /* from the program's text; a relation without columns has the single key 0 */
     bool prints_size;
     bool is_inline, is_magic, is_eqrel;
-    bool is_hidden; /* made by a rewrite */
-    bool is_imported; /* its rows are those of a live table that another module defines */
+    bool is_hidden;    /* made by a rewrite */
+    bool is_imported;  /* its rows are those of a live table that another module defines */
     bool is_transient; /* a live table that keeps no rows: each change only feeds the aggregates that read it */
     /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */
     int closure;
@@ -65,6 +66,7 @@ typedef struct nj_program {
     nj_nodes strata;
     bool uses_ord;
     nj_patterns patterns;
+    nj_holder holder; /* of the ids in its constants and facts */
 } nj_program;
 
 /* The program may not move afterwards. */

@@ -27,8 +27,9 @@ void nj_value_parser_clear(nj_ctx *cx, nj_value_parser *parser);
 NJ_MUST_USE nj_status nj_value_parse(nj_ctx *cx, nj_value_parser *parser, const nj_type *type, nj_slice text,
                                      nj_key *out);
 
-/* Interns the last `field_count` of the parser's `fields` as a record, which takes their place. */
-NJ_MUST_USE nj_status nj_value_parser_pack(nj_ctx *cx, nj_value_parser *parser, unsigned field_count);
+/* Interns the last of the parser's `fields` as a record of that type and branch, which takes their place. */
+NJ_MUST_USE nj_status nj_value_parser_pack(nj_ctx *cx, nj_value_parser *parser, const nj_type *type,
+                                           const nj_branch *branch);
 
 /* Reads the record, or value of an algebraic data type, that `*text` begins with, and leaves the rest there. */
 NJ_MUST_USE nj_status nj_value_parse_prefix(nj_ctx *cx, nj_value_parser *parser, const nj_type *type, nj_slice *text,

@@ -3,10 +3,16 @@
 #include "value/tables.h"
 #include "value/walk.h"
 
+enum { MOST_NEWS = 1 << 14 };
+
+static nj_ord_table table_number(const nj_type *type)
+{
+    return type->kind == NJ_SYMBOL ? NJ_ORD_SYMBOLS : type->is_adt ? NJ_ORD_ADTS : NJ_ORD_RECORDS;
+}
+
 static nj_ordinals *table_of(nj_values *values, const nj_type *type)
 {
-    if (type->kind == NJ_SYMBOL) return &values->symbol_ordinals;
-    return type->is_adt ? &values->adt_ordinals : &values->record_ordinals;
+    return &values->ordinals[table_number(type)];
 }
 
 static bool has_own_ordinal(const nj_type *type, nj_key key)
@@ -20,18 +26,51 @@ static bool is_numbered(nj_values *values, const nj_type *type, nj_key key)
     return has_own_ordinal(type, key) || ((uint64_t)key < table->count && table->items[key]);
 }
 
+/* Makes room for the value's entry, and finds the highest entry so far among the values that are counted with it. */
+static nj_status find_counter(nj_ctx *cx, nj_values *values, nj_ord_table table, nj_key key, uint32_t **out)
+{
+    while (values->ordinals[table].count <= (size_t)key) NJ_TRY(NJ_PUSH(cx, values->ordinals[table], 0));
+    *out = &values->numbered_symbols;
+    if (table == NJ_ORD_SYMBOLS) return NJ_OK;
+    unsigned field_count = table == NJ_ORD_ADTS ? 2 : nj_interner_page(&values->records, (uint64_t)key)->width;
+    while (values->numbered_records.count <= field_count) NJ_TRY(NJ_PUSH(cx, values->numbered_records, 1));
+    *out = &values->numbered_records.items[field_count];
+    return NJ_OK;
+}
+
 static nj_status number(nj_ctx *cx, nj_values *values, const nj_type *type, nj_key key)
 {
-    nj_ordinals *table = table_of(values, type);
-    while (table->count <= (size_t)key) NJ_TRY(NJ_PUSH(cx, *table, 0));
-    if (type->kind == NJ_SYMBOL) {
-        table->items[key] = ++values->numbered_symbols;
-        return NJ_OK;
-    }
-    unsigned field_count = type->is_adt ? 2 : type->branches[0].field_count;
-    while (values->numbered_records.count <= field_count) NJ_TRY(NJ_PUSH(cx, values->numbered_records, 1));
-    table->items[key] = ++values->numbered_records.items[field_count];
+    nj_ord_table table = table_number(type);
+    nj_ord_news *news = values->news;
+    uint32_t *counter = NULL;
+    NJ_TRY(find_counter(cx, values, table, key, &counter));
+    if (*counter == UINT32_MAX) return nj_fail(cx, NJ_NOMEM, "too-many-values", "ord has numbered 2^32 values");
+    if (news) news->overflowed |= news->list.count == MOST_NEWS;
+    if (news && !news->overflowed) NJ_TRY(NJ_PUSH(cx, news->list, (nj_numbered){table, key}));
+    values->ordinals[table].items[key] = ++*counter;
     return NJ_OK;
+}
+
+uint32_t nj_ord_entry(const nj_values *values, nj_ord_table table, nj_key key)
+{
+    return (uint64_t)key < values->ordinals[table].count ? values->ordinals[table].items[key] : 0;
+}
+
+nj_status nj_ord_restore(nj_ctx *cx, nj_values *values, nj_ord_table table, nj_key key, uint32_t entry)
+{
+    if (!nj_interner_checked_page(nj_interner_of(values, nj_ord_kind(table)), key))
+        return nj_fail(cx, NJ_INVALID, "bad-value", "an ordinal belongs to no value");
+    uint32_t *counter = NULL;
+    NJ_TRY(find_counter(cx, values, table, key, &counter));
+    values->ordinals[table].items[key] = entry;
+    *counter = NJ_MAX(*counter, entry);
+    values->tracks_ord = true;
+    return NJ_OK;
+}
+
+void nj_ord_report_to(nj_values *values, nj_ord_news *news)
+{
+    values->news = news;
 }
 
 static nj_status number_step(nj_ctx *cx, void *user, nj_walk_step *step)

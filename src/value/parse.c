@@ -141,15 +141,17 @@ static const nj_branch *find_branch(const nj_type *type, nj_slice name)
     return found;
 }
 
-nj_status nj_value_parser_pack(nj_ctx *cx, nj_value_parser *parser, unsigned field_count)
+nj_status nj_value_parser_pack(nj_ctx *cx, nj_value_parser *parser, const nj_type *type, const nj_branch *branch)
 {
+    unsigned field_count = type->is_adt + branch->field_count;
     nj_key record = NJ_NIL;
     parser->fields.count -= field_count;
     NJ_TRY(NJ_RESERVE(cx, parser->columns, field_count));
     for (unsigned i = 0; i < field_count; i++)
         parser->columns.items[i] = &parser->fields.items[parser->fields.count + i];
     if (!parser->only_check)
-        NJ_TRY(nj_records_intern(cx, parser->values, field_count, parser->columns.items, 1, &record));
+        NJ_TRY(nj_records_intern_linked(cx, parser->values, field_count, nj_links_of(type, branch),
+                                        parser->columns.items, 1, &record));
     return NJ_PUSH(cx, parser->fields, record);
 }
 
@@ -165,7 +167,7 @@ static nj_status begin_branch(nj_ctx *cx, nj_value_parser *parser, const nj_type
     if (take(c, "(")) return NJ_PUSH(cx, parser->open, (nj_open_value){type, branch, 0});
     c->at = name.text + name.length;
     if (branch->field_count) return fail_expecting(cx, *c, "\"(\"");
-    return type->kind == NJ_RECORD ? nj_value_parser_pack(cx, parser, 1) : NJ_OK;
+    return type->kind == NJ_RECORD ? nj_value_parser_pack(cx, parser, type, branch) : NJ_OK;
 }
 
 /* Either pushes a whole value on `fields` or opens one. */
@@ -196,8 +198,7 @@ nj_status nj_value_parse_prefix(nj_ctx *cx, nj_value_parser *parser, const nj_ty
         }
         if (!take(&c, closer_of(open->type))) return fail_expecting(cx, c, open->type->is_adt ? "\")\"" : "\"]\"");
         parser->open.count--;
-        if (open->type->kind == NJ_RECORD)
-            NJ_TRY(nj_value_parser_pack(cx, parser, open->type->is_adt + open->branch->field_count));
+        if (open->type->kind == NJ_RECORD) NJ_TRY(nj_value_parser_pack(cx, parser, open->type, open->branch));
     }
     *out = parser->fields.items[--parser->fields.count];
     *text = (nj_slice){c.at, (size_t)(c.end - c.at)};

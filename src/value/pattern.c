@@ -179,7 +179,7 @@ nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *
 void nj_patterns_clear(nj_ctx *cx, nj_patterns *patterns)
 {
     for (size_t worker = 0; worker < NJ_MAX_WORKERS; worker++) free_cache(cx, patterns->caches[worker]);
-    *patterns = (nj_patterns){0};
+    memset(patterns->caches, 0, sizeof patterns->caches);
 }
 
 #else

@@ -16,6 +16,8 @@ typedef struct nj_patterns {
 /* Sets `out[row]` to 1 if the whole text matches its pattern, 0 if not, and -1 if the pattern is invalid. */
 NJ_MUST_USE nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *values,
                                         const nj_key *sources, const nj_key *texts, size_t row_count, nj_key *out);
+
+/* Empties the caches, which may be used again. */
 void nj_patterns_clear(nj_ctx *cx, nj_patterns *patterns);
 
 #endif

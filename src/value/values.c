@@ -6,9 +6,7 @@
 enum {
     GROUP_ROWS = 128,       /* probes whose cache misses overlap */
     CACHED_SLOTS = 1 << 14, /* a table this small is not worth prefetching from */
-    CACHE_LINE_BYTES = 64,
-    FIRST_TEXT_BYTES = 1024,
-    TEXT_BLOCK_DOUBLINGS = 9
+    CACHE_LINE_BYTES = 64
 };
 
 nj_status nj_values_new(nj_ctx *cx, unsigned word_bits, nj_values **out)
@@ -18,6 +16,8 @@ nj_status nj_values_new(nj_ctx *cx, unsigned word_bits, nj_values **out)
     values->word_bits = word_bits;
     nj_interner_init(&values->symbols, 0);
     nj_interner_init(&values->records, NJ_NIL + 1);
+    nj_texts_init(&values->texts);
+    pthread_mutex_init(&values->holder_lock, NULL);
     *out = values;
     return NJ_OK;
 }
@@ -28,17 +28,15 @@ void nj_values_free(nj_ctx *cx, nj_values *values)
     for (size_t i = 0; i < NJ_MAX_WORKERS; i++) {
         nj_value_worker *worker = values->workers[i];
         if (!worker) continue;
-        for (size_t block = 0; block < worker->text_blocks.count; block++)
-            nj_free(cx, worker->text_blocks.items[block]);
-        NJ_VEC_CLEAR(cx, worker->text_blocks);
         NJ_VEC_CLEAR(cx, worker->record_pages);
         nj_free(cx, worker);
     }
     nj_interner_clear(cx, &values->symbols);
     nj_interner_clear(cx, &values->records);
-    NJ_VEC_CLEAR(cx, values->symbol_ordinals);
-    NJ_VEC_CLEAR(cx, values->record_ordinals);
-    NJ_VEC_CLEAR(cx, values->adt_ordinals);
+    nj_texts_clear(cx, &values->texts);
+    while (values->holders) nj_holder_leave(values->holders);
+    pthread_mutex_destroy(&values->holder_lock);
+    for (unsigned table = 0; table < NJ_ORD_TABLES; table++) NJ_VEC_CLEAR(cx, values->ordinals[table]);
     NJ_VEC_CLEAR(cx, values->numbered_records);
     nj_free(cx, values);
 }
@@ -57,14 +55,9 @@ const nj_type *nj_primitive_type(nj_kind kind)
     return primitive_types[kind];
 }
 
-static const nj_interner *interner_of(const nj_values *values, nj_kind kind)
-{
-    return kind == NJ_SYMBOL ? &values->symbols : &values->records;
-}
-
 size_t nj_values_id_limit(const nj_values *values, nj_kind kind)
 {
-    return NJ_MAX(nj_interner_limit(interner_of(values, kind)), NJ_NIL + 1);
+    return NJ_MAX(nj_interner_limit(nj_interner_of(values, kind)), NJ_NIL + 1);
 }
 
 static nj_value_worker *own_worker(nj_ctx *cx, nj_values *values)
@@ -83,7 +76,8 @@ static void prefetch_slots(const nj_interner *interner, const uint32_t *hashes, 
 
 typedef struct symbol_batch {
     const nj_slice *texts;
-    nj_value_worker *worker;
+    nj_texts *store;
+    nj_text_room *room;
 } symbol_batch;
 
 static const char *text_address(const nj_key *words)
@@ -112,33 +106,21 @@ static inline bool symbol_equals(const nj_probe *probe, size_t row, const nj_key
     return same_text(batch->texts[row], stored_text(words));
 }
 
-static nj_status add_text_block(nj_ctx *cx, nj_value_worker *worker, size_t least_bytes)
-{
-    size_t usual_bytes = (size_t)FIRST_TEXT_BYTES << NJ_MIN(worker->text_blocks.count, TEXT_BLOCK_DOUBLINGS);
-    size_t bytes = NJ_MAX(usual_bytes, least_bytes);
-    NJ_TRY(NJ_RESERVE(cx, worker->text_blocks, worker->text_blocks.count + 1));
-    char *block = nj_alloc(cx, bytes, 1);
-    if (!block) return NJ_NOMEM;
-    worker->text_blocks.items[worker->text_blocks.count++] = worker->next_text = block;
-    worker->text_room_bytes = bytes;
-    return NJ_OK;
-}
-
 static inline nj_status store_symbol(nj_ctx *cx, const nj_probe *probe, size_t row, nj_key *words)
 {
     const symbol_batch *batch = probe->contents;
-    nj_value_worker *worker = batch->worker;
+    nj_text_room *room = batch->room;
     nj_slice source = batch->texts[row];
     if (source.length > INT32_MAX) return nj_fail(cx, NJ_INVALID, "symbol-too-long", "a symbol is longer than 2 GiB");
     uint32_t length = (uint32_t)source.length;
     size_t bytes = sizeof length + length + 1;
-    if (bytes > worker->text_room_bytes) NJ_TRY(add_text_block(cx, worker, bytes));
-    char *text = worker->next_text + sizeof length;
-    memcpy(worker->next_text, &length, sizeof length);
+    if (bytes > room->bytes) NJ_TRY(nj_texts_find_room(cx, batch->store, room, bytes));
+    char *text = room->next + sizeof length;
+    memcpy(room->next, &length, sizeof length);
     if (length) memcpy(text, source.text, length);
     text[length] = '\0';
-    worker->next_text += bytes;
-    worker->text_room_bytes -= bytes;
+    room->next += bytes;
+    room->bytes -= bytes;
     memcpy(words, &text, sizeof text);
     return NJ_OK;
 }
@@ -198,7 +180,8 @@ nj_status nj_symbols_intern(nj_ctx *cx, nj_values *values, nj_cluster *cluster, 
     if (!worker) return NJ_NOMEM;
     for (size_t at = 0; at < count; at += GROUP_ROWS)
         NJ_TRY(intern_symbol_group(cx, &values->symbols, cluster ? cluster : &worker->symbols,
-                                   (symbol_batch){texts + at, worker}, NJ_MIN(count - at, GROUP_ROWS), out + at));
+                                   (symbol_batch){texts + at, &values->texts, &worker->room},
+                                   NJ_MIN(count - at, GROUP_ROWS), out + at));
     return NJ_OK;
 }
 
@@ -283,13 +266,42 @@ static nj_status probe_records(nj_ctx *cx, nj_interner *interner, nj_probe probe
     return rc;
 }
 
+static void add_links(const nj_interner *interner, nj_key record, nj_links links)
+{
+    _Atomic nj_links *known = &nj_notes_of(nj_interner_page(interner, (uint64_t)record))->links[record % NJ_PAGE_IDS];
+    if (links & ~atomic_load_explicit(known, memory_order_relaxed)) *known |= links;
+}
+
+nj_links nj_links_of(const nj_type *type, const nj_branch *branch)
+{
+    nj_links links = 0;
+    for (unsigned i = 0; i < branch->field_count; i++) links |= nj_link(type->is_adt + i, branch->fields[i].type->kind);
+    return links;
+}
+
 nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count, const nj_key *const *columns,
                             size_t row_count, nj_key *out)
+{
+    return nj_records_intern_linked(cx, values, field_count, UINT8_MAX, columns, row_count, out);
+}
+
+nj_status nj_records_intern_linked(nj_ctx *cx, nj_values *values, unsigned field_count, nj_links links,
+                                   const nj_key *const *columns, size_t row_count, nj_key *out)
 {
     nj_value_worker *worker = own_worker(cx, values);
     if (!worker) return NJ_NOMEM;
     while (worker->record_pages.count <= field_count) NJ_TRY(NJ_PUSH(cx, worker->record_pages, NULL));
     nj_probe probe = {.contents = columns, .width = field_count, .page = &worker->record_pages.items[field_count]};
+    NJ_TRY(probe_records(cx, &values->records, probe, row_count, out));
+    if (!values->records.reclaims || !links) return NJ_OK;
+    for (size_t row = 0; row < row_count; row++) add_links(&values->records, out[row], links);
+    return NJ_OK;
+}
+
+nj_status nj_records_intern_into(nj_ctx *cx, nj_values *values, nj_page *page, const nj_key *const *columns,
+                                 size_t row_count, nj_key *out)
+{
+    nj_probe probe = {.contents = columns, .width = page->width, .page = &page};
     return probe_records(cx, &values->records, probe, row_count, out);
 }
 

@@ -1,5 +1,5 @@
 /* The symbols and records of one database, interned to small non-negative ids.
- * Any worker may intern and read at any time; what is returned lives as long as the table. */
+ * Any worker may intern and read at any time; what is returned stays in place until its id is reclaimed. */
 #ifndef NJ_VALUE_VALUES_H
 #define NJ_VALUE_VALUES_H
 
@@ -43,6 +43,22 @@ size_t nj_values_id_limit(const nj_values *values, nj_kind kind);
 /* Interns `row_count` records, given one column per field. `out` may not overlap the columns. */
 NJ_MUST_USE nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count,
                                         const nj_key *const *columns, size_t row_count, nj_key *out);
+
+/* Bit `i % 8` is set if field `i` may be a record. */
+typedef uint8_t nj_links;
+
+static inline nj_links nj_link(unsigned field, nj_kind kind)
+{
+    return (nj_links)((kind == NJ_RECORD) << field % 8);
+}
+
+/* Of a record of that type and branch. */
+nj_links nj_links_of(const nj_type *type, const nj_branch *branch);
+
+/* The same for a caller who knows which fields are records. Otherwise any field that could be a record's id keeps that
+ * record from being reclaimed, and it others in turn. */
+NJ_MUST_USE nj_status nj_records_intern_linked(nj_ctx *cx, nj_values *values, unsigned field_count, nj_links links,
+                                               const nj_key *const *columns, size_t row_count, nj_key *out);
 
 /* The same without interning: NJ_NIL stands for a record that does not exist. */
 void nj_records_find(const nj_values *values, unsigned field_count, const nj_key *const *columns, size_t row_count,

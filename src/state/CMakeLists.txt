@@ -1,0 +1,1 @@
+target_sources(nj_objects PRIVATE bytes.c roots.c)

@@ -1,0 +1,1 @@
+nj_add_unit_test(reclaim_test reclaim_test.c)
