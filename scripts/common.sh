@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # Sourced by the other scripts, from the repository's root.
 
-library_packages=(build-essential cmake libffi-dev libjansson-dev libpcre2-dev libsqlite3-dev libxxhash-dev zlib1g-dev)
+library_packages=(build-essential cmake libedit-dev libffi-dev libjansson-dev libpcre2-dev libsqlite3-dev libxxhash-dev
+    zlib1g-dev)
 test_packages=(libcmocka-dev python3)
 
 # Installs those of the named Debian packages that are missing.
