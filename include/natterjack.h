@@ -501,6 +501,129 @@ typedef nj_status nj_hosted_functor(nj_functor_host *host, const nj_value *argum
     NJ_FUNCTOR_LINKAGE nj_status natterjack_functor_##name(nj_functor_host *host, const nj_value *arguments, \
                                                            nj_value *result)
 
+/* ---- Your own functions and logic relations ----
+ *
+ * They last as long as the database, and serve the programs, rules and queries that come after them. Their callbacks
+ * are called from several threads at once, any number of times, and must give the same answer each time. A failure
+ * that one returns fails the run or the transaction. A `version` is for saved state, whose results are computed again
+ * if it has changed. */
+
+/* Rules call it as `@name(...)`. It needs a `.functor` declaration only if a type is NJ_TYPE_RECORD. */
+typedef struct nj_user_function {
+    const char *name;
+    const nj_data_type *parameters; /* NJ_TYPE_INTEGER to NJ_TYPE_RECORD */
+    unsigned parameter_count;
+    nj_data_type result;
+    /* As an NJ_FUNCTOR, so NJ_INVALID is no failure: it says that these arguments have no result. */
+    nj_status (*call)(void *user, nj_functor_host *host, const nj_value *arguments, nj_value *result);
+    void *user;
+    uint64_t version;
+} nj_user_function;
+
+NJ_API NJ_MUST_USE nj_status nj_add_function(nj_db *db, const nj_user_function *function);
+
+/* Asks a logic relation which values one of its terms may have. */
+typedef struct nj_question {
+    nj_functor_host *host;
+    unsigned mode, target; /* the first of its modes that fits, and the position of that mode's '?' */
+    const nj_value *terms; /* by position; only those that the mode marks '+' have values */
+} nj_question;
+
+typedef struct nj_proposals nj_proposals;
+
+/* Values may come in any order, and more than once. */
+NJ_API NJ_MUST_USE nj_status nj_propose(nj_proposals *proposals, nj_value value);
+
+/* A relation that is computed, and may be infinite. Rules use it as `:name(...)`. To bind a variable, a join has each
+ * relation count what it would offer, has the smallest propose, and has all validate. */
+typedef struct nj_user_relation {
+    const char *name;
+    const nj_data_type *types; /* NJ_TYPE_INTEGER to NJ_TYPE_TEXT */
+    unsigned arity;
+    /* The ways in which it can bind a term; none if it only tests. Each has a character per term: one '?' for the term
+     * that is proposed, '+' for those that must be known, and '_' for those that need not be. */
+    nj_strings modes;
+    /* About how many values `propose` would give. If NULL, it proposes only where nothing else can. */
+    uint64_t (*count)(void *user, const nj_question *question);
+    /* Gives every value that the term has in a row with the known terms. It may give others too. */
+    nj_status (*propose)(void *user, const nj_question *question, nj_proposals *out);
+    nj_status (*validate)(void *user, nj_functor_host *host, const nj_value *terms, bool *holds);
+    void *user;
+    uint64_t version;
+} nj_user_relation;
+
+NJ_API NJ_MUST_USE nj_status nj_add_logic_relation(nj_db *db, const nj_user_relation *relation);
+
+/* ---- Your own rewrite rules ----
+ *
+ * The planner's rewrite engine works on trees of immutable nodes, and equal trees of one forest are the same pointer.
+ * It runs your rules on trees that you make, or on every Datalog program before it is planned. docs/extending.md lists
+ * the kinds of node in a program. */
+
+typedef struct nj_node nj_node;
+
+/* Owns nodes. One thread at a time may use it, and needs no turn. */
+typedef struct nj_forest nj_forest;
+
+/* Names are letters, digits and '_'. A trait is a mark that any node may bear, and `*bit` gets its bit. */
+NJ_API NJ_MUST_USE nj_status nj_add_node_kind(nj_db *db, const char *name);
+NJ_API NJ_MUST_USE nj_status nj_add_trait(nj_db *db, const char *name, uint32_t *bit);
+
+typedef struct nj_node_parts {
+    const char *kind;
+    const char *label; /* such as an Atom's relation; any text for a kind of your own. NULL stands for "". */
+    nj_data_type type; /* of a term; otherwise NJ_TYPE_ANY */
+    uint32_t traits;
+    const nj_node *const *children;
+    size_t child_count;
+} nj_node_parts;
+
+/* What it returns lasts as long as the forest. */
+NJ_API nj_node_parts nj_read_node(nj_forest *forest, const nj_node *node);
+
+/* Both return NULL on failure, or if a child is NULL, so that a whole tree needs one check. A failure inside a rule's
+ * `apply` fails the rewriting. The second gives a node like `node` but for its traits and children. */
+NJ_API const nj_node *nj_make_node(nj_forest *forest, const nj_node_parts *parts);
+NJ_API const nj_node *nj_copy_node(nj_forest *forest, const nj_node *node, uint32_t traits,
+                                   const nj_node *const *children, size_t child_count);
+
+typedef struct nj_user_rewrite {
+    const char *name;
+    const char *reason; /* one line for the trace; may be NULL */
+    /* A tree of operands: `_` is any node, and `(Kind|Other +Trait -Trait child...)` is one of those kinds, with the
+     * one trait and without the other, whose first children match. `(Kind .)` has no children. */
+    const char *pattern;
+    /* `matched` holds a node per operand, in the order written. Returns what replaces the first, or NULL to decline. */
+    const nj_node *(*apply)(void *user, nj_forest *forest, const nj_node *const *matched);
+    void *user;
+    bool once; /* never fires on its own result */
+} nj_user_rewrite;
+
+typedef enum nj_match_order { NJ_TOP_DOWN, NJ_BOTTOM_UP, NJ_ROOT_ONLY } nj_match_order;
+
+/* Runs its rules until none fires. At a node the first that fires wins. Rules that never settle are an error. */
+typedef struct nj_rewrite_pass {
+    const nj_user_rewrite *rules;
+    size_t rule_count;
+    nj_match_order order;
+    size_t limit; /* on the firings in this pass; 0 for none */
+} nj_rewrite_pass;
+
+/* The passes will run, in order and after those added before, on the List of the rules of each Datalog program and
+ * query. What they leave is checked as a written program is. Refused once a live database has rules. */
+NJ_API NJ_MUST_USE nj_status nj_add_rewrites(nj_db *db, const nj_rewrite_pass *passes, size_t pass_count);
+
+/* A forest for trees of your own. Close it before the database; closing NULL does nothing. */
+NJ_API NJ_MUST_USE nj_status nj_open_forest(nj_db *db, nj_forest **out);
+NJ_API void nj_close_forest(nj_forest *forest);
+
+/* Replaces `*tree` by what the passes make of it; a failure leaves it alone. Not for use inside a rule. */
+NJ_API NJ_MUST_USE nj_status nj_rewrite_tree(nj_forest *forest, const nj_rewrite_pass *passes, size_t pass_count,
+                                             const nj_node **tree);
+
+/* Why the forest's last call that failed did so. */
+NJ_API const nj_diagnostic *nj_forest_error(const nj_forest *forest);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "kernel/kernels.h"
+#include "plan/extensions.h"
 #include "plan/planner.h"
 
 #include <sched.h>
@@ -104,6 +105,7 @@ void nj_close(nj_db *db)
 {
     if (!db) return;
     nj_db_unload(db);
+    nj_extensions_free(&db->cx);
     nj_arena_clear(&db->arena);
     if (db->host.allocator)
         db->host.allocator(db->host.allocator_user, db, sizeof *db, 0);

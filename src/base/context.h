@@ -26,7 +26,8 @@ typedef struct nj_host {
     atomic_bool interrupted;
     struct nj_pool *pool; /* NULL to run on the calling thread alone */
     const struct nj_kernels *kernels;
-    bool wide_keys;   /* store 64 bits even where 32 would do */
+    struct nj_extensions *extensions; /* NULL until the user adds one */
+    bool wide_keys;                   /* store 64 bits even where 32 would do */
     bool tiny_pieces; /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
 } nj_host;
 

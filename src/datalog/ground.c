@@ -34,15 +34,21 @@ static bool is_equality(const nj_item *literal, bool is_negated)
 
 static void solve_logic(nj_flow *flow, nj_item *logic, uint64_t *state)
 {
-    bool known[4] = {0};
+    bool known[NJ_MAX_LOGIC_TERMS] = {0};
     for (uint32_t i = 0; i < logic->count; i++) known[i] = nj_is_ground(logic->children[i], state);
     /* Scopes are settled before kinds are known. */
     unsigned kinds = nj_class_of(logic->children[0])->kinds;
     nj_kind kind = kinds == NJ_MAY_ANY ? NJ_NUMBER : nj_kind_of(logic->children[0]);
+    /* Rewrites order whole literals, so an added relation binds all of its terms or none. */
+    if (logic->arg >= NJ_LOGIC_FIRST_ADDED) {
+        bool is_solved = nj_logic_solve(flow->rule->cx, (nj_logic)logic->arg, kind, known, logic->count);
+        for (uint32_t i = 0; is_solved && i < logic->count; i++) match(flow, logic->children[i], state);
+        return;
+    }
     for (uint32_t i = 0; i < logic->count; i++) {
         nj_item *term = logic->children[i];
-        nj_offer offer =
-            known[i] ? NJ_OFFER_NOTHING : nj_logic_offer((nj_logic)logic->arg, kind, known, logic->count, i);
+        nj_offer offer = known[i] ? NJ_OFFER_NOTHING
+                                  : nj_logic_offer(flow->rule->cx, (nj_logic)logic->arg, kind, known, logic->count, i);
         if (offer >= NJ_OFFER_LIST) match(flow, term, state);
         if ((offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) && term->form == NJ_SYN_VARIABLE)
             nj_flow_narrow(flow, &state[term->variable->index],
@@ -134,7 +140,8 @@ static nj_status check_literal(nj_flow *flow, nj_item *literal, bool is_negated,
         return check_block(flow->rule, terms[NJ_AGG_BODY], terms[NJ_AGG_OUTER], terms[NJ_AGG_VALUE], ELSEWHERE);
     }
     place where = ELSEWHERE;
-    if (literal->form == NJ_SYN_LOGIC && literal->arg < NJ_LOGIC_PRINT) where = IN_LOGIC;
+    if (literal->form == NJ_SYN_LOGIC && literal->arg != NJ_LOGIC_PRINT && literal->arg != NJ_LOGIC_STEPS)
+        where = IN_LOGIC;
     if (literal->form != NJ_SYN_COMPARE && is_negated) where = IN_NEGATION;
     for (uint32_t i = 0; i < literal->count; i++) {
         bool is_matched = literal->form == NJ_SYN_ATOM || (is_equality(literal, is_negated) && is_pattern(terms[i]) &&

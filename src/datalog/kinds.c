@@ -1,5 +1,6 @@
 /* Infers the kind of every term, and the type of every record, by unification. Subtypes play no part here. */
 #include "datalog/rule.h"
+#include "plan/extensions.h"
 #include "plan/logic.h"
 
 #include <inttypes.h>
@@ -174,6 +175,14 @@ static nj_status infer_cast(inference *in, nj_item *cast)
     return NJ_ARENA_PUSH(in->rule->arena, in->casts, cast);
 }
 
+static nj_status infer_added_logic(inference *in, nj_item *logic)
+{
+    const nj_user_relation *added = nj_logic_added(in->rule->cx, logic->arg);
+    for (uint32_t i = 0; i < logic->count; i++)
+        NJ_TRY(require(in, logic->children[i], 1U << nj_kind_holding(added->types[i]), added->name));
+    return NJ_OK;
+}
+
 static nj_status infer(inference *in, nj_item *item)
 {
     static const char *const marks[] = {"=", "!=", "<", "<=", ">", ">="};
@@ -211,8 +220,9 @@ static nj_status infer(inference *in, nj_item *item)
         return require_alike(in, item, item->arg > NJ_NE ? NJ_MAY_PRIMITIVE : NJ_MAY_ANY, marks[item->arg]);
     case NJ_SYN_LOGIC:
         if (item->arg == NJ_LOGIC_PRINT) return NJ_OK;
+        if (item->arg >= NJ_LOGIC_FIRST_ADDED) return infer_added_logic(in, item);
         return require_alike(in, item, item->arg == NJ_LOGIC_STEPS ? NJ_MAY_NUMERIC : NJ_MAY_INTEGER,
-                             nj_logic_name((nj_logic)item->arg));
+                             nj_logic_name(in->rule->cx, (nj_logic)item->arg));
     default: return NJ_OK;
     }
 }

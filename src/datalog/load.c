@@ -35,9 +35,11 @@ static nj_status load(nj_loader *loader)
     NJ_TRY(intern_symbols(loader));
     NJ_TRY(nj_instantiate(loader, statements));
     NJ_TRY(nj_declare_types(loader));
+    NJ_TRY(nj_declare_functors(loader));
     NJ_TRY(nj_declare_relations(loader));
     NJ_TRY(nj_lower_rules(loader));
-    return nj_check_dependencies(loader);
+    NJ_TRY(nj_check_dependencies(loader));
+    return nj_run_added_rewrites(loader);
 }
 
 nj_status nj_datalog_load(nj_ctx *cx, nj_program *program, const nj_datalog_source *source)

@@ -49,9 +49,11 @@ NJ_MUST_USE nj_status nj_parse_datatoad(nj_loader *loader, const nj_syntax **out
 NJ_MUST_USE nj_status nj_instantiate(nj_loader *loader, const nj_syntax *statements);
 
 NJ_MUST_USE nj_status nj_declare_types(nj_loader *loader);
-NJ_MUST_USE nj_status nj_declare_relations(nj_loader *loader); /* with functors, lattices and directives */
+NJ_MUST_USE nj_status nj_declare_functors(nj_loader *loader);  /* with the functions that the user added */
+NJ_MUST_USE nj_status nj_declare_relations(nj_loader *loader); /* with lattices and directives */
 NJ_MUST_USE nj_status nj_lower_rules(nj_loader *loader);
 NJ_MUST_USE nj_status nj_check_dependencies(nj_loader *loader);
+NJ_MUST_USE nj_status nj_run_added_rewrites(nj_loader *loader); /* the user's, and checks what they leave */
 
 /* Names in scopes. Each takes the name, and the place for an error, from `mention`. */
 

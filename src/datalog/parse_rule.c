@@ -271,19 +271,20 @@ nj_status nj_parse_logic(nj_parser *p, nj_parse *term)
     size_t base = p->stack.count;
     nj_syntax logic = {.form = NJ_SYN_LOGIC, .span = p->token.span};
     NJ_TRY(nj_advance(p));
-    while (logic.arg <= NJ_LOGIC_PRINT && !nj_at(p, nj_logic_name((nj_logic)logic.arg) + 1)) logic.arg++;
+    logic.arg = p->token.kind == NJ_TOKEN_WORD ? nj_logic_named(p->cx, p->token.text, p->token.length) : -1;
+    const nj_user_relation *added = nj_logic_added(p->cx, logic.arg);
     if (nj_at(p, "noteq")) {
         logic.form = NJ_SYN_COMPARE;
         logic.arg = NJ_NE;
-    } else if (logic.arg > NJ_LOGIC_PRINT) {
+    } else if (logic.arg < 0) {
         nj_expected(p, "the name of a logic relation");
-        return nj_hint(p->cx, "They are :range, :plus, :times, :noteq and :print.");
+        return nj_hint(p->cx, "The built-in ones are :range, :plus, :times, :noteq and :print.");
     }
     NJ_TRY(nj_advance(p));
     logic.span = nj_span_from(p, logic.span);
     NJ_TRY(nj_parse_enclosed(p, "()", term));
     size_t count = p->stack.count - base;
-    size_t arity = logic.form == NJ_SYN_COMPARE ? 2 : logic.arg == NJ_LOGIC_PRINT ? count : 3;
+    size_t arity = added ? added->arity : logic.form == NJ_SYN_COMPARE ? 2 : logic.arg == NJ_LOGIC_PRINT ? count : 3;
     if (count == arity) return nj_reduce(p, base, logic);
     return nj_fail_at(p->cx, logic.span, "arity-mismatch", "this logic relation takes %zu arguments, not %zu", arity,
                       count);

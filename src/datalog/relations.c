@@ -1,32 +1,10 @@
-/* The declarations of functors, lattices and relations, and the directives on relations. */
+/* The declarations of lattices and relations, and the directives on relations. */
 #include "datalog/schema.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 typedef nj_status declarer(nj_loader *loader, const nj_syntax *syntax, const nj_scope *scope);
-
-static nj_status declare_functor(nj_loader *loader, const nj_syntax *syntax, const nj_scope *scope)
-{
-    nj_program *program = loader->program;
-    nj_functor *functor = NJ_NEW(&program->arena, nj_functor);
-    const nj_type **stored = NJ_NEW_ARRAY(&program->arena, const nj_type *, syntax->count);
-    nj_functor_info *info = NJ_NEW(&loader->arena, nj_functor_info);
-    nj_datatype **types = NJ_NEW_ARRAY(&loader->arena, nj_datatype *, syntax->count);
-    if (!functor || !stored || !info || !types) return NJ_NOMEM;
-    for (uint32_t i = 0; i < syntax->count; i++) {
-        if (!(types[i] = nj_look_up(loader, scope, NJ_AS_TYPE, syntax->children[i]))) return NJ_INVALID;
-        stored[i] = types[i]->stored;
-    }
-    *functor = (nj_functor){.parameters = stored,
-                            .parameter_count = syntax->count - 1,
-                            .result = stored[syntax->count - 1],
-                            .stateful = syntax->arg,
-                            .span = syntax->span};
-    *info = (nj_functor_info){functor, (nj_function)(NJ_FN_FIRST_FUNCTOR + program->functors.count), types};
-    NJ_TRY(nj_define(loader, scope, NJ_AS_FUNCTOR, syntax, info, &functor->name));
-    return NJ_ARENA_PUSH(&program->arena, program->functors, functor);
-}
 
 static nj_status find_bound(nj_loader *loader, const nj_scope *scope, const nj_datatype *type, const nj_syntax *term,
                             const nj_functor_info **out)
@@ -243,8 +221,7 @@ nj_status nj_declare_relations(nj_loader *loader)
     static const struct {
         nj_construct form;
         declarer *declare;
-    } steps[] = {{NJ_SYN_FUNCTOR_DECL, declare_functor},
-                 {NJ_SYN_LATTICE, declare_lattice},
+    } steps[] = {{NJ_SYN_LATTICE, declare_lattice},
                  {NJ_SYN_RELATION, declare_relation},
                  {NJ_SYN_DELTA_LOG, declare_delta_log},
                  {NJ_SYN_DIRECTIVE, apply_directive}};

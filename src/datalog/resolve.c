@@ -87,7 +87,7 @@ static nj_status check_arity(nj_ctx *cx, const nj_syntax *use, const char *what,
     if (arity == given) return NJ_OK;
     nj_fail_at(cx, use->span, "arity-mismatch", "%s \"%s\" takes %u argument%s, not %u", what, use->name->text, arity,
                arity == 1 ? "" : "s", given);
-    nj_hint(cx, "See %s:%u.", declared.file, declared.line);
+    if (declared.file) nj_hint(cx, "See %s:%u.", declared.file, declared.line);
     return NJ_INVALID;
 }
 
@@ -187,6 +187,7 @@ static nj_status resolve_logic(nj_region *region, const nj_syntax *syntax, bool 
     nj_rule *rule = region->rule;
     NJ_TRY(resolve_parts(region, syntax, syntax->count, out));
     if (syntax->arg == NJ_LOGIC_PRINT) return name_wildcards(rule, *out);
+    if (syntax->arg >= NJ_LOGIC_FIRST_ADDED) return is_negated ? NJ_OK : name_wildcards(rule, *out);
     if (is_negated) return nj_fill_wildcards(rule, *out);
     /* An aggregate counts each value of a wildcard. */
     NJ_TRY(region->is_outermost ? nj_fill_wildcards(rule, *out) : name_wildcards(rule, *out));

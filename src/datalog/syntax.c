@@ -55,6 +55,7 @@ const nj_builtin nj_builtins[] = {
     {"contains", NJ_PREDICATE, 0, NJ_SYN_CALL, NJ_FN_CONTAINS, 2, 2, NJ_MAY_SYMBOL, 0, NJ_MAY_NUMBER},
     {":times", NJ_UNWRITTEN, 0, NJ_SYN_CALL, NJ_FN_SQUARE_ROOT, 1, 1, NJ_MAY_INTEGER, 0, 0},
 };
+const size_t nj_builtin_count = NJ_COUNT(nj_builtins);
 
 int nj_builtin_find(nj_notation notation, const char *spelling, size_t length)
 {

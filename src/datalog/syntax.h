@@ -119,6 +119,7 @@ typedef struct nj_builtin {
 } nj_builtin;
 
 extern const nj_builtin nj_builtins[];
+extern const size_t nj_builtin_count;
 
 /* The index of a builtin, or -1. */
 int nj_builtin_find(nj_notation notation, const char *spelling, size_t length);

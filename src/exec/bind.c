@@ -231,12 +231,13 @@ static nj_set subtract_exclusions(const binder *b, size_t row, nj_set set, void 
     return set;
 }
 
-/* `*is_computed` says that the set is in the step's buffer. */
-static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high, nj_set *out, bool *is_computed)
+/* Starts from `proposed` unless that is NULL. `*is_computed` says that the set is in the step's buffer. */
+static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high, const nj_set *proposed, nj_set *out,
+                           bool *is_computed)
 {
     const nj_step *step = b->step;
     size_t proposer = SIZE_MAX;
-    nj_set set = smallest_offer(b, row, low, high, &proposer);
+    nj_set set = proposed ? *proposed : smallest_offer(b, row, low, high, &proposer);
     void *buffer = NULL;
     size_t bytes = nj_set_bytes(&set);
     NJ_TRY(buffer_for(b, bytes, &buffer));
@@ -334,12 +335,31 @@ static nj_status offer(binder *b, uint32_t row, nj_set set, bool is_computed)
     return full ? emit(b) : NJ_OK;
 }
 
+/* Binds the row if an added relation offers less than the sources, or without any than the interval. */
+static nj_status bind_added(binder *b, uint32_t row, nj_key low, nj_key high, bool *is_bound)
+{
+    const nj_step *step = b->step;
+    uint64_t rival = UINT64_MAX;
+    if (step->bind.sources.count)
+        rival = smallest_offer(b, row, low, high, &(size_t){0}).count;
+    else if (step->node->kind != NJ_FLOAT && nj_distance(low, high) < INT32_MAX)
+        rival = nj_distance(low, high) + 1;
+    nj_set set;
+    NJ_TRY(nj_propose_if_fewer(b->runner, step, row, rival, &set, is_bound));
+    if (!*is_bound || !set.count) return NJ_OK;
+    NJ_TRY(intersect(b, row, low, high, &set, &set, &(bool){false}));
+    return offer(b, row, set, true);
+}
+
 static nj_status bind_row(binder *b, uint32_t row)
 {
     const nj_step *step = b->step;
     nj_key low = step->limited ? nj_step_input(b->runner, step, 0)[row] : INT64_MIN;
     nj_key high = step->limited ? nj_step_input(b->runner, step, 1)[row] : INT64_MAX;
     const nj_pipeline *pipeline = b->runner->pipeline;
+    bool is_bound = false;
+    if (step->bind.added.count) NJ_TRY(bind_added(b, row, low, high, &is_bound));
+    if (is_bound) return NJ_OK;
     if (!step->bind.sources.count && step->bind.mode != NJ_BIND_ANY &&
         (nj_distance(low, high) + 1 == 0 ||
          (nj_distance(low, high) + 1) >> NJ_MIN(nj_values_word_bits(pipeline->evaluation->io.values), ENDLESS_BITS)))
@@ -347,7 +367,7 @@ static nj_status bind_row(binder *b, uint32_t row)
     for (;; low += INTERVAL_PIECE) {
         bool is_last = step->bind.sources.count || nj_distance(low, high) < INTERVAL_PIECE, is_computed = false;
         nj_set set;
-        NJ_TRY(intersect(b, row, low, is_last ? high : low + (INTERVAL_PIECE - 1), &set, &is_computed));
+        NJ_TRY(intersect(b, row, low, is_last ? high : low + (INTERVAL_PIECE - 1), NULL, &set, &is_computed));
         NJ_TRY(offer(b, row, set, is_computed));
         if (is_last || (set.count && step->bind.mode == NJ_BIND_ANY)) return NJ_OK;
     }
@@ -471,8 +491,8 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
-    bool plain =
-        step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count && !step->bind.unequal_count;
+    bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
+                 !step->bind.unequal_count && !step->bind.added.count;
     if (plain && step->bind.mode == NJ_BIND_EACH && !b.is_split && !step->bind.guides.count && is_thin(&b))
         return walk_thin(&b, row_count);
     uint64_t least = UINT64_MAX;

@@ -119,6 +119,8 @@ static nj_status compile_check(compiler *c, const nj_conjunct *conjunct)
     } else if (core->arg == NJ_LOGIC_PRINT) {
         step.run = nj_step_print;
         c->pipeline->is_serial = true;
+    } else if (core->arg >= NJ_LOGIC_FIRST_ADDED) {
+        step.run = nj_step_added_logic;
     } else {
         step.run = nj_step_logic;
         memset(conjunct->known, true, core->count);
@@ -170,7 +172,8 @@ static bool calls_function(const nj_node *literal)
 {
     for (uint32_t i = 0; i < literal->count; i++)
         if (literal->children[i]->op == NJ_CALL) return true;
-    return literal->op != NJ_COMPARE && (literal->op != NJ_LOGIC || literal->arg == NJ_LOGIC_PRINT);
+    return literal->op != NJ_COMPARE &&
+           (literal->op != NJ_LOGIC || literal->arg == NJ_LOGIC_PRINT || literal->arg >= NJ_LOGIC_FIRST_ADDED);
 }
 
 /* Plain checks come first, then lookups, then whatever calls a function or has an effect. */
@@ -318,6 +321,27 @@ static nj_status add_exclusions(compiler *c, unsigned var, nj_step *step)
     return NJ_OK;
 }
 
+static const nj_user_relation *added_relation(const compiler *c, const nj_conjunct *conjunct)
+{
+    return conjunct->core->op == NJ_LOGIC ? nj_logic_added(c->arena->cx, conjunct->core->arg) : NULL;
+}
+
+static nj_status add_added_sources(compiler *c, unsigned var, nj_step *step)
+{
+    const nj_numbers *uses = &c->graph.uses[var];
+    for (size_t i = 0; i < uses->count; i++) {
+        const nj_conjunct *conjunct = &c->graph.conjuncts[uses->items[i]];
+        nj_added_source source = {added_relation(c, conjunct), .first_input = step->inputs.count};
+        if (!source.relation || !nj_conjunct_offer(&c->graph, conjunct, var, c->bound, &source.target)) continue;
+        source.mode = (unsigned)nj_logic_mode(source.relation, conjunct->known, source.target);
+        for (unsigned term = 0; term < source.relation->arity; term++)
+            if (source.relation->modes.items[source.mode][term] == '+')
+                NJ_TRY(add_term(c, step, conjunct->core->children[term]));
+        NJ_TRY(NJ_ARENA_PUSH(c->arena, step->bind.added, source));
+    }
+    return NJ_OK;
+}
+
 static nj_status compile_bind(compiler *c, unsigned var, nj_step *step, const nj_numbers *chosen, unsigned *column)
 {
     const nj_numbers *uses = &c->graph.uses[var];
@@ -325,7 +349,7 @@ static nj_status compile_bind(compiler *c, unsigned var, nj_step *step, const nj
         const nj_conjunct *conjunct = &c->graph.conjuncts[uses->items[i]];
         unsigned term = 0;
         nj_offer offer = nj_conjunct_offer(&c->graph, conjunct, var, c->bound, &term);
-        if (offer == NJ_OFFER_NOTHING) continue;
+        if (offer == NJ_OFFER_NOTHING || added_relation(c, conjunct)) continue;
         c->readings[uses->items[i]].done = offer != NJ_OFFER_LIST && is_settled_by(c, conjunct, var);
         NJ_TRY(compile_limit(c, conjunct, term));
     }
@@ -339,6 +363,7 @@ static nj_status compile_bind(compiler *c, unsigned var, nj_step *step, const nj
         output_count += source_at(r).continues;
     }
     NJ_TRY(add_exclusions(c, var, step));
+    NJ_TRY(add_added_sources(c, var, step));
     NJ_TRY(add_step(c, step, output_count, column));
     for (size_t i = 0, cursor = *column; i < chosen->count; i++) {
         reading *r = &c->readings[chosen->items[i]];
@@ -353,11 +378,13 @@ static nj_status compile_variable(compiler *c, unsigned var, unsigned *column)
     const nj_numbers *uses = &c->graph.uses[var];
     nj_offer best = NJ_OFFER_NOTHING;
     unsigned offering = 0, term = 0;
+    bool has_added_offer = false;
     c->limited = false;
     for (size_t i = 0; i < uses->count; i++) {
         unsigned through = 0;
         const nj_conjunct *conjunct = &c->graph.conjuncts[uses->items[i]];
         nj_offer offer = nj_conjunct_offer(&c->graph, conjunct, var, c->bound, &through);
+        has_added_offer |= offer != NJ_OFFER_NOTHING && added_relation(c, conjunct);
         if (offer < best || (offer == best && !nj_conjunct_is_ready(conjunct, c->bound, (int)var))) continue;
         best = offer;
         offering = uses->items[i];
@@ -367,7 +394,7 @@ static nj_status compile_variable(compiler *c, unsigned var, unsigned *column)
     nj_step step = {.run = nj_step_bind, .node = c->graph.vars.items[var]};
     nj_numbers chosen = {0};
     NJ_TRY(choose_sources(c, var, &step, &chosen));
-    if (chosen.count || best != NJ_OFFER_LIST) return compile_bind(c, var, &step, &chosen, column);
+    if (chosen.count || has_added_offer || best != NJ_OFFER_LIST) return compile_bind(c, var, &step, &chosen, column);
 
     const nj_conjunct *generator = &c->graph.conjuncts[offering];
     step = (nj_step){.run = nj_step_generate, .node = generator->core};

@@ -243,6 +243,7 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
     for (size_t i = 0; i < runner->set_buffers.count; i++) {
         nj_free(cx, runner->set_buffers.items[i].result.items);
         nj_free(cx, runner->set_buffers.items[i].marks.items);
+        nj_proposals_free(cx, runner->set_buffers.items[i].proposals);
     }
     for (size_t i = 0; i < NJ_COUNT(runner->set_arenas); i++) {
         runner->set_arenas[i].cx = cx;

@@ -57,6 +57,13 @@ typedef struct nj_source {
 
 typedef NJ_VEC(nj_source) nj_sources;
 
+/* A user's logic relation that takes part in binding a variable. */
+typedef struct nj_added_source {
+    const nj_user_relation *relation;
+    unsigned mode, target;
+    size_t first_input; /* of the terms that the mode needs */
+} nj_added_source;
+
 typedef enum nj_bind_mode {
     NJ_BIND_EACH,
     NJ_BIND_ANY, /* nothing reads the variable, so one value is as good as all */
@@ -83,11 +90,13 @@ struct nj_step {
         nj_comparison comparison;
         bool finds_only;
         unsigned field;
-        /* Inputs: the limits, a cursor per source, the prefix of each exclusion, and values that it may not equal. */
+        /* Inputs: the limits, a cursor per source, the prefix of each exclusion, values that it may not equal, and the
+         * known terms of added relations. */
         struct {
             nj_sources sources, exclusions;
             nj_sources
                 guides; /* at their roots, which later steps seek; they propose only where they are far smaller */
+            NJ_VEC(nj_added_source) added; /* they propose where they are smallest, and later steps validate */
             unsigned unequal_count;
             nj_bind_mode mode;
         } bind;
@@ -127,6 +136,7 @@ typedef struct nj_set_buffer {
     /* An array that validates row after row, and its copy as a bitmap once enough keys have been sought in it. */
     nj_set repeated, bitmap;
     uint64_t sought;
+    nj_proposals *proposals; /* NULL until an added relation proposes */
 } nj_set_buffer;
 
 /* One worker's scratch, kept from one pipeline to the next. Empty when zeroed. */
@@ -221,8 +231,14 @@ NJ_MUST_USE nj_status nj_claim_morsel(nj_runner *runner);
 size_t nj_bind_scratch_columns(const nj_step *step);
 
 nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_bind, nj_step_fill, nj_step_call, nj_step_compare,
-    nj_step_limit, nj_step_logic, nj_step_generate, nj_step_pack, nj_step_unpack, nj_step_match_record, nj_step_print,
-    nj_step_sink;
+    nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate, nj_step_pack, nj_step_unpack,
+    nj_step_match_record, nj_step_print, nj_step_sink;
+
+/* If one of a bind step's added relations counts fewer values for the row than `rival`, or that is UINT64_MAX, it
+ * proposes. `*out` then has them until the step's next call. */
+NJ_MUST_USE nj_status nj_propose_if_fewer(nj_runner *runner, const nj_step *step, size_t row, uint64_t rival,
+                                          nj_set *out, bool *has_proposed);
+void nj_proposals_free(nj_ctx *cx, nj_proposals *proposals);
 
 /* Reports that a variable has no end of values. */
 nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_node *var);

@@ -1,4 +1,4 @@
-target_sources(nj_objects PRIVATE algebra.c logic.c node_map.c pattern.c print.c program.c rewrite.c)
+target_sources(nj_objects PRIVATE algebra.c extensions.c logic.c node_map.c pattern.c print.c program.c rewrite.c)
 target_sources(nj_objects PRIVATE
   planner.c verify.c
   rules/binding.c rules/formula.c rules/graph.c rules/hidden.c

@@ -62,7 +62,7 @@ static nj_status add_conjunct(nj_arena *arena, nj_algebra *algebra, nj_join_grap
 
 nj_status nj_join_graph_build(nj_arena *arena, nj_algebra *algebra, const nj_node *literals, nj_join_graph *graph)
 {
-    *graph = (nj_join_graph){0};
+    *graph = (nj_join_graph){.cx = arena->cx};
     NJ_TRY(nj_free_vars(arena, literals, &graph->vars));
     sort_by_name(algebra, &graph->vars);
     graph->uses = NJ_NEW_ARRAY(arena, nj_numbers, graph->vars.count);
@@ -117,7 +117,8 @@ nj_offer nj_conjunct_offer(const nj_join_graph *graph, const nj_conjunct *conjun
     nj_offer best = NJ_OFFER_NOTHING;
     for (uint32_t i = 0; i < core->count; i++) {
         if (conjunct->term_vars[i] != (int)var) continue;
-        nj_offer offer = nj_logic_offer((nj_logic)core->arg, core->children[0]->kind, conjunct->known, core->count, i);
+        nj_offer offer =
+            nj_logic_offer(graph->cx, (nj_logic)core->arg, core->children[0]->kind, conjunct->known, core->count, i);
         if (offer <= best) continue;
         best = offer;
         *term = i;

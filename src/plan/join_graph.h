@@ -22,6 +22,7 @@ typedef struct nj_conjunct {
 } nj_conjunct;
 
 typedef struct nj_join_graph {
+    const nj_ctx *cx;
     nj_nodes vars;    /* in order of name, so that nothing depends on how the rule was written */
     nj_numbers *uses; /* by variable: its conjuncts */
     nj_conjunct *conjuncts;

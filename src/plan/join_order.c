@@ -243,9 +243,9 @@ typedef struct offers {
 static double range_size(const nj_conjunct *conjunct)
 {
     const nj_node *core = conjunct->core, *const *terms = core->children;
+    if (core->arg != NJ_LOGIC_STEPS && core->arg != NJ_LOGIC_RANGE) return UNKNOWN_RANGE;
     const nj_node *from = terms[core->arg == NJ_LOGIC_STEPS], *to = terms[2];
-    bool is_range = core->arg == NJ_LOGIC_STEPS || core->arg == NJ_LOGIC_RANGE;
-    if (!is_range || from->op != NJ_CONST || to->op != NJ_CONST || from->kind == NJ_FLOAT) return UNKNOWN_RANGE;
+    if (from->op != NJ_CONST || to->op != NJ_CONST || from->kind == NJ_FLOAT) return UNKNOWN_RANGE;
     return 1 + (double)nj_distance(NJ_MIN(from->arg, to->arg), NJ_MAX(from->arg, to->arg));
 }
 

@@ -25,13 +25,29 @@ static int find_word(const char *const *words, const char *text, size_t length)
     return -1;
 }
 
+static int find_name(const char *const *ours, const char *const *users, int first_user, const char *name, size_t length)
+{
+    int found = find_word(ours, name, length);
+    if (found < 0 && (found = find_word(users, name, length)) >= 0) found += first_user;
+    return found;
+}
+
+int nj_op_named(const nj_vocabulary *vocabulary, const char *name, size_t length)
+{
+    return find_name(op_names, vocabulary->ops, NJ_FIRST_USER_OP, name, length);
+}
+
+int nj_trait_named(const nj_vocabulary *vocabulary, const char *name, size_t length)
+{
+    return find_name(trait_names, vocabulary->traits, __builtin_ctz(NJ_FIRST_USER_TRAIT), name, length);
+}
+
 /* Reads the name after the mark at `*at` and returns its bit, or 0. */
-static uint64_t read_bit(const char **at, const char *const *ours, const char *const *users, int first_user_bit)
+static uint64_t read_bit(const char **at, const nj_vocabulary *vocabulary, bool is_trait)
 {
     const char *word = ++*at;
     size_t length = strcspn(word, " |()");
-    int bit = find_word(ours, word, length);
-    if (bit < 0 && (bit = find_word(users, word, length)) >= 0) bit += first_user_bit;
+    int bit = (is_trait ? nj_trait_named : nj_op_named)(vocabulary, word, length);
     if (bit < 0 || bit >= 64) return 0;
     *at += length;
     return UINT64_C(1) << bit;
@@ -48,15 +64,14 @@ static bool parse_operand(const nj_vocabulary *vocabulary, const char **at, nj_p
         return true;
     }
     do {
-        uint64_t op = read_bit(at, op_names, vocabulary->ops, NJ_FIRST_USER_OP);
+        uint64_t op = read_bit(at, vocabulary, false);
         if (!op) return false;
         operand->ops |= op;
     } while (**at == '|');
 
     for (char next = 0; (next = **at) != ')';) {
         if (next == '+' || next == '-') {
-            uint32_t trait =
-                (uint32_t)read_bit(at, trait_names, vocabulary->traits, __builtin_ctz(NJ_FIRST_USER_TRAIT));
+            uint32_t trait = (uint32_t)read_bit(at, vocabulary, true);
             if (!trait) return false;
             *(next == '+' ? &operand->with_traits : &operand->without_traits) |= trait;
         } else if (next == ' ' || next == '.') {

@@ -40,4 +40,8 @@ bool nj_pattern_match(const nj_pattern *pattern, const nj_node *node, const nj_n
 /* As in a pattern; NULL for a user's op. */
 const char *nj_op_name(nj_op op);
 
+/* The op, or the position of the trait's bit, that has this name; -1 if there is none. */
+int nj_op_named(const nj_vocabulary *vocabulary, const char *name, size_t length);
+int nj_trait_named(const nj_vocabulary *vocabulary, const char *name, size_t length);
+
 #endif

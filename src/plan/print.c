@@ -1,7 +1,7 @@
 #include "plan/print.h"
 
+#include "plan/extensions.h"
 #include "plan/logic.h"
-#include "plan/pattern.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -176,10 +176,15 @@ static void put_stratum_heading(writer *w, const nj_node *stratum)
 
 static void put_op_name(writer *w, const nj_node *node)
 {
+    const nj_extensions *added = w->cx->host->extensions;
     if (nj_op_name(node->op))
         put(w, nj_op_name(node->op));
+    else if (added)
+        put(w, added->node_kinds[node->op - NJ_FIRST_USER_OP]);
     else
         PUT_FORMAT(w, "Op%d", (int)node->op - NJ_FIRST_USER_OP);
+    for (unsigned i = 0; added && i < NJ_MAX_TRAITS; i++)
+        if (node->traits & (uint32_t)NJ_FIRST_USER_TRAIT << i) PUT_FORMAT(w, "+%s", added->traits[i]);
 }
 
 static void put_node(writer *w, const nj_node *node)
@@ -207,7 +212,7 @@ static void put_node(writer *w, const nj_node *node)
         if (node->arg == NJ_LOGIC_RECORD)
             put_children(w, node, 1, "[", ", ", "]");
         else
-            put_applied(w, nj_logic_name((nj_logic)node->arg), node, node->arg == NJ_LOGIC_STEPS);
+            put_applied(w, nj_logic_name(w->cx, (nj_logic)node->arg), node, node->arg == NJ_LOGIC_STEPS);
         break;
     case NJ_NOT:
         put(w, "!");

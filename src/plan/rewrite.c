@@ -48,7 +48,7 @@ typedef struct group {
 
 static level lowest_level(uint64_t ops)
 {
-    if (ops & ((1U << NJ_ATOM) - 1)) return TERM_LEVEL;
+    if (ops & ((1U << NJ_ATOM) - 1) || ops >> NJ_FIRST_USER_OP) return TERM_LEVEL;
     if (ops & ~(uint64_t)(1U << NJ_RULE | 1U << NJ_SUBSUME | 1U << NJ_STRATUM)) return FORMULA_LEVEL;
     return ops & ~(uint64_t)(1U << NJ_STRATUM) ? RULE_LEVEL : TOP_LEVEL;
 }
@@ -136,6 +136,7 @@ static nj_status attempt(run *r, const member *m, const nj_node **node)
     const nj_node *after = bound[0] = with_marks(r, before, before->done | m->mark);
     if (!after) return NJ_NOMEM;
     nj_arena_reset(rewriter->scratch);
+    rewriter->running = m->rule;
     nj_status rc = m->rule->apply(rewriter, bound, &after);
     if (rewriter->out_of_memory) return NJ_NOMEM;
     NJ_TRY(rc);
@@ -224,16 +225,21 @@ bool nj_rewrite_is_enabled(const nj_rewriter *rewriter, const nj_rewrite *rule)
     return true;
 }
 
+nj_status nj_rewrite_read_pattern(nj_ctx *cx, const nj_vocabulary *vocabulary, const char *rule_name, const char *text,
+                                  nj_pattern *out)
+{
+    const char *fault = nj_pattern_parse(vocabulary, text, out);
+    if (!fault) return NJ_OK;
+    return nj_fail(cx, NJ_INVALID, "bad-pattern", "the pattern of %s makes no sense at \"%s\"", rule_name, fault);
+}
+
 static nj_status add_member(group *g, const nj_rewrite *rule)
 {
     run *r = g->run;
     member *m = &g->members[g->member_count++];
     m->rule = rule;
     m->mark = 0;
-    const char *fault = nj_pattern_parse(&r->rewriter->vocabulary, rule->pattern, &m->pattern);
-    if (fault)
-        return nj_fail(r->cx, NJ_INVALID, "bad-pattern", "the pattern of %s makes no sense at \"%s\"", rule->name,
-                       fault);
+    NJ_TRY(nj_rewrite_read_pattern(r->cx, &r->rewriter->vocabulary, rule->name, rule->pattern, &m->pattern));
     g->root_ops |= m->pattern.operands[0].ops;
     if (!rule->once) return NJ_OK;
 

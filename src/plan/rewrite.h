@@ -44,17 +44,10 @@ struct nj_rewriter {
     const char *(*verify)(const nj_program *program, const nj_node *node);
 
     /* For the action that is running. */
+    const nj_rewrite *running;
     nj_arena *scratch;  /* emptied when it returns */
     bool out_of_memory; /* once set, whatever it returns counts as NJ_NOMEM */
 };
-
-typedef enum nj_match_order {
-    NJ_TOP_DOWN,
-    NJ_BOTTOM_UP,
-    NJ_ROOT_ONLY,
-    NJ_DEPTH_FIRST = NJ_TOP_DOWN,
-    NJ_ARBITRARY = NJ_TOP_DOWN
-} nj_match_order;
 
 typedef enum nj_opcode { NJ_DO_GROUP, NJ_DO_SUBPROGRAM, NJ_SET_ORDER, NJ_SET_LIMIT } nj_opcode;
 
@@ -86,6 +79,9 @@ NJ_MUST_USE nj_status nj_rewrite_program(nj_rewriter *rewriter, const nj_instruc
 /* Runs a group of rules, top down, until none fires. */
 NJ_MUST_USE nj_status nj_rewrite_group(nj_rewriter *rewriter, const nj_rewrite *const *rules, size_t rule_count,
                                        const nj_node **node);
+
+NJ_MUST_USE nj_status nj_rewrite_read_pattern(nj_ctx *cx, const nj_vocabulary *vocabulary, const char *rule_name,
+                                              const char *text, nj_pattern *out);
 
 bool nj_rewrite_is_enabled(const nj_rewriter *rewriter, const nj_rewrite *rule);
 

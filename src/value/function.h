@@ -39,7 +39,7 @@ typedef enum nj_function {
     NJ_FN_FIRST_FUNCTOR, /* this plus n is the n-th functor that the program declares */
 } nj_function;
 
-/* A C function from a library that the user named. */
+/* A C function of the user's. */
 typedef struct nj_functor {
     const char *name;
     const nj_type *const *parameters;
@@ -47,7 +47,8 @@ typedef struct nj_functor {
     const nj_type *result;
     bool stateful;
     nj_span span;
-    struct nj_binding *binding; /* set by nj_functor_bind */
+    const nj_user_function *added; /* NULL, or the function that it is; that needs no library */
+    struct nj_binding *binding;    /* set by nj_functor_bind */
 } nj_functor;
 
 typedef struct nj_call {

@@ -1,6 +1,6 @@
 /* Users' C functions. A plain one has Soufflé's signature and is called through libffi;
- * a hosted one is written with NJ_FUNCTOR and works on keys. */
-#include "value/apply.h"
+ * a hosted one is written with NJ_FUNCTOR or added to the database, and works on keys. */
+#include "value/hosted.h"
 
 #ifdef NJ_WITH_FFI
 
@@ -127,7 +127,7 @@ static nj_status bind_hosted(nj_ctx *cx, const nj_libraries *libraries, const nj
 
 nj_status nj_functor_bind(nj_ctx *cx, nj_libraries *libraries, nj_values *values, nj_functor *functor)
 {
-    if (functor->binding) return NJ_OK;
+    if (functor->binding || functor->added) return NJ_OK;
     if (functor->parameter_count > NJ_MAX_ARITY)
         return nj_fail_at(cx, functor->span, "functor-signature", "functor \"%s\" has more than %d parameters",
                           functor->name, NJ_MAX_ARITY);
@@ -188,75 +188,10 @@ static nj_status call_plain(const nj_application *batch, size_t row)
     return NJ_OK;
 }
 
-/* ---- Hosted calls ---- */
-
-typedef struct hosting {
-    nj_functor_host host; /* first, so that its address is this one's */
-    const nj_application *batch;
-} hosting;
-
-static const nj_application *batch_of(nj_functor_host *host)
+static nj_status call_from_library(const nj_application *batch, size_t row)
 {
-    return ((hosting *)host)->batch;
-}
-
-static const char *symbol_text(nj_functor_host *host, nj_value symbol, size_t *length)
-{
-    return nj_symbol_text(batch_of(host)->values, symbol, length);
-}
-
-static nj_status intern_symbol(nj_functor_host *host, const char *text, size_t length, nj_value *out)
-{
-    return nj_symbol_intern(batch_of(host)->cx, batch_of(host)->values, text, length, out);
-}
-
-static const nj_value *record_fields(nj_functor_host *host, nj_value record, unsigned field_count)
-{
-    return nj_record_fields(batch_of(host)->values, record, field_count);
-}
-
-static nj_status intern_record(nj_functor_host *host, const nj_value *fields, unsigned field_count, nj_value *out)
-{
-    if (field_count > NJ_MAX_ARITY) return NJ_INVALID;
-    const nj_key *columns[NJ_MAX_ARITY];
-    for (unsigned i = 0; i < field_count; i++) columns[i] = &fields[i];
-    nj_key record = NJ_NIL; /* aside, as `out` may be one of the fields */
-    NJ_TRY(nj_records_intern(batch_of(host)->cx, batch_of(host)->values, field_count, columns, 1, &record));
-    *out = record;
-    return NJ_OK;
-}
-
-static nj_status call_hosted(const nj_application *batch, size_t row)
-{
-    const nj_functor *functor = batch->call->functor;
-    hosting context = {{batch->word_bits, nj_unsigned_of_key, nj_key_of_unsigned, nj_float_of_key, nj_key_of_float,
-                        symbol_text, intern_symbol, record_fields, intern_record},
-                       batch};
-    nj_value arguments[NJ_MAX_ARITY], result = 0;
-    for (unsigned i = 0; i < functor->parameter_count; i++) arguments[i] = batch->arguments[i][row];
-    nj_status rc = functor->binding->hosted(&context.host, arguments, &result);
-    if (rc == NJ_INVALID) return rc;
-    if (rc != NJ_OK) /* recorded here, as the functor may have run out of memory of its own */
-        return nj_fail(batch->cx, NJ_NOMEM, "out-of-memory", "out of memory in functor \"%s\"", functor->name);
-
-    const nj_kind kind = functor->result->kind;
-    const nj_word_format format = nj_word_format_of(kind, batch->word_bits);
-    if (kind == NJ_SYMBOL && !nj_symbol_exists(batch->values, result)) return NJ_INVALID;
-    if (kind == NJ_FLOAT) result = nj_key_of_real(nj_float_of_key(result), batch->word_bits);
-    if (kind == NJ_NUMBER || kind == NJ_UNSIGNED) result = nj_key_of_word(format, nj_word_of_key(format, result));
-    batch->out[row] = result;
-    return NJ_OK;
-}
-
-nj_status nj_apply_functor(const nj_application *batch)
-{
-    const bool hosted = batch->call->functor->binding->hosted != NULL;
-    for (size_t row = 0; row < batch->row_count; row++) {
-        NJ_TRY(nj_check_interrupt(batch->cx)); /* a functor may be slow */
-        nj_status rc = batch->undefined[row] ? NJ_INVALID : hosted ? call_hosted(batch, row) : call_plain(batch, row);
-        NJ_TRY(rc == NJ_INVALID ? nj_apply_no_result(batch, row) : rc);
-    }
-    return NJ_OK;
+    nj_hosted_functor *hosted = batch->call->functor->binding->hosted;
+    return hosted ? nj_call_hosted(batch, hosted, row) : call_plain(batch, row);
 }
 
 #else
@@ -276,15 +211,27 @@ static nj_status refuse(nj_ctx *cx, const nj_functor *functor)
 
 nj_status nj_functor_bind(nj_ctx *cx, nj_libraries *libraries, nj_values *values, nj_functor *functor)
 {
-    return refuse(cx, functor);
+    return functor->added ? NJ_OK : refuse(cx, functor);
 }
 
-nj_status nj_apply_functor(const nj_application *batch)
+static nj_status call_from_library(const nj_application *batch, size_t row)
 {
     return refuse(batch->cx, batch->call->functor);
 }
 
 #endif
+
+nj_status nj_apply_functor(const nj_application *batch)
+{
+    for (size_t row = 0; row < batch->row_count; row++) {
+        NJ_TRY(nj_check_interrupt(batch->cx)); /* a functor may be slow */
+        nj_status rc = batch->undefined[row]         ? NJ_INVALID
+                       : batch->call->functor->added ? nj_call_hosted(batch, NULL, row)
+                                                     : call_from_library(batch, row);
+        NJ_TRY(rc == NJ_INVALID ? nj_apply_no_result(batch, row) : rc);
+    }
+    return NJ_OK;
+}
 
 void nj_functor_unbind(nj_ctx *cx, nj_functor *functor)
 {

@@ -23,17 +23,8 @@ static bool solves_logic(nj_solver *solver, const nj_node *logic)
     if (!known) return false;
     for (uint32_t i = 0; i < logic->count; i++)
         known[i] = logic->children[i]->op != NJ_ANY && is_known(solver, logic->children[i]);
-
-    for (bool learned = true; learned;) {
-        learned = false;
-        for (uint32_t i = 0; i < logic->count; i++) {
-            if (known[i]) continue;
-            known[i] =
-                nj_logic_offer((nj_logic)logic->arg, logic->children[0]->kind, known, logic->count, i) >= NJ_OFFER_LIST;
-            learned |= known[i];
-        }
-    }
-    return !memchr(known, false, logic->count);
+    return nj_logic_solve(solver->w->program->arena.cx, (nj_logic)logic->arg, logic->children[0]->kind, known,
+                          logic->count);
 }
 
 /* Gives the variables that every branch binds, if each can be evaluated. */

@@ -1,0 +1,2 @@
+nj_add_unit_test(added_logic_test logic_test.c)
+nj_add_unit_test(added_rewrites_test rewrites_test.c)
