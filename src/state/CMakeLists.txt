@@ -1,1 +1,1 @@
-target_sources(nj_objects PRIVATE bytes.c disk.c roots.c row_codec.c value_frames.c)
+target_sources(nj_objects PRIVATE bytes.c disk.c functors.c roots.c row_codec.c value_frames.c)

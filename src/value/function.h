@@ -87,6 +87,9 @@ typedef struct nj_libraries {
     char failure[256]; /* why the first library that would not open did not */
 } nj_libraries;
 
+/* Fills `handles`, once. Only in a build that has functors. */
+NJ_MUST_USE nj_status nj_libraries_open(nj_ctx *cx, nj_libraries *libraries);
+
 /* No functor that was bound through these libraries may be called afterwards. */
 void nj_libraries_clear(nj_ctx *cx, nj_libraries *libraries);
 

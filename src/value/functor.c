@@ -42,7 +42,7 @@ static void *open_library(nj_libraries *libraries, const char *name, bool report
 }
 
 /* A library that will not open matters only if a functor is missing: Soufflé's users also pass -l to its linker. */
-static nj_status open_libraries(nj_ctx *cx, nj_libraries *libraries)
+nj_status nj_libraries_open(nj_ctx *cx, nj_libraries *libraries)
 {
     if (libraries->opened) return NJ_OK;
     const size_t named = libraries->names.count;
@@ -131,7 +131,7 @@ nj_status nj_functor_bind(nj_ctx *cx, nj_libraries *libraries, nj_values *values
     if (functor->parameter_count > NJ_MAX_ARITY)
         return nj_fail_at(cx, functor->span, "functor-signature", "functor \"%s\" has more than %d parameters",
                           functor->name, NJ_MAX_ARITY);
-    NJ_TRY(open_libraries(cx, libraries));
+    NJ_TRY(nj_libraries_open(cx, libraries));
     nj_binding *binding = nj_alloc_zeroed(cx, 1, sizeof *binding + functor->parameter_count * sizeof(ffi_type *));
     if (!binding) return NJ_NOMEM;
     functor->binding = binding;

@@ -228,5 +228,8 @@ nj_status nj_interner_open_page(nj_ctx *cx, nj_interner *interner, size_t number
 
 void nj_interner_close_page(const nj_interner *interner, nj_page *page, const uint64_t *present)
 {
-    set_holes(interner, page, present, UINT64_MAX);
+    uint64_t filled[NJ_PAGE_WORDS];
+    for (unsigned word = 0; word < NJ_PAGE_WORDS; word++)
+        filled[word] = present[word] & ~nj_notes_of(page)->holes[word];
+    set_holes(interner, page, filled, UINT64_MAX);
 }

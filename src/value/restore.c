@@ -30,11 +30,12 @@ size_t nj_page_ids_list(const nj_page_ids *ids, nj_key *out)
 }
 
 /* A value that came twice took no place the second time. */
-static nj_status close_page(nj_ctx *cx, const nj_interner *interner, nj_page *page, const nj_page_ids *ids)
+static nj_status close_page(nj_ctx *cx, const nj_interner *interner, nj_page *page, const nj_page_ids *ids,
+                            nj_status rc)
 {
-    if (page->hole_count) return nj_fail(cx, NJ_INVALID, "bad-value", "a value has two ids");
+    if (rc == NJ_OK && page->hole_count) rc = nj_fail(cx, NJ_INVALID, "bad-value", "a value has two ids");
     nj_interner_close_page(interner, page, ids->present);
-    return NJ_OK;
+    return rc;
 }
 
 nj_status nj_symbols_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *ids, const nj_slice *texts)
@@ -42,8 +43,8 @@ nj_status nj_symbols_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *i
     nj_cluster cluster = {0};
     nj_key keys[NJ_PAGE_IDS];
     NJ_TRY(nj_interner_open_page(cx, &values->symbols, ids->number, 1, ids->present, &cluster.page));
-    NJ_TRY(nj_symbols_intern(cx, values, &cluster, texts, nj_page_ids_count(ids), keys));
-    return close_page(cx, &values->symbols, cluster.page, ids);
+    nj_status rc = nj_symbols_intern(cx, values, &cluster, texts, nj_page_ids_count(ids), keys);
+    return close_page(cx, &values->symbols, cluster.page, ids, rc);
 }
 
 nj_status nj_records_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *ids, unsigned field_count,
@@ -53,8 +54,8 @@ nj_status nj_records_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *i
     nj_key keys[NJ_PAGE_IDS];
     size_t count = nj_page_ids_count(ids);
     NJ_TRY(nj_interner_open_page(cx, &values->records, ids->number, field_count, ids->present, &page));
-    NJ_TRY(nj_records_intern_into(cx, values, page, columns, count, keys));
-    for (size_t i = 0; i < count; i++)
+    nj_status rc = nj_records_intern_into(cx, values, page, columns, count, keys);
+    for (size_t i = 0; i < count && rc == NJ_OK; i++)
         atomic_store_explicit(&nj_notes_of(page)->links[keys[i] % NJ_PAGE_IDS], links[i], memory_order_relaxed);
-    return close_page(cx, &values->records, page, ids);
+    return close_page(cx, &values->records, page, ids, rc);
 }

@@ -20,7 +20,7 @@ typedef struct nj_page_ids {
 } nj_page_ids;
 
 /* Each restores one page, given a value for each id that is present, on any worker. NJ_INVALID if a page or a value
- * comes twice. After a failure the values are fit only to be swept away. */
+ * comes twice. */
 NJ_MUST_USE nj_status nj_symbols_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *ids, const nj_slice *texts);
 NJ_MUST_USE nj_status nj_records_restore(nj_ctx *cx, nj_values *values, const nj_page_ids *ids, unsigned field_count,
                                          const nj_key *const *columns, const nj_links *links);
