@@ -4,6 +4,7 @@
 #define NJ_BASE_KEY_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -20,6 +21,21 @@ static inline uint64_t nj_mix(uint64_t word)
     word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15);
     word = (word ^ word >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
     return word ^ word >> 32;
+}
+
+static inline uint64_t nj_hash_row(const nj_key *row, unsigned width)
+{
+    uint64_t hash = 0;
+    for (unsigned i = 0; i < width; i++) hash = (hash + (uint64_t)row[i]) * UINT64_C(0x9E3779B97F4A7C15);
+    return nj_mix(hash);
+}
+
+/* For a few keys, faster than a call of memcmp. */
+static inline bool nj_rows_equal(const nj_key *a, const nj_key *b, unsigned width)
+{
+    unsigned same = 0;
+    while (same < width && a[same] == b[same]) same++;
+    return same == width;
 }
 
 static inline nj_key nj_key_of_unsigned(uint64_t value)

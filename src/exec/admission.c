@@ -122,6 +122,14 @@ static nj_status admit_bounds(nj_engine *engine, nj_admission *a, nj_rows *admit
     return nj_relation_remove(cx, a->relation, dead);
 }
 
+static nj_status admit_classes(nj_engine *engine, nj_admission *a, nj_rows *admitted, nj_pile *dead)
+{
+    if (!engine->planning.maintains) return nj_partition_admit(engine->cx, a, admitted);
+    NJ_TRY(nj_partition_merge(engine->cx, a, admitted, dead));
+    NJ_TRY(nj_relation_remove(engine->cx, a->relation, dead));
+    return nj_relation_note(engine->cx, a->relation, dead, false);
+}
+
 nj_status nj_admit(nj_engine *engine, nj_admission *a)
 {
     nj_ctx *cx = engine->cx;
@@ -133,7 +141,7 @@ nj_status nj_admit(nj_engine *engine, nj_admission *a)
 
     nj_rows admitted = {.arity = relation->arity};
     nj_pile dead = {.depth = relation->arity};
-    nj_status rc = a->decl->is_partition           ? nj_partition_admit(cx, a, &admitted)
+    nj_status rc = a->decl->is_partition           ? admit_classes(engine, a, &admitted, &dead)
                    : a->decl->choice_domains.count ? admit_choices(engine, a, &admitted)
                                                    : admit_bounds(engine, a, &admitted, &dead);
     if (rc == NJ_OK) rc = nj_pile_add_rows(cx, &relation->fresh, &admitted, nj_relation_primary(relation)->columns);

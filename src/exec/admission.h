@@ -43,4 +43,8 @@ void nj_admission_clear(nj_ctx *cx, nj_admission *admission);
 /* Turns candidate pairs into (member, class) rows for the members whose class has changed. */
 NJ_MUST_USE nj_status nj_partition_admit(nj_ctx *cx, nj_admission *admission, nj_rows *admitted);
 
+/* The same in maintenance, where the relation's rows are all that is kept of the classes. The rows that the new ones
+ * replace go to `dead`. */
+NJ_MUST_USE nj_status nj_partition_merge(nj_ctx *cx, nj_admission *admission, nj_rows *admitted, nj_pile *dead);
+
 #endif

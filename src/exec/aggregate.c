@@ -5,6 +5,7 @@
 #include "exec/engine.h"
 #include "store/builder.h"
 #include "value/apply.h"
+#include "value/exact_sum.h"
 
 enum { TABLE_SLOTS = 1 << 12, SPILL_ROWS = 256, NO_VALUE_TAG = -1 };
 
@@ -17,7 +18,7 @@ typedef struct folder {
     /* For the second fold. */
     nj_builder builder;
     NJ_VEC(nj_key) values;
-    NJ_VEC(double) partial_sums;
+    nj_exact_sum sum;
     nj_key *group; /* and after it the result */
     bool is_open, has_value;
     char apart[64];
@@ -120,8 +121,7 @@ static nj_status take(nj_sink *sink, nj_runner *runner, const nj_key *const *col
         row[g->group_count] = partial;
         NJ_TRY(fold_into_table(cx, g, f, row));
     }
-    nj_arena_reset(&runner->set_arenas[runner->set_arena]);
-    runner->set_bytes = 0;
+    nj_runner_forget_sets(runner);
     return NJ_OK;
 }
 
@@ -152,39 +152,12 @@ static nj_status spill_domain(nj_ctx *cx, void *argument, nj_key *const *columns
     return NJ_OK;
 }
 
-/* Shewchuk's sum of non-overlapping partials, which is exact until it is rounded at the end. */
 static nj_status exact_sum(nj_ctx *cx, folder *f, nj_kind kind, double *out)
 {
-    double special = 0;
-    f->partial_sums.count = 0;
-    for (size_t i = 0; i < f->values.count; i++) {
-        nj_key key = f->values.items[i];
-        double x = kind == NJ_FLOAT      ? nj_float_of_key(key)
-                   : kind == NJ_UNSIGNED ? (double)nj_unsigned_of_key(key)
-                                         : (double)key;
-        size_t kept = 0;
-        for (size_t j = 0; j < f->partial_sums.count && isfinite(x); j++) {
-            double y = f->partial_sums.items[j], sum = x + y, lost = fabs(x) < fabs(y) ? x - (sum - y) : y - (sum - x);
-            if (lost != 0 && isfinite(sum)) f->partial_sums.items[kept++] = lost;
-            x = sum;
-        }
-        f->partial_sums.count = kept;
-        if (isfinite(x))
-            NJ_TRY(NJ_PUSH(cx, f->partial_sums, x));
-        else
-            special += x;
-    }
-    const double *partials = f->partial_sums.items;
-    double sum = 0, lost = 0;
-    size_t left = f->partial_sums.count;
-    while (left && lost == 0) {
-        double before = sum;
-        sum += partials[--left];
-        lost = partials[left] - (sum - before);
-    }
-    /* A tie that was rounded to even is no tie if what remains leans the same way. */
-    if (left && (lost < 0) == (partials[left - 1] < 0) && (sum + 2 * lost) - sum == 2 * lost) sum += 2 * lost;
-    *out = special != 0 ? special : sum;
+    nj_exact_sum_reset(&f->sum);
+    for (size_t i = 0; i < f->values.count; i++)
+        NJ_TRY(nj_exact_sum_add(cx, &f->sum, nj_real_of_key(kind, f->values.items[i])));
+    *out = nj_exact_sum_rounded(&f->sum);
     return NJ_OK;
 }
 
@@ -339,7 +312,7 @@ nj_status nj_compute_group(nj_engine *engine, nj_part *part)
         nj_free(cx, f->table);
         nj_free(cx, f->spill);
         nj_free(cx, f->values.items);
-        nj_free(cx, f->partial_sums.items);
+        nj_free(cx, f->sum.partials.items);
         nj_rows_clear(cx, &f->rows);
         nj_builder_clear(cx, &f->builder);
     }

@@ -25,17 +25,19 @@ typedef struct binder {
     nj_set_buffer *buffer;
     uint32_t *parents;
     nj_key *values;
-    nj_set *sets; /* for each source a batch of them, and then the sink's */
+    nj_set *sets;        /* for each source a batch of them, and then the sink's */
+    const nj_set **dead; /* likewise, the dead keys of the sources that have scars */
     size_t batch_rows, count;
     size_t proposer; /* of a flat batch */
     size_t emitted_set_bytes;
-    bool in_place, is_split;
+    bool in_place, is_split, has_dead;
     bool is_flat; /* the values in the batch come from one source, and have yet to be validated */
 } binder;
 
 size_t nj_bind_scratch_columns(const nj_step *step)
 {
-    return 1 + SET_COLUMNS * (step->bind.sources.count + 1); /* the first takes cursors that nothing needs */
+    /* The first takes cursors that nothing needs. */
+    return 1 + SET_COLUMNS * (step->bind.sources.count + 1) + step->bind.sources.count;
 }
 
 static const nj_key *cursors_of(const binder *b, size_t source)
@@ -65,6 +67,20 @@ static uint64_t look_up_sets(const binder *b, size_t source, size_t row_count)
     return offered;
 }
 
+static void look_up_dead(binder *b, size_t source, size_t row_count)
+{
+    const nj_source from = b->step->bind.sources.items[source];
+    const nj_key *cursors = cursors_of(b, source);
+    const nj_set **dead = b->dead + source * b->batch_rows;
+    for (size_t row = 0; row < row_count; row++)
+        b->has_dead |= (dead[row] = nj_cursor_dead_children(from.access, cursors[row], from.level)) != NULL;
+}
+
+static const nj_set *dead_of(const binder *b, size_t source, size_t row)
+{
+    return b->step->bind.sources.items[source].access->has_scars ? b->dead[source * b->batch_rows + row] : NULL;
+}
+
 /* Keeps the value at `at`, with the cursors of the first `cursor_count` sources that continue, as number `kept`. */
 static inline void keep_value(const binder *b, size_t at, size_t kept, size_t cursor_count)
 {
@@ -82,6 +98,19 @@ static size_t validate_limits(const binder *b, size_t count)
     size_t kept = 0;
     for (size_t at = 0; at < count; at++) {
         bool holds = (lows[b->parents[at]] <= b->values[at]) & (b->values[at] <= highs[b->parents[at]]);
+        keep_value(b, at, kept, 0);
+        kept += holds;
+    }
+    return kept;
+}
+
+static size_t validate_living(const binder *b, size_t count)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        bool holds = true;
+        for (size_t i = 0; i < b->step->bind.sources.count && holds; i++)
+            holds = !nj_is_dead(dead_of(b, i, b->parents[at]), b->values[at]);
         keep_value(b, at, kept, 0);
         kept += holds;
     }
@@ -143,6 +172,7 @@ static size_t validate_sources(const binder *b, size_t count)
 static void validate(binder *b)
 {
     size_t count = b->step->limited ? validate_limits(b, b->count) : b->count;
+    if (b->has_dead) count = validate_living(b, count);
     count = validate_sources(b, validate_negations(b, count));
     if (b->step->bind.mode == NJ_BIND_SET) {
         nj_set *out = b->sets + b->step->bind.sources.count * b->batch_rows;
@@ -175,6 +205,9 @@ static nj_status emit(binder *b)
 static nj_status buffer_for(const binder *b, size_t bytes, void **out)
 {
     NJ_TRY(NJ_RESERVE(b->runner->cx, b->buffer->result, bytes / 8 + 1));
+    for (size_t i = 0; i < b->step->bind.exclusions.count; i++)
+        if (b->step->bind.exclusions.items[i].access->has_scars)
+            NJ_TRY(NJ_RESERVE(b->runner->cx, b->buffer->spare, bytes / 8 + 1));
     *out = b->buffer->result.items;
     return NJ_OK;
 }
@@ -220,8 +253,12 @@ static nj_set subtract_exclusions(const binder *b, size_t row, nj_set set, void 
         for (unsigned level = 0; level < exclusion->level; level++)
             prefix[level] = nj_step_input(b->runner, step, input++)[row];
         for (size_t run = 0; run < exclusion->access->view.count; run++) {
-            nj_set excluded = nj_run_children(exclusion->access->view.items[run], prefix, exclusion->level);
-            if (excluded.count) set = b->kernels->filter(&set, &excluded, false, buffer);
+            const nj_run *from = exclusion->access->view.items[run];
+            nj_set excluded = nj_run_children(from, prefix, exclusion->level);
+            if (!excluded.count) continue;
+            const nj_set *dead = from->scars ? nj_run_dead_children(from, prefix, exclusion->level) : NULL;
+            set = dead ? nj_subtract_living(b->kernels, &set, &excluded, dead, buffer, b->buffer->spare.items)
+                       : b->kernels->filter(&set, &excluded, false, buffer);
         }
     }
     for (size_t i = 0; i < step->bind.unequal_count && set.count; i++) {
@@ -245,6 +282,8 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
     for (size_t i = 0; i < step->bind.sources.count && set.count; i++)
         if (i != proposer)
             set = b->kernels->filter(&set, validator_of(b, &b->sets[i * b->batch_rows + row]), true, buffer);
+    for (size_t i = 0; b->has_dead && i < step->bind.sources.count; i++)
+        if (dead_of(b, i, row)) set = b->kernels->filter(&set, dead_of(b, i, row), false, buffer);
     *out = subtract_exclusions(b, row, set, buffer);
     *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
     return NJ_OK;
@@ -491,8 +530,13 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
+    for (size_t i = 0; i < step->bind.sources.count; i++) {
+        if (!step->bind.sources.items[i].access->has_scars) continue;
+        b.dead = (const nj_set **)(b.sets + (step->bind.sources.count + 1) * b.batch_rows);
+        look_up_dead(&b, i, row_count);
+    }
     bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
-                 !step->bind.unequal_count && !step->bind.added.count;
+                 !step->bind.unequal_count && !step->bind.added.count && !b.has_dead;
     if (plain && step->bind.mode == NJ_BIND_EACH && !b.is_split && !step->bind.guides.count && is_thin(&b))
         return walk_thin(&b, row_count);
     uint64_t least = UINT64_MAX;

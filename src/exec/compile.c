@@ -19,6 +19,7 @@ typedef struct placed_term {
 typedef struct compiler {
     nj_arena *arena, *scratch;
     const nj_program *program;
+    const nj_planning *planning;
     nj_pipeline *pipeline;
     nj_join_graph graph;
     reading *readings;
@@ -116,6 +117,11 @@ static nj_status compile_check(compiler *c, const nj_conjunct *conjunct)
         step.comparison = (nj_comparison)core->arg;
     } else if (core->arg == NJ_LOGIC_RECORD) {
         step.run = nj_step_match_record;
+    } else if (core->arg == NJ_LOGIC_RANKS_LOWER) {
+        step.run = nj_step_ranks_lower;
+        step.ranked = c->planning->relation_of(c->planning->user, &(nj_node){NJ_ATOM, .arg = core->children[0]->arg});
+        NJ_TRY(add_terms(c, &step, core, 1));
+        return add_step(c, &step, 0, NULL);
     } else if (core->arg == NJ_LOGIC_PRINT) {
         step.run = nj_step_print;
         c->pipeline->is_serial = true;
@@ -173,7 +179,7 @@ static bool calls_function(const nj_node *literal)
     for (uint32_t i = 0; i < literal->count; i++)
         if (literal->children[i]->op == NJ_CALL) return true;
     return literal->op != NJ_COMPARE &&
-           (literal->op != NJ_LOGIC || literal->arg == NJ_LOGIC_PRINT || literal->arg >= NJ_LOGIC_FIRST_ADDED);
+           (literal->op != NJ_LOGIC || literal->arg == NJ_LOGIC_PRINT || literal->arg >= NJ_LOGIC_RANKS_LOWER);
 }
 
 /* Plain checks come first, then lookups, then whatever calls a function or has an effect. */
@@ -511,7 +517,7 @@ static nj_status compile_steps(compiler *c, const nj_node *plan)
 nj_status nj_pipeline_compile(const nj_evaluation *evaluation, const nj_planning *planning, nj_arena *arena,
                               const nj_node *join, const nj_node *plan, nj_pipeline **out)
 {
-    compiler c = {.arena = arena, .scratch = planning->scratch, .program = planning->program};
+    compiler c = {.arena = arena, .scratch = planning->scratch, .program = planning->program, .planning = planning};
     if (!(*out = c.pipeline = NJ_NEW(arena, nj_pipeline))) return NJ_NOMEM;
     c.pipeline->evaluation = evaluation;
     c.pipeline->join = join;

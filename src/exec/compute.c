@@ -33,6 +33,7 @@ nj_status nj_step_call(nj_runner *runner, const nj_step *step, size_t row_count)
                          out, undefined));
     if (!memchr(undefined, true, row_count)) return nj_emit(runner, step, step->negated ? 0 : row_count, true);
     atomic_store_explicit((atomic_bool *)&step->function.failed, true, memory_order_relaxed);
+    atomic_store_explicit(&runner->pipeline->evaluation->position->has_failed_call, true, memory_order_relaxed);
     uint32_t *parents = nj_step_parents(runner, step);
     size_t count = 0;
     for (uint32_t row = 0; row < row_count; row++) {

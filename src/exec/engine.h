@@ -23,6 +23,7 @@ typedef struct nj_realised {
 } nj_realised;
 
 typedef struct nj_input {
+    const nj_node *core;
     nj_relation *relation;
     struct nj_part *part; /* NULL for an atom */
     nj_age age;
@@ -55,19 +56,35 @@ typedef struct nj_engine {
     nj_ctx *cx;
     const nj_evaluation *evaluation;
     nj_program *program;
-    nj_relation *relations;   /* by id */
-    unsigned *member_numbers; /* by id: its place in its stratum */
+    nj_relation *const *relations; /* by id */
+    unsigned *member_numbers;      /* by id: its place in its stratum */
     nj_runner *runners;
     nj_planning planning;
     double planning_cost;
     nj_arena scratch;
     nj_view view;
-    nj_key next_number; /* for autoinc */
-    /* These last for one stratum. */
+    nj_key next_number;   /* for autoinc */
+    nj_rank next_rank;    /* for the rows of a live recursion's next round */
+    nj_rank doubted_rank; /* see NJ_LOGIC_RANKS_LOWER */
+    double least_horizon; /* for new plans */
+    /* These last for one stratum, unless it maintains. */
     nj_arena arena;
     NJ_VEC(nj_part *) part_by_node, parts, changing_parts;
     NJ_VEC(nj_pipeline *) pipelines;
 } nj_engine;
+
+/* ---- engine.c ---- */
+
+/* It may not move afterwards, and is to be cleared even after a failure. The caller gives it `runners`. */
+NJ_MUST_USE nj_status nj_engine_init(nj_ctx *cx, nj_engine *engine, const nj_evaluation *evaluation,
+                                     nj_relation *const *relations);
+void nj_engine_clear(nj_engine *engine);
+
+/* Makes the evaluation's choice of kernels, widths and pieces the host's. */
+NJ_MUST_USE nj_status nj_adopt_settings(nj_ctx *cx, const nj_evaluation *evaluation);
+
+/* Binds those that the program's strata call. */
+NJ_MUST_USE nj_status nj_bind_functors(nj_ctx *cx, const nj_evaluation *evaluation);
 
 /* ---- join.c ---- */
 
@@ -83,9 +100,16 @@ NJ_MUST_USE nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, co
  * result is plainly empty. */
 NJ_MUST_USE nj_status nj_join_prepare(nj_engine *engine, nj_join *join, const nj_plan **out, bool *is_long);
 
-/* Adds the join's new rows to the fresh ones of `relation`, or with `dead`, all its rows to that. If the relation has
- * no primary, the plan chooses one; otherwise the join's outputs are in its order. */
-NJ_MUST_USE nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead);
+/* Runs the join to its end, into a sink. */
+NJ_MUST_USE nj_status nj_join_drain(nj_engine *engine, nj_join *join, nj_sink *sink);
+
+/* Its outputs are in the order of the head's primary, if it has one. */
+NJ_MUST_USE nj_status nj_join_of_rule(nj_engine *engine, const nj_node *rule, nj_join **out);
+
+/* Adds the rule's new rows to the fresh ones of `relation`, or with `dead`, all its rows to that. If the relation has
+ * no primary, the plan chooses one. `*join` starts as NULL, and is kept for later runs. */
+NJ_MUST_USE nj_status nj_rule_run(nj_engine *engine, const nj_node *rule, nj_join **join, nj_relation *relation,
+                                  nj_pile *dead);
 
 /* The part of that node, computed. */
 NJ_MUST_USE nj_status nj_part_compute(nj_engine *engine, const nj_node *node, nj_part **out);
@@ -96,6 +120,8 @@ nj_part *nj_part_find(const nj_engine *engine, const nj_node *node);
 /* Frees the rows of the parts that the next run of a rule must compute again. */
 void nj_parts_expire(nj_engine *engine);
 
+/* Frees every join, part and pipeline. The second also frees the runners' larger scratch. */
+void nj_engine_forget_plans(nj_engine *engine);
 void nj_engine_end_stratum(nj_engine *engine);
 
 /* Shows `read` all the rows of a finished relation, a column at a time in declared order. */
@@ -117,13 +143,35 @@ NJ_MUST_USE nj_status nj_run_worklist(nj_engine *engine, const nj_node *stratum,
 
 /* ---- failure.c ---- */
 
-/* Once the stratum is complete, reports a call that has no result for a binding which all the rest of its rule allows.
- */
-NJ_MUST_USE nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *stratum);
+/* Once their stratum is complete, reports a call that has no result for a binding which all the rest of its rule
+ * allows. An engine that maintains looks only at bindings with a changed row. */
+NJ_MUST_USE nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *const *rules, size_t rule_count);
 
 /* ---- stratum.c ---- */
 
 NJ_MUST_USE nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum);
+
+/* The atom of a rule that reads a delta, or NULL. */
+const nj_node *nj_delta_atom(const nj_node *rule);
+
+/* The rounds of a finished live stratum, to be taken up again whenever its relations are given fresh rows. */
+typedef struct nj_rounds nj_rounds;
+
+/* Lives in the engine's arena, and is to be closed even after a failure. */
+NJ_MUST_USE nj_status nj_rounds_open(nj_engine *engine, const nj_node *stratum, nj_rounds **out);
+void nj_rounds_close(nj_rounds *rounds);
+
+/* Runs a rule whose head is in the stratum, as a part of the first round. */
+NJ_MUST_USE nj_status nj_rounds_feed(nj_rounds *rounds, const nj_node *rule, nj_join **join);
+
+/* Runs rounds until no row is new, noting each in its relation's changes. */
+NJ_MUST_USE nj_status nj_rounds_resume(nj_rounds *rounds);
+
+/* After a failure, which leaves the relations to the caller. Does nothing with NULL. */
+void nj_rounds_abandon(nj_rounds *rounds);
+
+/* One for each rule of the stratum, as for nj_rule_run. */
+nj_join **nj_rounds_joins(const nj_rounds *rounds);
 
 /* ---- explain.c ---- */
 

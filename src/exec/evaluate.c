@@ -11,22 +11,15 @@ typedef struct lifetimes {
     nj_numbers *expiring; /* by stratum */
 } lifetimes;
 
-static nj_status bind_functor(nj_engine *engine, int64_t function)
-{
-    if (function < NJ_FN_FIRST_FUNCTOR) return NJ_OK;
-    nj_program *program = engine->program;
-    return nj_functor_bind(engine->cx, engine->evaluation->libraries, program->values,
-                           program->functors.items[function - NJ_FN_FIRST_FUNCTOR]);
-}
-
-/* Notes the relations that a node reads, and binds the functors that it calls. */
-static nj_status survey(nj_engine *engine, const nj_node *node, size_t stratum, size_t *last_stratum)
+static void note_reads(const nj_node *node, size_t stratum, size_t *last_stratum)
 {
     if (node->op == NJ_ATOM) last_stratum[node->arg] = stratum;
-    if (node->op == NJ_CALL) NJ_TRY(bind_functor(engine, node->arg));
-    if (node->op == NJ_GROUP && node->arg == NJ_FOLD) NJ_TRY(bind_functor(engine, node->children[7]->arg));
-    for (uint32_t i = 0; i < node->count; i++) NJ_TRY(survey(engine, node->children[i], stratum, last_stratum));
-    return NJ_OK;
+    for (uint32_t i = 0; i < node->count; i++) note_reads(node->children[i], stratum, last_stratum);
+}
+
+static bool is_borrowed(const nj_evaluation *evaluation, size_t id)
+{
+    return evaluation->borrowed && evaluation->borrowed[id];
 }
 
 static nj_status survey_program(nj_engine *engine, nj_arena *arena, lifetimes *lives)
@@ -37,22 +30,22 @@ static nj_status survey_program(nj_engine *engine, nj_arena *arena, lifetimes *l
     if (!lives->last_stratum || !lives->expiring) return NJ_NOMEM;
     for (size_t i = 0; i < program->strata.count; i++) {
         const nj_node *stratum = program->strata.items[i], *ids = stratum->children[0];
-        NJ_TRY(survey(engine, stratum, i, lives->last_stratum));
+        note_reads(stratum, i, lives->last_stratum);
         for (uint32_t j = 0; j < ids->count; j++) {
             const nj_decl *decl = program->relations.items[ids->children[j]->arg];
             lives->last_stratum[ids->children[j]->arg] = i;
             if (decl->size_from_partition) lives->last_stratum[decl->size_from_partition - 1] = i;
-            for (size_t k = 0; k < decl->lattice_columns.count; k++)
-                NJ_TRY(bind_functor(engine, decl->lattice_columns.items[k].least_upper_bound));
         }
     }
     for (unsigned id = 0; id < program->relations.count; id++)
-        NJ_TRY(NJ_ARENA_PUSH(arena, lives->expiring[lives->last_stratum[id]], id));
+        if (!is_borrowed(engine->evaluation, id))
+            NJ_TRY(NJ_ARENA_PUSH(arena, lives->expiring[lives->last_stratum[id]], id));
     return NJ_OK;
 }
 
 static nj_status load(nj_engine *engine, nj_decl *decl, nj_relation *relation)
 {
+    if (decl->is_imported) return NJ_OK;
     relation->arity = relation->unsorted.arity = NJ_MAX(decl->arity, 1);
     NJ_TRY(nj_decl_read_inputs(engine->cx, &engine->evaluation->io, decl));
     return nj_rows_take(engine->cx, &relation->unsorted, &decl->facts);
@@ -77,7 +70,7 @@ static nj_status print_size(nj_engine *engine, const nj_decl *decl, nj_relation 
     const nj_printer *printer = &engine->evaluation->io.printer;
     uint64_t size = nj_relation_count(relation, NJ_ALL_ROWS);
     if (decl->size_from_partition)
-        NJ_TRY(count_pairs(engine->cx, &engine->relations[decl->size_from_partition - 1], &size));
+        NJ_TRY(count_pairs(engine->cx, engine->relations[decl->size_from_partition - 1], &size));
     const char *line = nj_arena_format(&engine->arena, "%s\t%" PRIu64 "\n", decl->name, size);
     if (line && printer->print) printer->print(printer->user, line, strlen(line));
     return line ? NJ_OK : NJ_NOMEM;
@@ -110,55 +103,41 @@ static nj_status run_program(nj_engine *engine, nj_arena *arena)
         position->stratum = i;
         for (uint32_t j = 0; j < ids->count; j++) {
             int64_t id = ids->children[j]->arg;
-            NJ_TRY(load(engine, program->relations.items[id], &engine->relations[id]));
+            NJ_TRY(load(engine, program->relations.items[id], engine->relations[id]));
             needs_run |= nj_needs_admission(program->relations.items[id]);
         }
         if (needs_run)
             NJ_TRY(nj_run_stratum(engine, stratum));
         else
-            position->fact_count += engine->relations[ids->children[0]->arg].unsorted.count;
+            position->fact_count += engine->relations[ids->children[0]->arg]->unsorted.count;
         for (uint32_t j = 0; j < ids->count; j++)
             NJ_TRY(write_out(engine, program->relations.items[ids->children[j]->arg],
-                             &engine->relations[ids->children[j]->arg]));
+                             engine->relations[ids->children[j]->arg]));
         for (size_t j = 0; j < lives.expiring[i].count; j++)
-            nj_relation_clear(engine->cx, &engine->relations[lives.expiring[i].items[j]]);
+            nj_relation_clear(engine->cx, engine->relations[lives.expiring[i].items[j]]);
     }
     return NJ_OK;
 }
 
 nj_status nj_evaluate(nj_ctx *cx, const nj_evaluation *evaluation)
 {
-    nj_program *program = evaluation->rewriter->program;
-    cx->host->wide_keys = evaluation->wide_keys;
-    cx->host->tiny_pieces = evaluation->tiny_pieces;
-    if (!(cx->host->kernels = nj_kernels_find(evaluation->kernels)))
-        return nj_fail(cx, NJ_INVALID, "unknown-kernels", "this processor runs no kernels called \"%s\"",
-                       evaluation->kernels);
-
+    NJ_TRY(nj_adopt_settings(cx, evaluation));
+    NJ_TRY(nj_bind_functors(cx, evaluation));
+    size_t count = evaluation->rewriter->program->relations.count;
     nj_arena arena = {.cx = cx};
-    nj_engine engine = {.cx = cx, .evaluation = evaluation, .program = program, .scratch = arena, .arena = arena};
-    engine.planning = (nj_planning){.program = program,
-                                    .scratch = &engine.scratch,
-                                    .relation_of = nj_engine_relation_of,
+    nj_engine engine = {0};
+    nj_relation *own = NJ_NEW_ARRAY(&arena, nj_relation, count),
+                **relations = NJ_NEW_ARRAY(&arena, nj_relation *, count);
+    nj_runner *runners = NJ_NEW_ARRAY(&arena, nj_runner, nj_worker_count(cx));
+    nj_status rc = own && relations && runners ? nj_engine_init(cx, &engine, evaluation, relations) : NJ_NOMEM;
+    for (size_t id = 0; rc == NJ_OK && id < count; id++)
+        relations[id] = is_borrowed(evaluation, id) ? evaluation->borrowed[id] : &own[id];
+    engine.runners = runners;
+    if (rc == NJ_OK) rc = run_program(&engine, &arena);
 
-                                    .user = &engine,
-                                    .own_cost = &engine.planning_cost};
-    engine.relations = NJ_NEW_ARRAY(&arena, nj_relation, program->relations.count);
-    engine.member_numbers = NJ_NEW_ARRAY(&arena, unsigned, program->relations.count);
-    engine.runners = NJ_NEW_ARRAY(&arena, nj_runner, nj_worker_count(cx));
-    nj_status rc =
-        engine.relations && engine.member_numbers && engine.runners ? run_program(&engine, &arena) : NJ_NOMEM;
-
-    for (size_t id = 0; engine.relations && id < program->relations.count; id++)
-        nj_relation_clear(cx, &engine.relations[id]);
-    for (unsigned i = 0; engine.runners && i < nj_worker_count(cx); i++) nj_runner_clear(cx, &engine.runners[i]);
-    nj_free(cx, engine.view.items);
-    nj_free(cx, engine.part_by_node.items);
-    nj_free(cx, engine.parts.items);
-    nj_free(cx, engine.changing_parts.items);
-    nj_free(cx, engine.pipelines.items);
-    nj_arena_clear(&engine.arena);
-    nj_arena_clear(&engine.scratch);
+    for (size_t id = 0; own && id < count; id++) nj_relation_clear(cx, &own[id]);
+    for (unsigned i = 0; runners && i < nj_worker_count(cx); i++) nj_runner_clear(cx, &runners[i]);
+    nj_engine_clear(&engine);
     nj_arena_clear(&arena);
     return rc;
 }

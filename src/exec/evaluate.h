@@ -9,6 +9,7 @@ typedef struct nj_position {
     atomic_size_t stratum, stratum_count;
     atomic_uint_fast64_t round, fact_count;
     _Atomic(const nj_origin *) rule; /* NULL between rules */
+    atomic_bool has_failed_call;     /* since the last inquiry */
 } nj_position;
 
 /* What one origin's rules cost, over all their runs. */
@@ -29,6 +30,8 @@ typedef struct nj_evaluation {
     const char *kernels;      /* NULL for the best that the processor runs, else "baseline", "avx2" or "avx512" */
     bool wide_keys;           /* store 64 bits even where 32 would do */
     bool tiny_pieces;         /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
+    struct nj_relation *const *borrowed; /* NULL, or by id: NULL, or a relation to use and not to free */
+    double deadline; /* 0, or the time from nj_seconds_now at which to fail with the code "deadline" */
 } nj_evaluation;
 
 /* Consumes the program's facts. `.printsize` lines go to the printer of `io`. */

@@ -6,21 +6,24 @@
 
 typedef struct inquiry {
     nj_engine *engine;
+    nj_arena arena;
     nj_nodes failed;
     const nj_node *rule;
     const nj_node *call;
     nj_nodes vars;
 } inquiry;
 
-/* Reads all of each relation, whatever its age. */
-static const nj_node *ageless(nj_engine *engine, const nj_node *node)
+/* Reads all of each relation, whatever its age; or in maintenance, for a delta, the rows that have changed. */
+static const nj_node *ageless(inquiry *q, const nj_node *node)
 {
-    if (!node->count) return node;
-    const nj_node **children = NJ_NEW_ARRAY(&engine->arena, const nj_node *, node->count);
+    const nj_engine *engine = q->engine;
+    if (!node->count && node->op != NJ_ATOM) return node;
+    const nj_node **children = NJ_NEW_ARRAY(&q->arena, const nj_node *, node->count);
     if (!children) return NULL;
-    for (uint32_t i = 0; i < node->count; i++) children[i] = ageless(engine, node->children[i]);
+    for (uint32_t i = 0; i < node->count; i++) children[i] = ageless(q, node->children[i]);
     nj_node shape = *node;
-    shape.traits &= ~(uint32_t)(NJ_DELTA | NJ_OLD);
+    shape.traits &= ~(uint32_t)(engine->planning.maintains ? NJ_OLD : NJ_DELTA | NJ_OLD);
+    if (shape.traits & NJ_DELTA && !(shape.traits & NJ_REMOVED)) shape.traits |= NJ_ADDED;
     return nj_node_like(&engine->program->algebra, &shape, children, node->count);
 }
 
@@ -57,7 +60,7 @@ static nj_status report_first(nj_ctx *cx, void *argument, nj_key *const *columns
 }
 
 /* The literals that can be checked without the call's result. */
-static nj_status independent_literals(const inquiry *q, const nj_node *literals, nj_nodes *out, bool *binds_arguments)
+static nj_status independent_literals(inquiry *q, const nj_node *literals, nj_nodes *out, bool *binds_arguments)
 {
     nj_engine *engine = q->engine;
     nj_algebra *algebra = &engine->program->algebra;
@@ -66,18 +69,18 @@ static nj_status independent_literals(const inquiry *q, const nj_node *literals,
         const nj_node *literal = literals->children[i];
         bool prints = literal->op == NJ_LOGIC && literal->arg == NJ_LOGIC_PRINT;
         if (!prints && !nj_node_contains(literal, q->call))
-            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, others, ageless(engine, literal)));
+            NJ_TRY(NJ_ARENA_PUSH(&q->arena, others, ageless(q, literal)));
     }
     const nj_node *conjunction = nj_node_of(algebra, NJ_AND, 0, &others);
     nj_join_graph graph;
     if (!conjunction) return NJ_NOMEM;
-    NJ_TRY(nj_join_graph_build(&engine->arena, algebra, conjunction, &graph));
-    bool *bound = NJ_NEW_ARRAY(&engine->arena, bool, graph.vars.count);
+    NJ_TRY(nj_join_graph_build(&q->arena, algebra, conjunction, &graph));
+    bool *bound = NJ_NEW_ARRAY(&q->arena, bool, graph.vars.count);
     if (!bound) return NJ_NOMEM;
     nj_join_graph_solve(&graph, bound);
     for (unsigned i = 0; i < graph.conjunct_count; i++)
         if (nj_conjunct_is_ready(&graph.conjuncts[i], bound, NJ_NOT_A_VAR))
-            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, *out, conjunction->children[i]));
+            NJ_TRY(NJ_ARENA_PUSH(&q->arena, *out, conjunction->children[i]));
     for (size_t i = 0; i < q->vars.count; i++) {
         int var = nj_nodes_find(&graph.vars, q->vars.items[i]);
         *binds_arguments &= var >= 0 && bound[var];
@@ -92,10 +95,10 @@ static nj_status inquire(inquiry *q, const nj_node *literals)
     nj_nodes kept = {0};
     bool binds_arguments = true;
     q->vars = (nj_nodes){0};
-    NJ_TRY(nj_free_vars(&engine->arena, q->call, &q->vars));
+    NJ_TRY(nj_free_vars(&q->arena, q->call, &q->vars));
     NJ_TRY(independent_literals(q, literals, &kept, &binds_arguments));
     if (!binds_arguments) return NJ_OK;
-    NJ_TRY(NJ_ARENA_PUSH(&engine->arena, kept, NJ_NODE(algebra, NJ_NOT, 0, q->call)));
+    NJ_TRY(NJ_ARENA_PUSH(&q->arena, kept, NJ_NODE(algebra, NJ_NOT, 0, q->call)));
     const nj_node *witnesses = NJ_NODE(algebra, NJ_PROJECT, NJ_SAME_ORDER, nj_node_of(algebra, NJ_LIST, 0, &q->vars),
                                        nj_node_of(algebra, NJ_AND, 0, &kept));
     nj_part *part = NULL;
@@ -114,18 +117,29 @@ static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
     return inquire(q, literals);
 }
 
-nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *stratum)
+static nj_status inquire_into(inquiry *q, const nj_node *const *rules, size_t rule_count)
 {
-    inquiry q = {.engine = engine};
-    for (size_t i = 0; i < engine->pipelines.count; i++) {
-        const nj_pipeline *pipeline = engine->pipelines.items[i];
-        for (const nj_step *step = pipeline->steps.items; step->run != nj_step_sink; step++)
-            if (step->run == nj_step_call && step->function.failed && nj_nodes_find(&q.failed, step->node) < 0)
-                NJ_TRY(NJ_ARENA_PUSH(&engine->arena, q.failed, step->node));
-    }
-    for (uint32_t i = 1; q.failed.count && i < stratum->count; i++) {
-        q.rule = stratum->children[i];
-        NJ_TRY(visit(&q, q.rule, q.rule));
+    const nj_engine *engine = q->engine;
+    for (size_t i = 0; i < engine->pipelines.count; i++)
+        for (nj_step *step = engine->pipelines.items[i]->steps.items; step->run != nj_step_sink; step++)
+            if (step->run == nj_step_call && atomic_exchange(&step->function.failed, false) &&
+                nj_nodes_find(&q->failed, step->node) < 0)
+                NJ_TRY(NJ_ARENA_PUSH(&q->arena, q->failed, step->node));
+    for (size_t i = 0; q->failed.count && i < rule_count; i++) {
+        q->rule = rules[i];
+        NJ_TRY(visit(q, q->rule, q->rule));
     }
     return NJ_OK;
+}
+
+nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *const *rules, size_t rule_count)
+{
+    atomic_bool *has_failed_call = &engine->evaluation->position->has_failed_call;
+    if (!atomic_load_explicit(has_failed_call, memory_order_relaxed)) return NJ_OK;
+    inquiry q = {.engine = engine, .arena.cx = engine->cx};
+    nj_status rc = inquire_into(&q, rules, rule_count);
+    *has_failed_call = false;
+    nj_parts_expire(engine);
+    nj_arena_clear(&q.arena);
+    return rc;
 }

@@ -15,7 +15,12 @@ nj_part *nj_part_find(const nj_engine *engine, const nj_node *node)
 nj_relation *nj_engine_relation_of(void *user, const nj_node *core)
 {
     nj_engine *engine = user;
-    return core->op == NJ_ATOM ? &engine->relations[core->arg] : &nj_part_find(engine, core)->relation;
+    if (core->op != NJ_ATOM) return &nj_part_find(engine, core)->relation;
+    nj_relation *relation = engine->relations[core->arg];
+    return core->traits & NJ_ADDED     ? &relation->changes->added
+           : core->traits & NJ_REMOVED ? &relation->changes->removed
+           : core->traits & NJ_DOUBTED ? &relation->changes->doubted
+                                       : relation;
 }
 
 static nj_status part_of(nj_engine *engine, const nj_node *node, nj_part **out)
@@ -39,18 +44,19 @@ static nj_status part_of(nj_engine *engine, const nj_node *node, nj_part **out)
 
 nj_status nj_join_of(nj_engine *engine, const nj_node *node, nj_join **out)
 {
-    nj_join *join = *out = node ? NJ_NEW(&engine->arena, nj_join) : NULL;
+    nj_join *join = node ? NJ_NEW(&engine->arena, nj_join) : NULL;
     if (!join) return NJ_NOMEM;
     join->node = node;
     for (uint32_t i = 0; i < node->children[1]->count; i++) {
         const nj_node *literal = node->children[1]->children[i],
                       *core = literal->op == NJ_NOT ? literal->children[0] : literal;
         if (!nj_is_stored(core)) continue;
-        nj_input input = {.age = nj_age_read_by(core), .negated = literal != core};
+        nj_input input = {.core = core, .age = nj_age_read_by(core), .negated = literal != core};
         if (core->op != NJ_ATOM) NJ_TRY(part_of(engine, core, &input.part));
         input.relation = nj_engine_relation_of(engine, core);
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, join->inputs, input));
     }
+    *out = join;
     return NJ_OK;
 }
 
@@ -60,6 +66,20 @@ nj_status nj_join_new(nj_engine *engine, const nj_nodes *outputs, const nj_node 
     nj_algebra *algebra = &engine->program->algebra;
     return nj_join_of(engine, NJ_NODE(algebra, NJ_PROJECT, form, nj_node_of(algebra, NJ_LIST, 0, outputs), literals),
                       out);
+}
+
+nj_status nj_join_of_rule(nj_engine *engine, const nj_node *rule, nj_join **out)
+{
+    nj_algebra *algebra = &engine->program->algebra;
+    const nj_index *primary = nj_relation_primary(engine->relations[rule->children[0]->arg]);
+    nj_nodes terms = {0}, outputs = {0};
+    NJ_TRY(nj_stored_terms(&engine->arena, algebra, rule->children[0], &terms));
+    for (size_t i = 0; i < terms.count; i++)
+        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, terms.items[primary ? primary->columns[i] : i]));
+    const nj_node shape = {NJ_PROJECT, .traits = primary ? 0 : NJ_DECLARED,
+                           .arg = primary ? NJ_SAME_ORDER : NJ_ANY_ORDER};
+    const nj_node *children[] = {nj_node_of(algebra, NJ_LIST, 0, &outputs), rule->children[1]};
+    return nj_join_of(engine, nj_node_like(algebra, &shape, children, NJ_COUNT(children)), out);
 }
 
 static void expire(const nj_engine *engine, nj_part *part)
@@ -104,26 +124,32 @@ void nj_parts_expire(nj_engine *engine)
     while (engine->changing_parts.count) expire(engine, engine->changing_parts.items[--engine->changing_parts.count]);
 }
 
-void nj_engine_end_stratum(nj_engine *engine)
+void nj_engine_forget_plans(nj_engine *engine)
 {
     for (size_t i = 0; i < engine->parts.count; i++) {
         engine->part_by_node.items[engine->parts.items[i]->node->id] = NULL;
         nj_relation_clear(engine->cx, &engine->parts.items[i]->relation);
     }
     for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
-    for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
-        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS) {
-            nj_gather_clear(engine->cx, &engine->runners[i].gather);
-            nj_gather_clear(engine->cx, &engine->runners[i].received);
-        }
     engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
     nj_experience_clear(engine->cx, &engine->planning.experience);
     nj_arena_reset(&engine->arena);
 }
 
+void nj_engine_end_stratum(nj_engine *engine)
+{
+    nj_engine_forget_plans(engine);
+    for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
+        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS) {
+            nj_gather_clear(engine->cx, &engine->runners[i].gather);
+            nj_gather_clear(engine->cx, &engine->runners[i].received);
+        }
+}
+
 static bool is_empty(const nj_input *input)
 {
-    return !input->negated && !nj_relation_count(input->relation, input->age);
+    return !input->negated && !nj_relation_count(input->relation, input->age) &&
+           !nj_removed_count(input->relation, input->core);
 }
 
 /* Clears `*has_rows` if an input is empty. `outer` is NULL unless a split made the join. */
@@ -161,6 +187,7 @@ static nj_status prepare(nj_attempt *attempt)
         if (!(join = attempt->plan->rest)) break;
     }
     attempt->plan->pipeline->round = attempt->engine->planning.round;
+    attempt->plan->pipeline->doubted_rank = attempt->engine->doubted_rank;
     return NJ_OK;
 }
 
@@ -171,6 +198,16 @@ nj_status nj_join_prepare(nj_engine *engine, nj_join *join, const nj_plan **out,
     *out = attempt.plan;
     *is_long = attempt.cost > LONG_NS;
     return NJ_OK;
+}
+
+nj_status nj_join_drain(nj_engine *engine, nj_join *join, nj_sink *sink)
+{
+    nj_attempt attempt = {.engine = engine, .whole = join};
+    NJ_TRY(prepare(&attempt));
+    if (!attempt.plan) return NJ_OK;
+    NJ_TRY(nj_pipeline_open(engine->cx, attempt.plan->pipeline));
+    NJ_TRY(nj_pipeline_run(engine->cx, attempt.plan->pipeline, engine->runners, sink, attempt.cost > LONG_NS));
+    return nj_attempt_learn(&attempt);
 }
 
 static nj_status order_as_planned(nj_ctx *cx, nj_relation *relation, const nj_plan *plan)
@@ -203,9 +240,25 @@ static nj_status run_join(nj_attempt *attempt, nj_relation *relation, nj_pile *d
     }
 }
 
-nj_status nj_join_run(nj_engine *engine, nj_join *join, nj_relation *relation, nj_pile *dead)
+nj_status nj_rule_run(nj_engine *engine, const nj_node *rule, nj_join **join, nj_relation *relation, nj_pile *dead)
 {
-    return run_join(&(nj_attempt){.engine = engine, .whole = join}, relation, dead);
+    const nj_evaluation *evaluation = engine->evaluation;
+    const nj_origin *origin = &engine->program->origins.items[rule->arg];
+    uint64_t rows_before = relation->fresh.row_count;
+    double start = evaluation->profile ? nj_seconds_now() : 0;
+    atomic_store_explicit(&evaluation->position->rule, origin, memory_order_relaxed);
+    nj_status rc = *join ? NJ_OK : nj_join_of_rule(engine, rule, join);
+    if (rc == NJ_OK) rc = run_join(&(nj_attempt){.engine = engine, .whole = *join}, relation, dead);
+    if (rc != NJ_OK) return engine->cx->error.line || rc == NJ_INTERRUPTED ? rc : nj_locate(engine->cx, origin->span);
+    if (evaluation->profile) {
+        nj_rule_profile *profile = &evaluation->profile[rule->arg];
+        profile->seconds += nj_seconds_now() - start;
+        profile->rounds++;
+        profile->rows += relation->fresh.row_count - rows_before;
+        profile->peak_bytes = NJ_MAX(profile->peak_bytes, engine->cx->host->live_bytes);
+    }
+    nj_parts_expire(engine);
+    return NJ_OK;
 }
 
 typedef struct scanning {

@@ -2,6 +2,8 @@
  * moves at most log n times. Their earlier rows stay true, which keeps the relation monotone. */
 #include "exec/admission.h"
 
+#include "store/lookup.h"
+
 /* The slot that holds the member's number plus one, or the empty one where it belongs. */
 static uint32_t *slot_of(const nj_admission *a, nj_key key)
 {
@@ -66,6 +68,68 @@ nj_status nj_partition_admit(nj_ctx *cx, nj_admission *a, nj_rows *admitted)
         nj_member *member = &a->members.items[a->moved.items[--a->moved.count]];
         member->moved = false;
         NJ_TRY(nj_rows_add(cx, admitted, (nj_key[]){member->key, a->members.items[member->label].key}));
+    }
+    return NJ_OK;
+}
+
+/* The members of this union-find are the labels of whole classes, and keys that are in none yet. */
+typedef struct merging {
+    nj_admission *admission;
+    nj_index *by_member, *by_class;
+    nj_rows *admitted;
+    nj_pile *dead;
+    nj_key label; /* that a class is moving to */
+} merging;
+
+static uint64_t class_size(const merging *m, nj_key label)
+{
+    return nj_pile_count_under(&m->by_class->old, &label, 1) + nj_pile_count_under(&m->by_class->delta, &label, 1);
+}
+
+static nj_status find_class(nj_ctx *cx, const merging *m, nj_key key, uint32_t *label)
+{
+    nj_admission *a = m->admission;
+    size_t count = a->members.count;
+    nj_key class = key;
+    if (!nj_pile_extreme_under(&m->by_member->old, &key, 1, false, &class))
+        nj_pile_extreme_under(&m->by_member->delta, &key, 1, false, &class);
+    NJ_TRY(label_of(cx, a, class, label));
+    if (a->members.count > count) a->members.items[count].size += (uint32_t)class_size(m, class);
+    return NJ_OK;
+}
+
+static nj_status move_member(nj_ctx *cx, void *argument, const nj_key *class_and_member)
+{
+    const merging *m = argument;
+    unsigned class_layer = nj_relation_primary(m->admission->relation)->columns[0] != 1;
+    nj_key stale[2];
+    stale[class_layer] = class_and_member[0];
+    stale[!class_layer] = class_and_member[1];
+    NJ_TRY(nj_pile_insert(cx, m->dead, stale));
+    return nj_rows_add(cx, m->admitted, (nj_key[]){class_and_member[1], m->label});
+}
+
+nj_status nj_partition_merge(nj_ctx *cx, nj_admission *a, nj_rows *admitted, nj_pile *dead)
+{
+    merging m = {.admission = a, .admitted = admitted, .dead = dead};
+    a->members.count = a->slots.count = a->moved.count = 0;
+    if (!a->candidates.count) return NJ_OK;
+    NJ_TRY(nj_relation_index(cx, a->relation, (unsigned[]){0, 1}, 2, NJ_ALL_ROWS, &m.by_member));
+    NJ_TRY(nj_relation_index(cx, a->relation, (unsigned[]){1, 0}, 2, NJ_ALL_ROWS, &m.by_class));
+    NJ_TRY(nj_pile_ready(cx, &m.by_member->old));
+    NJ_TRY(nj_pile_ready(cx, &m.by_class->old));
+    for (size_t at = 0; at < a->candidates.count; at += 2) {
+        uint32_t left = 0, right = 0;
+        NJ_TRY(find_class(cx, &m, a->candidates.items[at], &left));
+        NJ_TRY(find_class(cx, &m, a->candidates.items[at + 1], &right));
+        if (left != right) NJ_TRY(unite(cx, a, left, right));
+    }
+    for (const nj_member *class = a->members.items; class < a->members.items + a->members.count; class ++) {
+        m.label = a->members.items[class->label].key;
+        if (!class_size(&m, class->key)) NJ_TRY(nj_rows_add(cx, admitted, (nj_key[]){class->key, m.label}));
+        if (m.label == class->key) continue;
+        NJ_TRY(nj_pile_each_under(cx, &m.by_class->old, &class->key, 1, move_member, &m));
+        NJ_TRY(nj_pile_each_under(cx, &m.by_class->delta, &class->key, 1, move_member, &m));
     }
     return NJ_OK;
 }

@@ -15,6 +15,13 @@ double nj_seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+nj_status nj_check_time(nj_ctx *cx, const nj_evaluation *evaluation, double seconds)
+{
+    NJ_TRY(nj_check_interrupt(cx));
+    if (!evaluation->deadline || nj_seconds_now() + seconds < evaluation->deadline) return NJ_OK;
+    return nj_fail(cx, NJ_INTERRUPTED, "deadline", "the deadline has passed");
+}
+
 /* An abandoned run unwinds as an interrupted one does. */
 static nj_status review(nj_runner *runner)
 {
@@ -26,7 +33,7 @@ static nj_status review(nj_runner *runner)
         NJ_TRY(pipeline->review(pipeline->reviewer, runner, &abandon));
         atomic_store(&pipeline->abandoned, abandon);
     }
-    NJ_TRY(nj_check_interrupt(runner->cx));
+    NJ_TRY(nj_check_time(runner->cx, pipeline->evaluation, 0));
     return atomic_load_explicit(&pipeline->abandoned, memory_order_relaxed) ? NJ_INTERRUPTED : NJ_OK;
 }
 
@@ -201,17 +208,30 @@ static void choose_split(const nj_ctx *cx, nj_pipeline *pipeline)
     }
 }
 
+static nj_status find_indexes(nj_ctx *cx, nj_access *access)
+{
+    unsigned count = (unsigned)access->columns.count;
+    NJ_TRY(nj_relation_index(cx, access->relation, access->columns.items, count, access->age, &access->index));
+    access->removed = NULL;
+    if (!nj_removed_count(access->relation, access->core)) return NJ_OK;
+    return nj_relation_index(cx, &access->relation->changes->removed, access->columns.items, count, NJ_DELTA_ROWS,
+                             &access->removed);
+}
+
+static nj_status show_indexes(nj_ctx *cx, nj_access *access)
+{
+    NJ_TRY(nj_index_show(cx, access->index, access->age, access->probed, &access->view));
+    if (access->removed) NJ_TRY(nj_pile_show(cx, &access->removed->delta, access->probed, &access->view));
+    access->has_scars = false;
+    for (size_t i = 0; i < access->view.count; i++) access->has_scars |= access->view.items[i]->scars != NULL;
+    return NJ_OK;
+}
+
 nj_status nj_pipeline_open(nj_ctx *cx, nj_pipeline *pipeline)
 {
-    nj_access **accesses = pipeline->accesses.items;
-    for (size_t i = 0; i < pipeline->accesses.count; i++) {
-        nj_access *access = accesses[i];
-        NJ_TRY(nj_relation_index(cx, access->relation, access->columns.items, (unsigned)access->columns.count,
-                                 access->age, &access->index));
-    }
+    for (size_t i = 0; i < pipeline->accesses.count; i++) NJ_TRY(find_indexes(cx, pipeline->accesses.items[i]));
     /* Several accesses may share a pile. Only the first showing merges it, so earlier views stay valid. */
-    for (size_t i = 0; i < pipeline->accesses.count; i++)
-        NJ_TRY(nj_index_show(cx, accesses[i]->index, accesses[i]->age, accesses[i]->probed, &accesses[i]->view));
+    for (size_t i = 0; i < pipeline->accesses.count; i++) NJ_TRY(show_indexes(cx, pipeline->accesses.items[i]));
     return NJ_OK;
 }
 
@@ -242,6 +262,7 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
 {
     for (size_t i = 0; i < runner->set_buffers.count; i++) {
         nj_free(cx, runner->set_buffers.items[i].result.items);
+        nj_free(cx, runner->set_buffers.items[i].spare.items);
         nj_free(cx, runner->set_buffers.items[i].marks.items);
         nj_proposals_free(cx, runner->set_buffers.items[i].proposals);
     }

@@ -11,6 +11,7 @@
 #include "exec/evaluate.h"
 #include "exec/logic.h"
 #include "plan/join_order.h"
+#include "store/ranks.h"
 
 typedef struct nj_step nj_step;
 typedef struct nj_runner nj_runner;
@@ -27,7 +28,8 @@ typedef struct nj_access {
     nj_numbers columns;
     bool probed;
     /* While the pipeline runs. */
-    nj_index *index;
+    nj_index *index, *removed; /* the second is NULL unless it reads former rows, and there are some */
+    bool has_scars;
     nj_view view;
     atomic_uint_fast64_t wasted_probes;
 } nj_access;
@@ -35,6 +37,13 @@ typedef struct nj_access {
 static inline nj_key nj_pack_cursor(size_t run, uint32_t chunk, uint32_t node)
 {
     return (nj_key)((uint64_t)run << 56 | (uint64_t)chunk << 32 | node);
+}
+
+/* Of the node at a cursor, whose children lie in `level`; NULL if there are none. */
+static inline const nj_set *nj_cursor_dead_children(const nj_access *access, nj_key cursor, unsigned level)
+{
+    return nj_dead_children(access->view.items[(uint64_t)cursor >> 56]->scars, cursor >> 32 & 0xFFFFFF, level,
+                            (uint32_t)cursor);
 }
 
 static inline const nj_chunk *nj_cursor_chunk(const nj_access *access, nj_key cursor)
@@ -90,6 +99,7 @@ struct nj_step {
         nj_comparison comparison;
         bool finds_only;
         unsigned field;
+        const nj_relation *ranked;
         /* Inputs: the limits, a cursor per source, the prefix of each exclusion, values that it may not equal, and the
          * known terms of added relations. */
         struct {
@@ -120,6 +130,7 @@ typedef struct nj_pipeline {
     /* While it runs. */
     nj_sink *sink;
     uint64_t round;
+    nj_rank doubted_rank;
     const nj_step *split;
     uint64_t least_morsel;
     atomic_uint_fast64_t unclaimed;
@@ -132,7 +143,7 @@ typedef struct nj_pipeline {
 
 /* A bind step's scratch. */
 typedef struct nj_set_buffer {
-    NJ_VEC(uint64_t) result, marks;
+    NJ_VEC(uint64_t) result, spare, marks;
     /* An array that validates row after row, and its copy as a bitmap once enough keys have been sought in it. */
     nj_set repeated, bitmap;
     uint64_t sought;
@@ -168,6 +179,13 @@ struct nj_runner {
     char apart[64];
 };
 
+/* For a sink that keeps no set past the call that brought it. */
+static inline void nj_runner_forget_sets(nj_runner *runner)
+{
+    nj_arena_reset(&runner->set_arenas[runner->set_arena]);
+    runner->set_bytes = 0;
+}
+
 /* Where a pipeline's rows go. Each worker calls these for itself. */
 struct nj_sink {
     /* One column per output; with `sets`, the last variable is there instead. */
@@ -176,6 +194,12 @@ struct nj_sink {
     nj_status (*pause)(nj_sink *sink, nj_runner *runner); /* NULL, or told when a morsel ends */
     nj_status (*finish)(nj_sink *sink, nj_runner *runner);
 };
+
+/* The removed rows that a stored literal reads beside those of its relation. */
+static inline uint64_t nj_removed_count(const nj_relation *relation, const nj_node *core)
+{
+    return core->traits & NJ_FORMER ? nj_relation_count(&relation->changes->removed, NJ_DELTA_ROWS) : 0;
+}
 
 /* Of several literals at their roots, the lightest proposes. A delta wins a tie, as it is likely to shrink. */
 static inline uint64_t nj_root_weight(const nj_relation *relation, nj_age age)
@@ -230,9 +254,9 @@ NJ_MUST_USE nj_status nj_claim_morsel(nj_runner *runner);
 /* Columns of scratch that nj_step_bind needs. */
 size_t nj_bind_scratch_columns(const nj_step *step);
 
-nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_bind, nj_step_fill, nj_step_call, nj_step_compare,
-    nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate, nj_step_pack, nj_step_unpack,
-    nj_step_match_record, nj_step_print, nj_step_sink;
+nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_ranks_lower, nj_step_bind, nj_step_fill,
+    nj_step_call, nj_step_compare, nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate, nj_step_pack,
+    nj_step_unpack, nj_step_match_record, nj_step_print, nj_step_sink;
 
 /* If one of a bind step's added relations counts fewer values for the row than `rival`, or that is UINT64_MAX, it
  * proposes. `*out` then has them until the step's next call. */
@@ -244,5 +268,8 @@ void nj_proposals_free(nj_ctx *cx, nj_proposals *proposals);
 nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_node *var);
 
 double nj_seconds_now(void);
+
+/* Fails on an interrupt, or if the evaluation's deadline is less than `seconds` away. */
+NJ_MUST_USE nj_status nj_check_time(nj_ctx *cx, const nj_evaluation *evaluation, double seconds);
 
 #endif

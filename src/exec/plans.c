@@ -110,7 +110,7 @@ static nj_status plan_afresh(const nj_attempt *attempt, nj_join *join, nj_plan *
     nj_engine *engine = attempt->engine;
     nj_plan fresh = {.node = join->node, .shape = shape_of(join), .round = engine->planning.round};
     double cost_before = engine->planning_cost;
-    engine->planning.horizon = horizon_of(attempt);
+    engine->planning.horizon = NJ_MAX(horizon_of(attempt), engine->least_horizon);
     NJ_TRY(nj_plan_join(engine->evaluation->rewriter, &engine->planning, &fresh.node, &fresh.cost));
     NJ_TRY(realise(engine, join, &fresh));
     join->planning_cost = engine->planning_cost - cost_before;

@@ -1,6 +1,8 @@
 /* The steps that look keys up in stored literals. */
 #include "exec/pipeline.h"
 
+enum { RANK_WORK = 4 };
+
 /* Gives each row a cursor at the root of every chunk, or of those that its limits reach. */
 nj_status nj_step_open(nj_runner *runner, const nj_step *step, size_t row_count)
 {
@@ -45,7 +47,8 @@ static nj_status seek_roots(nj_runner *runner, const nj_step *step, size_t row_c
     nj_key *restrict cursors = nj_step_output(runner, step, 0);
     size_t count = 0;
     nj_place place = {0, 0};
-    if (view->count == 1) {
+    bool has_scars = step->source.access->has_scars;
+    if (view->count == 1 && !has_scars) {
         const nj_run run = *view->items[0];
         for (uint32_t row = 0; row < row_count; row++) {
             if (!nj_run_find(&run, keys[row], &place)) continue;
@@ -58,6 +61,8 @@ static nj_status seek_roots(nj_runner *runner, const nj_step *step, size_t row_c
     for (uint32_t row = 0; row < row_count; row++)
         for (size_t i = 0; i < view->count; i++) {
             if (!nj_run_find(view->items[i], keys[row], &place)) continue;
+            if (has_scars && nj_is_dead(nj_dead_children(view->items[i]->scars, place.chunk, 0, 0), keys[row]))
+                continue;
             parents[count] = row;
             cursors[count++] = nj_pack_cursor(i, place.chunk, place.node);
             if (count == runner->pipeline->batch_rows) {
@@ -74,6 +79,7 @@ nj_status nj_step_seek(nj_runner *runner, const nj_step *step, size_t row_count)
 {
     const nj_source source = step->source;
     if (source.level == 0) return seek_roots(runner, step, row_count);
+    const bool has_scars = source.access->has_scars && !source.continues;
     const nj_key *keys = nj_step_input(runner, step, 0), *from = nj_step_input(runner, step, 1);
     uint32_t *restrict parents = nj_step_parents(runner, step);
     nj_key *restrict cursors = nj_step_output(runner, step, 0);
@@ -81,6 +87,8 @@ nj_status nj_step_seek(nj_runner *runner, const nj_step *step, size_t row_count)
     for (uint32_t row = 0; row < row_count; row++) {
         uint32_t node = (uint32_t)from[row];
         bool found = nj_chunk_descend(nj_cursor_chunk(source.access, from[row]), source.level, &node, keys[row]);
+        if (has_scars && found)
+            found = !nj_is_dead(nj_cursor_dead_children(source.access, from[row], source.level), keys[row]);
         parents[count] = row;
         cursors[count] = nj_cursor_at(from[row], node);
         count += found;
@@ -102,5 +110,25 @@ nj_status nj_step_absent(nj_runner *runner, const nj_step *step, size_t row_coun
         parents[count] = row;
         count += !nj_view_has_prefix(view, prefix, length);
     }
+    return nj_emit(runner, step, count, count == row_count);
+}
+
+/* Inputs: the columns of a row. */
+nj_status nj_step_ranks_lower(nj_runner *runner, const nj_step *step, size_t row_count)
+{
+    static const nj_key zeros[NJ_BATCH_ROWS] = {0};
+    const nj_index *primary = nj_relation_primary(step->ranked);
+    const nj_key *columns[NJ_MAX_ARITY];
+    nj_rank ranks[NJ_BATCH_ROWS];
+    for (unsigned level = 0; level < primary->depth; level++)
+        columns[level] = step->inputs.count ? nj_step_input(runner, step, primary->columns[level]) : zeros;
+    nj_ranks_of(step->ranked->changes->ranks, columns, primary->depth, row_count, ranks);
+    uint32_t *parents = nj_step_parents(runner, step);
+    size_t count = 0;
+    for (uint32_t row = 0; row < row_count; row++) {
+        parents[count] = row;
+        count += ranks[row] < runner->pipeline->doubted_rank;
+    }
+    runner->work += RANK_WORK * row_count;
     return nj_emit(runner, step, count, count == row_count);
 }

@@ -24,7 +24,7 @@ struct member {
     bool is_active;  /* it has a delta or fresh rows */
 };
 
-typedef struct stratum_run {
+struct nj_rounds {
     nj_engine *engine;
     const nj_node *node;
     member *members;
@@ -33,69 +33,38 @@ typedef struct stratum_run {
     rule_run *rules;
     nj_join **joins;
     bool removes, is_limited;
-} stratum_run;
+};
 
-static member *member_of(const stratum_run *s, const nj_node *atom)
+static member *member_of(const nj_rounds *s, const nj_node *atom)
 {
     return &s->members[s->engine->member_numbers[atom->arg]];
 }
 
-static const nj_node *delta_atom(const nj_node *node)
+const nj_node *nj_delta_atom(const nj_node *node)
 {
     if (node->op == NJ_ATOM) return node->traits & NJ_DELTA ? node : NULL;
     const nj_node *found = NULL;
-    for (uint32_t i = 0; i < node->count && !found; i++) found = delta_atom(node->children[i]);
+    for (uint32_t i = 0; i < node->count && !found; i++) found = nj_delta_atom(node->children[i]);
     return found;
 }
 
-static void activate(stratum_run *s, member *m)
+static void activate(nj_rounds *s, member *m)
 {
     if (!m->is_active) s->active.items[s->active.count++] = (unsigned)(m - s->members);
     m->is_active = true;
 }
 
-static nj_status make_join(stratum_run *s, rule_run *rule)
+static nj_status run_rule(nj_rounds *s, const rule_run *rule)
 {
-    nj_engine *engine = s->engine;
-    const nj_index *primary = nj_relation_primary(rule->head->admission.relation);
-    nj_nodes terms = {0}, outputs = {0};
-    NJ_TRY(nj_stored_terms(&engine->arena, &engine->program->algebra, rule->node->children[0], &terms));
-    for (size_t i = 0; i < terms.count; i++)
-        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, terms.items[primary ? primary->columns[i] : i]));
-    if (primary) return nj_join_new(engine, &outputs, rule->node->children[1], NJ_SAME_ORDER, rule->join);
-    nj_algebra *algebra = &engine->program->algebra;
-    const nj_node *join =
-        NJ_NODE(algebra, NJ_PROJECT, NJ_ANY_ORDER, nj_node_of(algebra, NJ_LIST, 0, &outputs), rule->node->children[1]);
-    return nj_join_of(engine, join ? nj_node_with_traits(algebra, join, NJ_DECLARED) : NULL, rule->join);
-}
-
-static nj_status run_rule(stratum_run *s, rule_run *rule)
-{
-    nj_engine *engine = s->engine;
-    const nj_evaluation *evaluation = engine->evaluation;
-    const nj_origin *origin = &engine->program->origins.items[rule->node->arg];
     nj_relation *head = rule->head->admission.relation;
-    nj_pile *dead = rule->node->traits & NJ_REMOVES ? &rule->head->dead : NULL;
-    uint64_t rows_before = head->fresh.row_count;
-    double start = evaluation->profile ? nj_seconds_now() : 0;
-    atomic_store_explicit(&evaluation->position->rule, origin, memory_order_relaxed);
-    nj_status rc = *rule->join ? NJ_OK : make_join(s, rule);
-    if (rc == NJ_OK) rc = nj_join_run(engine, *rule->join, head, dead);
-    if (rc != NJ_OK) return engine->cx->error.line || rc == NJ_INTERRUPTED ? rc : nj_locate(engine->cx, origin->span);
+    NJ_TRY(nj_rule_run(s->engine, rule->node, rule->join, head,
+                       rule->node->traits & NJ_REMOVES ? &rule->head->dead : NULL));
     if (head->fresh.row_count || rule->head->dead.row_count) activate(s, rule->head);
-    if (evaluation->profile) {
-        nj_rule_profile *profile = &evaluation->profile[rule->node->arg];
-        profile->seconds += nj_seconds_now() - start;
-        profile->rounds++;
-        profile->rows += head->fresh.row_count - rows_before;
-        profile->peak_bytes = NJ_MAX(profile->peak_bytes, engine->cx->host->live_bytes);
-    }
-    nj_parts_expire(engine);
     return NJ_OK;
 }
 
 /* Runs the rules, of one kind, that the present deltas set off. */
-static nj_status run_readers(stratum_run *s, uint32_t removes)
+static nj_status run_readers(nj_rounds *s, uint32_t removes)
 {
     for (size_t i = 0, count = s->active.count; i < count; i++) {
         const member *m = &s->members[s->active.items[i]];
@@ -106,7 +75,7 @@ static nj_status run_readers(stratum_run *s, uint32_t removes)
 }
 
 /* A base's new rows go straight to its closure, and those that the closure has just found for itself leave the base. */
-static nj_status feed_closure(stratum_run *s, member *base)
+static nj_status feed_closure(nj_rounds *s, member *base)
 {
     nj_ctx *cx = s->engine->cx;
     nj_pile *ours = &base->admission.relation->fresh, *theirs = &base->closure->admission.relation->fresh;
@@ -119,7 +88,18 @@ static nj_status feed_closure(stratum_run *s, member *base)
     return nj_pile_share(cx, theirs, ours);
 }
 
-static nj_status end_round(stratum_run *s)
+/* A base ranks below its closure, which takes its rows in the same round. */
+static nj_status record_delta(const nj_engine *engine, const member *m)
+{
+    nj_relation *relation = m->admission.relation;
+    nj_pile *delta = nj_relation_delta(relation);
+    bool maintains = engine->planning.maintains;
+    if (relation->changes->ranks)
+        NJ_TRY(nj_ranks_set(engine->cx, relation->changes->ranks, delta, engine->next_rank + !m->closure, !maintains));
+    return maintains ? nj_relation_note(engine->cx, relation, delta, true) : NJ_OK;
+}
+
+static nj_status end_round(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
     uint64_t added = 0;
@@ -134,18 +114,23 @@ static nj_status end_round(stratum_run *s)
     size_t kept = 0;
     for (size_t i = 0; i < s->active.count; i++) {
         member *m = &s->members[s->active.items[i]];
-        NJ_TRY(nj_relation_remove(engine->cx, m->admission.relation, &m->dead));
+        if (m->dead.row_count) {
+            NJ_TRY(nj_relation_remove(engine->cx, m->admission.relation, &m->dead));
+            nj_pile_empty(engine->cx, &m->dead);
+        }
         uint64_t rows = nj_relation_count(m->admission.relation, NJ_DELTA_ROWS);
         if ((m->is_active = rows > 0)) s->active.items[kept++] = s->active.items[i];
+        if (rows && m->admission.relation->changes) NJ_TRY(record_delta(engine, m));
         added += rows;
     }
     s->active.count = kept;
     nj_position *position = engine->evaluation->position;
     atomic_store_explicit(&position->fact_count, position->fact_count + added, memory_order_relaxed);
-    return nj_check_interrupt(engine->cx);
+    engine->next_rank += 2;
+    return nj_check_time(engine->cx, engine->evaluation, 0);
 }
 
-static bool has_reached_limit(const stratum_run *s)
+static bool has_reached_limit(const nj_rounds *s)
 {
     for (size_t i = 0; s->is_limited && i < s->member_count; i++) {
         const nj_admission *a = &s->members[i].admission;
@@ -157,7 +142,7 @@ static bool has_reached_limit(const stratum_run *s)
 }
 
 /* A relation that is computed once and only read takes the order that its first rule finds cheapest. */
-static nj_status choose_order(stratum_run *s, member *m)
+static nj_status choose_order(nj_rounds *s, member *m)
 {
     const nj_decl *decl = m->admission.decl;
     nj_relation *relation = m->admission.relation;
@@ -173,14 +158,14 @@ static nj_status choose_order(stratum_run *s, member *m)
     return NJ_OK;
 }
 
-static bool copies_base(const stratum_run *s, const nj_node *rule, const nj_node *delta)
+static bool copies_base(const nj_rounds *s, const nj_node *rule, const nj_node *delta)
 {
     const member *base = member_of(s, delta);
     return base->admission.decl->closure == rule->children[0]->arg + 1 && rule->children[1]->count == 1 &&
            !memcmp(rule->children[0]->children, delta->children, delta->count * sizeof(const nj_node *));
 }
 
-static nj_status set_up(stratum_run *s)
+static nj_status set_up(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
     nj_arena *arena = &engine->arena;
@@ -195,14 +180,14 @@ static nj_status set_up(stratum_run *s)
         int64_t id = ids->children[s->member_count]->arg;
         member *m = &s->members[s->member_count];
         engine->member_numbers[id] = (unsigned)s->member_count;
-        m->admission = (nj_admission){.decl = engine->program->relations.items[id], .relation = &engine->relations[id]};
-        m->dead.depth = engine->relations[id].arity;
-        engine->relations[id].is_growing = true;
+        m->admission = (nj_admission){.decl = engine->program->relations.items[id], .relation = engine->relations[id]};
+        m->dead.depth = engine->relations[id]->arity;
+        engine->relations[id]->is_growing = !engine->planning.maintains;
         s->is_limited |= m->admission.decl->has_size_limit;
         if (!(votes[s->member_count] = m->votes = NJ_NEW_ARRAY(arena, nj_column_votes, m->dead.depth))) return NJ_NOMEM;
     }
     for (uint32_t i = 1; i < s->node->count; i++) {
-        const nj_node *rule = s->node->children[i], *delta = delta_atom(rule);
+        const nj_node *rule = s->node->children[i], *delta = nj_delta_atom(rule);
         s->rules[i - 1] = (rule_run){rule, member_of(s, rule->children[0]), &s->joins[i - 1]};
         s->removes |= (rule->traits & NJ_REMOVES) != 0;
         if (delta && copies_base(s, rule, delta)) {
@@ -214,12 +199,13 @@ static nj_status set_up(stratum_run *s)
             NJ_TRY(NJ_ARENA_PUSH(arena, member_of(s, delta)->readers, &s->rules[i - 1]));
         }
     }
-    if (s->node->traits & NJ_RECURSIVE) nj_layout_vote(&engine->planning, s->node, engine->member_numbers, votes);
+    if (s->node->traits & NJ_RECURSIVE && !engine->planning.maintains)
+        nj_layout_vote(&engine->planning, s->node, engine->member_numbers, votes);
     return NJ_OK;
 }
 
 /* Stops early once the rows of the first relation, and ROUND_ROWS for each round, come to `budget`. */
-static nj_status run_rounds(stratum_run *s, uint64_t budget)
+static nj_status run_rounds(nj_rounds *s, uint64_t budget)
 {
     nj_engine *engine = s->engine;
     while (s->active.count && s->node->traits & NJ_RECURSIVE && !has_reached_limit(s) &&
@@ -235,7 +221,7 @@ static nj_status run_rounds(stratum_run *s, uint64_t budget)
 
 /* A worklist builds its whole graph, however little of it is reached. So rounds go first, until they have cost a share
  * of that. */
-static uint64_t rounds_before_worklist(const stratum_run *s, const nj_node *flows)
+static uint64_t rounds_before_worklist(const nj_rounds *s, const nj_node *flows)
 {
     uint64_t graph_rows = 0;
     for (uint32_t i = 1; i < flows->count; i++)
@@ -244,7 +230,7 @@ static uint64_t rounds_before_worklist(const stratum_run *s, const nj_node *flow
     return graph_rows / nj_piece_size(s->engine->cx, GRAPH_ROWS_PER_ROW, 1);
 }
 
-static nj_status run_flows(stratum_run *s, const nj_node *flows)
+static nj_status run_flows(nj_rounds *s, const nj_node *flows)
 {
     const nj_evaluation *evaluation = s->engine->evaluation;
     uint32_t first = 1;
@@ -263,7 +249,7 @@ static nj_status run_flows(stratum_run *s, const nj_node *flows)
     return NJ_OK;
 }
 
-static nj_status run(stratum_run *s)
+static nj_status run(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
     NJ_TRY(set_up(s));
@@ -285,22 +271,57 @@ static nj_status run(stratum_run *s)
     for (size_t i = 0; i < s->member_count; i++)
         NJ_TRY(nj_relation_finish(engine->cx, s->members[i].admission.relation));
     if (engine->evaluation->explain.print) NJ_TRY(nj_explain_stratum(engine, planned, s->joins));
-    NJ_TRY(nj_report_failed_calls(engine, s->node));
+    NJ_TRY(nj_report_failed_calls(engine, s->node->children + 1, s->node->count - 1));
     for (size_t i = 0; i < s->member_count; i++) NJ_TRY(nj_admission_finish(engine->cx, &s->members[i].admission));
     return NJ_OK;
 }
 
+void nj_rounds_close(nj_rounds *s)
+{
+    for (size_t i = 0; s && i < s->member_count; i++) {
+        nj_admission_clear(s->engine->cx, &s->members[i].admission);
+        nj_pile_clear(s->engine->cx, &s->members[i].dead);
+    }
+}
+
 nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
 {
-    stratum_run s = {.engine = engine, .node = stratum};
+    nj_rounds s = {.engine = engine, .node = stratum};
     engine->evaluation->position->round = engine->planning.round = 0;
     engine->planning.horizon = 1;
+    engine->next_rank = 1;
     nj_status rc = run(&s);
-    for (size_t i = 0; i < s.member_count; i++) {
-        nj_admission_clear(engine->cx, &s.members[i].admission);
-        nj_pile_clear(engine->cx, &s.members[i].dead);
-        s.members[i].admission.relation->superset = NULL;
-    }
+    nj_rounds_close(&s);
     nj_engine_end_stratum(engine);
     return rc;
+}
+
+nj_status nj_rounds_open(nj_engine *engine, const nj_node *stratum, nj_rounds **out)
+{
+    if (!(*out = NJ_NEW(&engine->arena, nj_rounds))) return NJ_NOMEM;
+    **out = (nj_rounds){.engine = engine, .node = stratum};
+    return set_up(*out);
+}
+
+nj_status nj_rounds_feed(nj_rounds *s, const nj_node *rule, nj_join **join)
+{
+    return run_rule(s, &(rule_run){rule, member_of(s, rule->children[0]), join});
+}
+
+nj_status nj_rounds_resume(nj_rounds *s)
+{
+    nj_status rc = s->active.count ? end_round(s) : NJ_OK;
+    if (rc == NJ_OK) rc = run_rounds(s, UINT64_MAX);
+    if (rc == NJ_OK && s->active.count) rc = end_round(s); /* without recursion, to make the delta old */
+    return rc;
+}
+
+void nj_rounds_abandon(nj_rounds *s)
+{
+    while (s && s->active.count) s->members[s->active.items[--s->active.count]].is_active = false;
+}
+
+nj_join **nj_rounds_joins(const nj_rounds *s)
+{
+    return s->joins;
 }

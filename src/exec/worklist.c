@@ -75,7 +75,8 @@ static nj_status add_mask_picker(worklist *w, const nj_node *atom, const nj_node
     columns[count] = leaf;
     nj_engine *engine = w->engine;
     nj_index *index = NULL;
-    NJ_TRY(nj_relation_index(engine->cx, &engine->relations[atom->arg], columns, count + 1, NJ_ALL_ROWS, &index));
+    NJ_TRY(nj_relation_index(engine->cx, engine->relations[atom->arg], columns, count + 1, NJ_ALL_ROWS, &index));
+    NJ_TRY(nj_pile_compact(engine->cx, &index->old));
     NJ_TRY(nj_index_show(engine->cx, index, NJ_ALL_ROWS, true, &engine->view));
     return add_picker(w, atom, columns, count, engine->view.count ? engine->view.items[0] : &no_rows);
 }
@@ -412,6 +413,34 @@ static nj_status sort_seeds(nj_ctx *cx, worklist *w)
     return has_memory ? NJ_OK : NJ_NOMEM;
 }
 
+/* Ranks each key by the longest path of components that leads to it. */
+static nj_status rank_keys(worklist *w, nj_ranks *ranks, nj_builder *builder, nj_rank *by_vertex)
+{
+    nj_ctx *cx = w->engine->cx;
+    const nj_flow_graph *graph = &w->graph;
+    nj_ranks_clear(cx, ranks);
+    ranks->highest = 1;
+    for (uint32_t start = 0, end = 0; start < graph->vertex_count; start = end) {
+        nj_rank rank = 1;
+        end = graph->component_end[start];
+        for (uint32_t i = graph->first_in[start]; i < graph->first_in[end]; i++)
+            rank = NJ_MAX(rank, by_vertex[graph->edges.items[i].from] + 1);
+        for (uint32_t v = start; v < end; v++) by_vertex[v] = rank;
+        ranks->highest = NJ_MAX(ranks->highest, rank);
+    }
+    NJ_TRY(nj_builder_start(cx, builder, w->key_length + 1, &ranks->by_key));
+    for (size_t i = 0; i < w->keys.chunks.count; i++) {
+        nj_leaf_walk walk;
+        nj_leaf_walk_init(&walk, w->keys.chunks.items[i]);
+        for (uint32_t leaf = 0; leaf < nj_chunk_leaf_count(walk.chunk); leaf++) {
+            nj_set rank = {NULL, by_vertex[graph->vertex_of[w->first_key.items[i] + leaf]], 1, NJ_INTERVAL};
+            nj_leaf_walk_to(&walk, leaf);
+            NJ_TRY(nj_builder_add(cx, builder, walk.prefix, &rank));
+        }
+    }
+    return nj_builder_cut(cx, builder);
+}
+
 static nj_status run(worklist *w, const nj_node *stratum, nj_builder *apart)
 {
     nj_ctx *cx = w->engine->cx;
@@ -429,7 +458,11 @@ static nj_status run(worklist *w, const nj_node *stratum, nj_builder *apart)
     NJ_TRY(nj_parallel_for(cx, block_count, solve_block, w));
     nj_pile_empty(cx, &primary->delta);
     for (size_t i = 0; i <= block_count; i++) NJ_TRY(nj_pile_take_run(cx, &primary->old, &w->runs[i]));
-    return NJ_OK;
+    if (!w->relation->changes || !w->relation->changes->ranks || !w->graph.vertex_count) return NJ_OK;
+    nj_rank *by_vertex = nj_alloc_zeroed(cx, w->graph.vertex_count, sizeof *by_vertex);
+    nj_status rc = by_vertex ? rank_keys(w, w->relation->changes->ranks, apart, by_vertex) : NJ_NOMEM;
+    nj_free(cx, by_vertex);
+    return rc;
 }
 
 nj_status nj_run_worklist(nj_engine *engine, const nj_node *stratum, nj_relation *relation)

@@ -3,7 +3,7 @@
 #define NJ_LIVE_TABLE_H
 
 #include "exec/evaluate.h"
-#include "live/ranks.h"
+#include "store/ranks.h"
 
 typedef struct nj_table nj_table;
 typedef NJ_VEC(nj_table *) nj_tables;
@@ -23,6 +23,19 @@ struct nj_table {
     double cost;          /* of computing that stratum afresh, in nanoseconds as the planner counts them */
 
     nj_pile gained, lost; /* in this transaction, in the primary's order */
+
+    /* The rest is this folder's own. */
+    nj_changes changes;
+    nj_pile inserts, deletes; /* staged, and disjoint; asserted rows are stored in declared order */
+    struct nj_module *owner;
+    struct nj_stratum *writer;
+    NJ_VEC(struct nj_stratum *) readers;
+    nj_table *next_of_hash;
+    bool is_cleared;                        /* every row that is not in `inserts` is to go */
+    bool is_staged, is_touched, is_changed; /* it is in the database's list of such tables */
+    bool is_transient, is_restored;
+    bool is_damaged;     /* by a failure, which its readers have not seen the end of */
+    nj_table *split_off; /* the twin that has taken over its asserted rows in this transaction */
 };
 
 static inline uint64_t nj_table_count(const nj_table *table)
@@ -42,5 +55,35 @@ NJ_MUST_USE nj_status nj_table_snapshot(nj_ctx *cx, const nj_table *table, const
 /* A row of a recursive table has a derivation with no cycle, whose premises in its own stratum rank no higher; most
  * often they all rank lower. Other rows rank 0. The row must be there. */
 nj_rank nj_table_rank(const nj_table *table, const nj_key *row);
+
+/* ---- For this folder ---- */
+
+NJ_MUST_USE nj_table *nj_table_new(nj_ctx *cx, const char *name, const nj_kind *kinds, unsigned arity);
+void nj_table_free(nj_ctx *cx, nj_table *table);
+
+static inline nj_pile *nj_table_pile(const nj_table *table)
+{
+    return &nj_relation_primary(&table->rows)->old;
+}
+
+static inline uint64_t nj_table_change_count(const nj_table *table)
+{
+    return nj_relation_count(&table->changes.added, NJ_DELTA_ROWS) +
+           nj_relation_count(&table->changes.removed, NJ_DELTA_ROWS);
+}
+
+/* Gives the table a primary if it has none, and its changes the same order. Any that had another lose their rows. */
+NJ_MUST_USE nj_status nj_table_order(nj_ctx *cx, nj_table *table);
+
+/* The same for one relation, which is to be ordered as the table is. */
+NJ_MUST_USE nj_status nj_table_order_like(nj_ctx *cx, const nj_table *table, nj_relation *relation);
+
+/* Adds and removes rows that it lacks and has, and notes them in its changes. */
+NJ_MUST_USE nj_status nj_table_edit(nj_ctx *cx, nj_table *table, nj_pile *added, nj_pile *removed);
+
+void nj_table_forget_changes(nj_ctx *cx, nj_table *table);
+
+/* Leaves `rows` empty. */
+NJ_MUST_USE nj_status nj_snapshot_take(nj_ctx *cx, nj_pile *rows, const unsigned *columns, nj_snapshot *out);
 
 #endif

@@ -66,10 +66,15 @@ typedef enum nj_trait {
     NJ_OLD = 1 << 1,       /* ATOM: reads only the rows from before those */
     NJ_RECURSIVE = 1 << 2, /* RULE: runs in every round; STRATUM: has such rules */
     NJ_REMOVES = 1 << 3,   /* RULE: its head is deleted, after each round */
-    NJ_SILENT = 1 << 4,    /* PROJECT: repeats literals of an outer join, which alone reports their errors */
+    NJ_SILENT = 1 << 4,    /* PROJECT, RULE: repeats literals of another join, which alone reports their errors */
     NJ_DECLARED =
         1 << 5, /* PROJECT: its columns are a relation's, whose readers are likely to want the first one first */
-    NJ_FIRST_USER_TRAIT = 1 << 8
+    /* ATOM, beside NJ_DELTA: reads those of a live relation's `changes`. */
+    NJ_ADDED = 1 << 6,
+    NJ_REMOVED = 1 << 7,
+    NJ_DOUBTED = 1 << 8,
+    NJ_FORMER = 1 << 9, /* ATOM: reads a live relation's removed rows as well as its present ones */
+    NJ_FIRST_USER_TRAIT = 1 << 16
 } nj_trait;
 
 typedef struct nj_node {

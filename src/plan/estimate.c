@@ -12,6 +12,7 @@ static const double FIRST_ORDER_SHARE =
 
 bool nj_changes_by_round(const nj_planning *planning, const nj_node *node)
 {
+    if (planning->maintains) return true;
     if (node->op == NJ_ATOM) return planning->relation_of(planning->user, node)->is_growing;
     for (uint32_t i = 0; i < node->count; i++)
         if (nj_changes_by_round(planning, node->children[i])) return true;

@@ -10,6 +10,7 @@ typedef struct nj_planning {
     nj_program *program;
     nj_arena *scratch;
     uint64_t round; /* of the recursion */
+    bool maintains; /* live relations: any may have changed by the next run, and the rounds never end */
     /* Over how many runs like this one an index or a kept part is paid for. As much work is expected as has been done.
      */
     double horizon;

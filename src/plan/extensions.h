@@ -5,7 +5,7 @@
 
 #include "plan/pattern.h"
 
-enum { NJ_MAX_NODE_KINDS = 32, NJ_MAX_TRAITS = 24 };
+enum { NJ_MAX_NODE_KINDS = 32, NJ_MAX_TRAITS = 16 };
 
 _Static_assert(NJ_FIRST_USER_OP + NJ_MAX_NODE_KINDS <= 64, "a pattern has a bit for each op");
 _Static_assert((uint64_t)NJ_FIRST_USER_TRAIT << NJ_MAX_TRAITS <= UINT64_C(1) << 32, "a node has a bit for each trait");

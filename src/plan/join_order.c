@@ -3,12 +3,14 @@
  * more than a constant factor, so that plans stay worst-case optimal. */
 #include "plan/join_order.h"
 
+#include "plan/rules/formula.h"
+
 #include <assert.h>
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
-                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25,
-                    LATER_REORDER_NS = 12;
+                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, RANK_NS = 20, ORDERED_SINK_NS = 10,
+                    SCATTERED_SINK_NS = 25, LATER_REORDER_NS = 12;
 /* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
 static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
 /* Chunks, sorts and threads all divide work by the first column, and cannot if too many rows share a value. */
@@ -228,7 +230,7 @@ static nj_status check(const search *s, state *st, unsigned c)
         NJ_TRY(seek_known(s, st, c, has_index, length));
         if (!conjunct->negated) return NJ_OK;
     }
-    st->cost += st->rows * COMPUTE_NS;
+    st->cost += st->rows * (nj_is_logic(conjunct->core, NJ_LOGIC_RANKS_LOWER) ? RANK_NS : COMPUTE_NS);
     st->rows *= FILTER_SHARE;
     return NJ_OK;
 }

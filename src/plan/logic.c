@@ -49,7 +49,8 @@ nj_offer nj_logic_offer(const nj_ctx *cx, nj_logic logic, nj_kind kind, const bo
         if (target > 0 || !others_known) return NJ_OFFER_NOTHING;
         return term_count == 3 && kind != NJ_FLOAT ? NJ_OFFER_INTERVAL : NJ_OFFER_LIST;
     case NJ_LOGIC_RECORD: return (target ? known[0] : others_known) ? NJ_OFFER_ONE : NJ_OFFER_NOTHING;
-    case NJ_LOGIC_PRINT: return NJ_OFFER_NOTHING;
+    case NJ_LOGIC_PRINT:
+    case NJ_LOGIC_RANKS_LOWER: return NJ_OFFER_NOTHING;
     default: return nj_logic_mode(nj_logic_added(cx, logic), known, target) < 0 ? NJ_OFFER_NOTHING : NJ_OFFER_LIST;
     }
 }
@@ -66,7 +67,7 @@ bool nj_logic_solve(const nj_ctx *cx, nj_logic logic, nj_kind kind, bool *known,
 
 const char *nj_logic_name(const nj_ctx *cx, nj_logic logic)
 {
-    static const char *const names[] = {":range", ":plus", ":times", ":print", "range", "record"};
+    static const char *const names[] = {":range", ":plus", ":times", ":print", "range", "record", "ranks_lower"};
     return logic < NJ_LOGIC_FIRST_ADDED ? names[logic] : nj_logic_added(cx, logic)->name;
 }
 

@@ -6,13 +6,14 @@
 #include "value/type.h"
 
 typedef enum nj_logic {
-    NJ_LOGIC_RANGE,      /* (a, b, c): a <= b < c, on numbers or unsigned numbers */
-    NJ_LOGIC_PLUS,       /* (a, b, c): a + b = c without overflow, likewise */
-    NJ_LOGIC_TIMES,      /* (a, b, c): a * b = c, likewise */
-    NJ_LOGIC_PRINT,      /* (...): always holds, and shows each binding that reaches it */
-    NJ_LOGIC_STEPS,      /* (x, from, to) or (x, from, to, step): Soufflé's x = range(...), on any numeric kind */
-    NJ_LOGIC_RECORD,     /* (r, fields...): r is that record. Only rewrites make it. */
-    NJ_LOGIC_FIRST_ADDED /* this plus n is the n-th that the user added to the database */
+    NJ_LOGIC_RANGE,       /* (a, b, c): a <= b < c, on numbers or unsigned numbers */
+    NJ_LOGIC_PLUS,        /* (a, b, c): a + b = c without overflow, likewise */
+    NJ_LOGIC_TIMES,       /* (a, b, c): a * b = c, likewise */
+    NJ_LOGIC_PRINT,       /* (...): always holds, and shows each binding that reaches it */
+    NJ_LOGIC_STEPS,       /* (x, from, to) or (x, from, to, step): Soufflé's x = range(...), on any numeric kind */
+    NJ_LOGIC_RECORD,      /* (r, fields...): r is that record. Only rewrites make it. */
+    NJ_LOGIC_RANKS_LOWER, /* (relation id, columns...): that row ranks below those that are doubted. Likewise. */
+    NJ_LOGIC_FIRST_ADDED  /* this plus n is the n-th that the user added to the database */
 } nj_logic;
 
 /* What a literal can say about one of its terms. From NJ_OFFER_LIST on, the term is solved. */

@@ -2,6 +2,7 @@
 
 #include "plan/cost_rules.h"
 #include "plan/rules/rules.h"
+#include "plan/upkeep.h"
 #include "plan/verify.h"
 
 #include <assert.h>
@@ -22,9 +23,14 @@
 /* A subquery that needs the result of another waits for the next pass. */
 static const nj_instruction name_subqueries[] = {WHOLE_PROGRAM(&nj_name_subqueries), REMOVE_DISJUNCTIONS};
 
-static const nj_instruction steps[] = {
+static const nj_instruction storing[] = {
     NJ_RULES(&nj_lower_subsumption, &nj_store_facts),
     WHOLE_PROGRAM(&nj_splice_rules),
+};
+
+static const nj_instruction asserting[] = {WHOLE_PROGRAM(&nj_separate_assertions)};
+
+static const nj_instruction simplifying[] = {
     WHOLE_PROGRAM(&nj_remove_dead_rules),
 
     /* Literals are sorted first so that the names made below do not depend on the order of writing. */
@@ -42,17 +48,46 @@ static const nj_instruction steps[] = {
     /* These optional rules come after all that decides which files are read and which relations share their rounds. */
     NJ_RULES(&nj_fold_calls, &nj_fold_records, &nj_negate_comparison, &nj_drop_true_comparisons,
              &nj_substitute_equalities, &nj_sort_literals),
+};
+
+static const nj_instruction keeping[] = {
+    WHOLE_PROGRAM(&nj_keep_subqueries),
+    REMOVE_DISJUNCTIONS,
+    WHOLE_PROGRAM(&nj_remove_dead_rules),
+    WHOLE_PROGRAM(&nj_remember_calls),
+};
+
+static const nj_instruction stratifying[] = {
     WHOLE_PROGRAM(&nj_linearize_closure),
     WHOLE_PROGRAM(&nj_remove_copies),
     WHOLE_PROGRAM(&nj_push_demand),
 
     NJ_RULES(&nj_sort_literals),
     WHOLE_PROGRAM(&nj_stratify),
+};
+
+#define CLOSE_RULES \
+    NJ_RULES(&nj_decorrelate), NJ_RULES(&nj_solve_equalities), NJ_RULES(&nj_introduce_wildcards, &nj_sort_literals)
+
+static const nj_instruction closing[] = {
     NJ_RULES(&nj_expand_deltas),
-    NJ_RULES(&nj_decorrelate),
-    NJ_RULES(&nj_solve_equalities),
-    NJ_RULES(&nj_introduce_wildcards, &nj_sort_literals),
+    CLOSE_RULES,
     WHOLE_PROGRAM(&nj_prune_input_columns),
+};
+
+static const nj_instruction upkeep[] = {WHOLE_PROGRAM(&nj_derive_upkeep), CLOSE_RULES};
+
+typedef struct phase {
+    const nj_instruction *steps;
+    size_t count;
+    bool is_live; /* batch programs skip it */
+} phase;
+
+#define PHASE(steps, is_live) {steps, NJ_COUNT(steps), is_live}
+
+static const phase phases[] = {
+    PHASE(storing, false), PHASE(asserting, true), PHASE(simplifying, false), PHASE(keeping, true),
+    PHASE(stratifying, false), PHASE(closing, false),
 };
 // clang-format on
 
@@ -77,7 +112,8 @@ static void add_to_catalog(catalog *c, const nj_instruction *first, size_t count
 static catalog make_catalog(bool with_cost_rules)
 {
     catalog c = {0};
-    add_to_catalog(&c, steps, NJ_COUNT(steps));
+    for (const phase *p = phases; p < phases + NJ_COUNT(phases); p++)
+        if (!p->is_live) add_to_catalog(&c, p->steps, p->count);
     for (const nj_rewrite *const *rule = nj_cost_rewrites; with_cost_rules && *rule; rule++)
         add_to_catalog(&c, &(nj_instruction){NJ_DO_GROUP, 1, rule, NULL}, 1);
     return c;
@@ -123,20 +159,40 @@ static nj_status check_disabled(nj_ctx *cx, const char *names)
     return NJ_OK;
 }
 
+static nj_status list_children(nj_program *program, const nj_node *list, nj_nodes *out)
+{
+    for (uint32_t i = 0; i < list->count; i++) NJ_TRY(NJ_ARENA_PUSH(&program->arena, *out, list->children[i]));
+    return NJ_OK;
+}
+
+static nj_status check_normal_form(const nj_rewriter *rewriter, const nj_node *plan)
+{
+    const char *fault = rewriter->verify ? nj_verify_normal_form(plan) : NULL;
+    return fault ? nj_fail(rewriter->program->arena.cx, NJ_INVALID, "bad-rewrite", "the rewrites left %s", fault)
+                 : NJ_OK;
+}
+
 nj_status nj_plan_program(nj_rewriter *rewriter)
 {
     nj_program *program = rewriter->program;
-    nj_ctx *cx = program->arena.cx;
-    if (rewriter->disabled) NJ_TRY(check_disabled(cx, rewriter->disabled));
+    if (rewriter->disabled) NJ_TRY(check_disabled(program->arena.cx, rewriter->disabled));
 #ifndef NDEBUG
     rewriter->verify = nj_verify;
 #endif
     const nj_node *plan = nj_node_of(&program->algebra, NJ_LIST, 0, &program->rules);
-    NJ_TRY(nj_rewrite_program(rewriter, steps, NJ_COUNT(steps), &plan));
-    for (uint32_t i = 0; i < plan->count; i++) {
-        const char *fault = rewriter->verify ? nj_verify_normal_form(plan->children[i]) : NULL;
-        if (fault) return nj_fail(cx, NJ_INVALID, "bad-rewrite", "the rewrites left %s", fault);
-        NJ_TRY(NJ_ARENA_PUSH(&program->arena, program->strata, plan->children[i]));
+    for (const phase *p = phases; p < phases + NJ_COUNT(phases); p++) {
+        if (p->steps == closing && program->is_live) NJ_TRY(list_children(program, plan, &program->plain_strata));
+        if (program->is_live || !p->is_live) NJ_TRY(nj_rewrite_program(rewriter, p->steps, p->count, &plan));
     }
+    NJ_TRY(check_normal_form(rewriter, plan));
+    return list_children(program, plan, &program->strata);
+}
+
+nj_status nj_plan_upkeep(nj_rewriter *rewriter, size_t index, const nj_node **out)
+{
+    const nj_node *plan = rewriter->program->plain_strata.items[index];
+    NJ_TRY(nj_rewrite_program(rewriter, upkeep, NJ_COUNT(upkeep), &plan));
+    NJ_TRY(check_normal_form(rewriter, plan));
+    *out = plan;
     return NJ_OK;
 }

@@ -102,6 +102,18 @@ static void put_call(writer *w, const nj_node *call)
     }
 }
 
+static const char *version_read_by(const nj_node *atom)
+{
+    static const struct {
+        nj_trait trait;
+        const char *word;
+    } versions[] = {{NJ_ADDED, "added "},   {NJ_REMOVED, "removed "}, {NJ_DOUBTED, "doubted "},
+                    {NJ_FORMER, "former "}, {NJ_DELTA, "delta "},     {NJ_OLD, "old "}};
+    for (size_t i = 0; i < NJ_COUNT(versions); i++)
+        if (atom->traits & versions[i].trait) return versions[i].word;
+    return "";
+}
+
 static void put_connective(writer *w, const nj_node *node)
 {
     if (!node->count) put(w, node->op == NJ_AND ? "true" : "false");
@@ -200,7 +212,7 @@ static void put_node(writer *w, const nj_node *node)
     case NJ_ORD: put_applied(w, "ord", node, 0); break;
     case NJ_ROUND: put(w, "recursive_iteration_cnt()"); break;
     case NJ_ATOM:
-        put(w, node->traits & NJ_DELTA ? "delta " : node->traits & NJ_OLD ? "old " : "");
+        put(w, version_read_by(node));
         put_applied(w, w->program->relations.items[node->arg]->name, node, 0);
         break;
     case NJ_COMPARE: put_children(w, node, 0, "", comparisons[node->arg], ""); break;

@@ -29,9 +29,14 @@ typedef struct nj_decl {
     nj_rows facts; /* from the program's text; a relation without columns has the single key 0 */
     bool prints_size;
     bool is_inline, is_magic, is_eqrel;
-    bool is_hidden;    /* made by a rewrite */
-    bool is_imported;  /* its rows are those of a live table that another module defines */
-    bool is_transient; /* a live table that keeps no rows: each change only feeds the aggregates that read it */
+    bool is_hidden;       /* made by a rewrite */
+    bool is_imported;     /* its rows are those of a live table that another module defines */
+    bool is_kept;         /* its rows are wanted, though it may have no output */
+    bool is_asserted;     /* in a live program: its rows are those that are inserted */
+    bool is_derived;      /* likewise: it has rules, or once had, and so keeps its asserted rows in a twin */
+    bool is_accumulated;  /* made by a rewrite: its one rule is a GROUP of atoms, whose results follow their changes */
+    bool remembers_calls; /* made by a rewrite: its columns hold the arguments and results of its one rule's calls */
+    bool is_transient;    /* a live table that keeps no rows: each change only feeds the aggregates that read it */
     /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */
     int closure;
     /* Made by a rewrite for an eqrel. A row that is added says that two values are equivalent; the rows that are read
@@ -64,6 +69,8 @@ typedef struct nj_program {
     /* From the planner, in order of evaluation. Every relation that is read, written or counted is in exactly one,
      * even if it has no rules. */
     nj_nodes strata;
+    bool is_live;          /* it is planned to be kept current */
+    nj_nodes plain_strata; /* if so: each stratum before its rules were given deltas and closed */
     bool uses_ord;
     nj_patterns patterns;
     nj_holder holder; /* of the ids in its constants and facts */

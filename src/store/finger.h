@@ -9,6 +9,7 @@ typedef struct nj_finger {
     const nj_run *run;
     uint32_t *nodes; /* one per column of a prefix */
     const nj_chunk *chunk;
+    uint32_t chunk_index;
     unsigned matched; /* columns of the last prefix that the run has */
 } nj_finger;
 
@@ -23,7 +24,7 @@ static inline bool nj_finger_seek(nj_finger *finger, nj_key *const *columns, siz
         nj_place place = {0, 0};
         finger->matched = 0;
         if (length ? !nj_run_find(finger->run, columns[0][row], &place) : !finger->run->row_count) return false;
-        finger->chunk = finger->run->chunks.items[place.chunk];
+        finger->chunk = finger->run->chunks.items[finger->chunk_index = place.chunk];
         nodes[0] = place.node;
     }
     for (unsigned level = finger->matched = NJ_MAX(changed, 1); level < length; finger->matched = ++level) {
@@ -41,6 +42,12 @@ static inline bool nj_finger_seek(nj_finger *finger, nj_key *const *columns, siz
     }
     *leaf = nj_chunk_children(finger->chunk, length, nodes[length ? length - 1 : 0]);
     return true;
+}
+
+/* The dead keys of the leaf that was last found, or NULL. */
+static inline const nj_set *nj_finger_dead(const nj_finger *finger, unsigned length)
+{
+    return nj_dead_children(finger->run->scars, finger->chunk_index, length, length ? finger->nodes[length - 1] : 0);
 }
 
 #endif

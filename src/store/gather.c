@@ -52,10 +52,11 @@ static void mark_known(const nj_gather *gather, nj_key *const *columns, nj_finge
     const uint32_t *breaks = gather->sorter.breaks.items;
     unsigned last = gather->depth - 1;
     nj_set leaf = {0};
-    bool has_leaf = false;
+    bool has_leaf = false, has_scars = finger->run->scars != NULL;
     for (size_t row = 0; row < gather->count; row++) {
         if (breaks[row] < last || !row) has_leaf = nj_finger_seek(finger, columns, row, breaks[row], last, &leaf);
-        if (has_leaf) marks[row] = nj_set_contains(&leaf, columns[last][row]) ? last + 1 : marks[row];
+        if (!has_leaf || (has_scars && nj_is_dead(nj_finger_dead(finger, last), columns[last][row]))) continue;
+        marks[row] = nj_set_contains(&leaf, columns[last][row]) ? last + 1 : marks[row];
     }
 }
 
@@ -93,6 +94,17 @@ static nj_status collect_group(nj_ctx *cx, nj_gather *gather, size_t start, size
     return NJ_OK;
 }
 
+static nj_status subtract_scarred(nj_ctx *cx, nj_gather *gather, nj_set *set)
+{
+    size_t words = nj_set_bytes(set) / 8 + 1;
+    NJ_TRY(NJ_RESERVE(cx, gather->buffers, 2 * words));
+    for (const nj_scarred_leaf *leaf = gather->scarred.items; leaf < gather->scarred.items + gather->scarred.count;
+         leaf++)
+        *set = nj_subtract_living(cx->host->kernels, set, &leaf->keys, leaf->dead, gather->buffers.items,
+                                  gather->buffers.items + words);
+    return NJ_OK;
+}
+
 static nj_status flush_sets(nj_ctx *cx, nj_gather *gather, nj_key *const *columns)
 {
     unsigned length = gather->depth - 1, opened = 0;
@@ -102,12 +114,18 @@ static nj_status flush_sets(nj_ctx *cx, nj_gather *gather, nj_key *const *column
     for (size_t start = 0, end = 1; start < gather->count; start = end++, gather->group_count++) {
         while (end < gather->count && breaks[end] == length) end++;
         nj_set *known = gather->known.items, *group = NULL, leaf;
+        gather->scarred.count = 0;
         for (nj_finger *finger = gather->fingers.items; finger < gather->fingers.items + gather->fingers.count;
-             finger++)
-            if (nj_finger_seek(finger, columns, start, breaks[start], length, known)) __builtin_prefetch(known++->data);
+             finger++) {
+            if (!nj_finger_seek(finger, columns, start, breaks[start], length, known)) continue;
+            const nj_set *dead = nj_finger_dead(finger, length);
+            if (dead) NJ_TRY(NJ_PUSH(cx, gather->scarred, (nj_scarred_leaf){*known, dead}));
+            if (!dead) __builtin_prefetch(known++->data);
+        }
         NJ_TRY(collect_group(cx, gather, start, end, &group));
         NJ_TRY(nj_accumulate(cx, &gather->accumulator, group, end - start, gather->known.items,
                              (size_t)(known - gather->known.items), &leaf));
+        if (gather->scarred.count) NJ_TRY(subtract_scarred(cx, gather, &leaf));
         opened = NJ_MIN(opened, breaks[start]);
         if (!leaf.count) continue;
         for (; opened < length; opened++) NJ_TRY(nj_builder_open(cx, &gather->builder, opened, columns[opened][start]));
@@ -174,6 +192,8 @@ void nj_gather_clear(nj_ctx *cx, nj_gather *gather)
     nj_free(cx, gather->sets.items);
     nj_free(cx, gather->group.items);
     nj_free(cx, gather->known.items);
+    nj_free(cx, gather->scarred.items);
+    nj_free(cx, gather->buffers.items);
     nj_free(cx, gather->fingers.items);
     nj_free(cx, gather->finger_nodes.items);
     nj_sorter_clear(cx, &gather->sorter);

@@ -10,6 +10,11 @@
 /* Disjoint runs of one index. */
 typedef NJ_VEC(const nj_run *) nj_view;
 
+typedef struct nj_scarred_leaf {
+    nj_set keys;
+    const nj_set *dead;
+} nj_scarred_leaf;
+
 /* Empty when zeroed. Its scratch is kept from one use to the next. */
 typedef struct nj_gather {
     unsigned depth, column_count; /* the last column is missing if rows end in sets */
@@ -19,6 +24,8 @@ typedef struct nj_gather {
     NJ_VEC(nj_key) keys; /* column after column, `capacity` each */
     NJ_VEC(nj_set) sets;
     NJ_VEC(nj_set) group, known;
+    NJ_VEC(nj_scarred_leaf) scarred; /* also known */
+    NJ_VEC(uint64_t) buffers;
     NJ_VEC(nj_finger) fingers;
     NJ_VEC(uint32_t) finger_nodes;
     nj_sorter sorter;

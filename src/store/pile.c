@@ -2,9 +2,11 @@
 
 enum {
     TAIL_ROWS = 64,
-    GROWTH = 2,                 /* a run is at least this many times the size of all those after it, */
-    LEAST_MERGED = 4,           /* or else there are too few of them to be worth a merge */
-    MERGED_BYTES_PER_PROBE = 24 /* what a merge gets through in the time of one lookup */
+    GROWTH = 2,                  /* a run is at least this many times the size of all those after it, */
+    LEAST_MERGED = 4,            /* or else there are too few of them to be worth a merge */
+    MERGED_BYTES_PER_PROBE = 24, /* what a merge gets through in the time of one lookup */
+    LIVING_PER_STRUCK = 4,       /* a run is healed when it has fewer, */
+    SCAR_SQUARES_PER_ROW = 256   /* or when adding to its longest scar costs as much as a row's share of healing */
 };
 
 static nj_status create_tail(nj_ctx *cx, nj_pile *pile)
@@ -64,6 +66,46 @@ static void insert_node(nj_chunk *chunk, unsigned level, uint32_t parent, uint32
     memmove(starts + node + 1, starts + node, (count + 1 - node) * sizeof *starts);
 }
 
+/* The reverse, for a node that has no children. */
+static void remove_node(nj_chunk *chunk, unsigned level, uint32_t parent, uint32_t node)
+{
+    nj_key *keys = (nj_key *)nj_chunk_keys(chunk, level).data;
+    uint32_t count = --chunk->layers[level].count, parent_count = level ? chunk->layers[level - 1].count : 1;
+    uint32_t *starts = (uint32_t *)nj_chunk_starts(chunk, level);
+    memmove(keys + node, keys + node + 1, (count - node) * sizeof *keys);
+    for (uint32_t later = parent + 1; later <= parent_count; later++) starts[later]--;
+    if (level + 1 == chunk->depth) return;
+    starts = (uint32_t *)nj_chunk_starts(chunk, level + 1);
+    memmove(starts + node, starts + node + 1, (count + 1 - node) * sizeof *starts);
+}
+
+static inline void count_in_tail(nj_pile *pile, int row_count)
+{
+    nj_chunk *chunk = pile->tail.chunks.items[0];
+    const nj_key *roots = nj_chunk_keys(chunk, 0).data;
+    pile->tail.root_count = chunk->layers[0].count;
+    chunk->first = roots[0];
+    chunk->last = roots[NJ_MAX(pile->tail.root_count, 1) - 1];
+    pile->tail.row_count = chunk->row_count += (uint64_t)row_count;
+    pile->row_count += (uint64_t)row_count;
+}
+
+static void strike_from_tail(nj_pile *pile, const nj_key *row)
+{
+    nj_chunk *chunk = pile->tail.chunks.items[0];
+    uint32_t path[NJ_MAX_ARITY + 1];
+    path[0] = 0;
+    for (unsigned level = 0; level < pile->depth; level++) {
+        path[level + 1] = path[level];
+        if (!nj_chunk_descend(chunk, level, &path[level + 1], row[level])) return;
+    }
+    for (unsigned level = pile->depth; level-- > 0;) {
+        remove_node(chunk, level, path[level], path[level + 1]);
+        if (nj_chunk_children(chunk, level, path[level]).count) break;
+    }
+    count_in_tail(pile, -1);
+}
+
 nj_status nj_pile_insert(nj_ctx *cx, nj_pile *pile, const nj_key *row)
 {
     if (!pile->tail.chunks.count) NJ_TRY(create_tail(cx, pile));
@@ -78,12 +120,7 @@ nj_status nj_pile_insert(nj_ctx *cx, nj_pile *pile, const nj_key *row)
             is_new = !nj_chunk_descend(chunk, level, &node, row[level]);
         if (is_new) insert_node(chunk, level, parent, node, row[level]);
     }
-    nj_set roots = nj_chunk_keys(chunk, 0);
-    chunk->first = nj_set_first(&roots);
-    chunk->last = nj_set_last(&roots);
-    pile->tail.root_count = roots.count;
-    pile->tail.row_count = chunk->row_count += is_new;
-    pile->row_count += is_new;
+    count_in_tail(pile, is_new);
     return NJ_OK;
 }
 
@@ -138,9 +175,10 @@ static nj_status each_in_run(nj_ctx *cx, const nj_run *run, nj_row_reader *read,
         nj_leaf_walk_init(&walk, chunk);
         for (uint32_t leaf = 0; leaf < nj_chunk_leaf_count(chunk); leaf++) {
             nj_set set = nj_leaf_walk_to(&walk, leaf);
+            const nj_set *dead = nj_dead_children(run->scars, (uint32_t)i, chunk->depth - 1, leaf);
             for (uint64_t at = 0, left = set.count; left; left--) {
                 cx->host->kernels->read(&set, &at, &walk.prefix[chunk->depth - 1], 1);
-                NJ_TRY(read(cx, user, walk.prefix));
+                if (!nj_is_dead(dead, walk.prefix[chunk->depth - 1])) NJ_TRY(read(cx, user, walk.prefix));
             }
         }
     }
@@ -163,7 +201,7 @@ nj_status nj_pile_share(nj_ctx *cx, nj_pile *pile, const nj_pile *other)
     nj_status rc = each_in_run(cx, &other->tail, insert_row, pile);
     for (size_t at = 0; at < other->runs.count && rc == NJ_OK; at++) {
         nj_run copy = {0};
-        rc = nj_run_share(cx, &copy, &other->runs.items[at]);
+        rc = nj_run_share_living(cx, &copy, &other->runs.items[at]);
         if (rc == NJ_OK) rc = nj_pile_take_run(cx, pile, &copy);
         nj_run_clear(cx, &copy);
     }
@@ -178,14 +216,42 @@ nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other)
     return NJ_OK;
 }
 
+static nj_status heal_from(nj_ctx *cx, nj_pile *pile, size_t first)
+{
+    for (size_t i = first; i < pile->runs.count; i++)
+        if (pile->runs.items[i].scars) NJ_TRY(nj_run_heal(cx, &pile->runs.items[i]));
+    return NJ_OK;
+}
+
+nj_status nj_pile_heal(nj_ctx *cx, nj_pile *pile)
+{
+    return heal_from(cx, pile, 0);
+}
+
+/* Uniting frees chunks as it goes, unless these copies hold them. */
+static nj_status unite_copies(nj_ctx *cx, const nj_run *runs, size_t count, nj_run *out)
+{
+    nj_run *copies = nj_alloc_zeroed(cx, count, sizeof *copies);
+    nj_status rc = copies ? NJ_OK : NJ_NOMEM;
+    for (size_t i = 0; i < count && rc == NJ_OK; i++) rc = nj_run_share(cx, &copies[i], &runs[i]);
+    if (rc == NJ_OK) rc = nj_run_unite(cx, copies, count, out);
+    nj_runs_free(cx, copies, count);
+    return rc;
+}
+
 static nj_status merge_from(nj_ctx *cx, nj_pile *pile, size_t first)
 {
-    nj_run merged = {0};
+    NJ_TRY(heal_from(cx, pile, first));
     size_t count = pile->runs.count - first;
     if (count < 2) return NJ_OK;
-    for (size_t i = first; i < pile->runs.count; i++) pile->row_count -= pile->runs.items[i].row_count;
-    pile->runs.count = first;
-    nj_status rc = nj_run_unite(cx, pile->runs.items + first, count, &merged);
+    nj_run merged = {0}, *runs = pile->runs.items + first;
+    uint64_t row_count = 0;
+    for (size_t i = 0; i < count; i++) row_count += runs[i].row_count;
+    nj_status rc = pile->is_lasting ? unite_copies(cx, runs, count, &merged) : nj_run_unite(cx, runs, count, &merged);
+    if (rc == NJ_OK || !pile->is_lasting) {
+        while (pile->runs.count > first) nj_run_clear(cx, &pile->runs.items[--pile->runs.count]);
+        pile->row_count -= row_count;
+    }
     if (rc == NJ_OK) rc = nj_pile_take_run(cx, pile, &merged);
     nj_run_clear(cx, &merged);
     return rc;
@@ -211,16 +277,56 @@ nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile)
     return NJ_OK;
 }
 
+/* Counts the rows that a run has lost since it had `before`, and drops it if they were all. */
+static void count_loss(nj_ctx *cx, nj_pile *pile, size_t index, uint64_t before)
+{
+    nj_run *run = &pile->runs.items[index];
+    pile->row_count -= before - run->row_count;
+    if (run->row_count) return;
+    nj_run_clear(cx, run);
+    memmove(run, run + 1, (--pile->runs.count - index) * sizeof *run);
+}
+
 nj_status nj_pile_subtract(nj_ctx *cx, nj_pile *pile, const nj_run *dead)
 {
     NJ_TRY(flush_tail(cx, pile));
+    NJ_TRY(nj_pile_heal(cx, pile));
     for (size_t i = pile->runs.count; i-- > 0;) {
+        uint64_t before = pile->runs.items[i].row_count;
+        NJ_TRY(nj_run_subtract(cx, &pile->runs.items[i], dead));
+        count_loss(cx, pile, i, before);
+    }
+    return NJ_OK;
+}
+
+static bool is_worth_healing(const nj_ctx *cx, const nj_run *run)
+{
+    uint64_t longest = run->scars->longest;
+    return run->scars->row_count > run->row_count / LIVING_PER_STRUCK + nj_piece_size(cx, TAIL_ROWS, 3) ||
+           longest * longest > SCAR_SQUARES_PER_ROW * (run->row_count + TAIL_ROWS);
+}
+
+nj_status nj_pile_strike(nj_ctx *cx, nj_pile *pile, const nj_key *row)
+{
+    uint64_t row_count = pile->row_count;
+    if (pile->tail.row_count) strike_from_tail(pile, row);
+    for (size_t i = 0; i < pile->runs.count && pile->row_count == row_count; i++) {
         nj_run *run = &pile->runs.items[i];
         uint64_t before = run->row_count;
-        NJ_TRY(nj_run_subtract(cx, run, dead));
-        pile->row_count -= before - run->row_count;
-        if (!run->row_count) memmove(run, run + 1, (--pile->runs.count - i) * sizeof *run);
+        nj_status rc = nj_run_strike(cx, run, row);
+        if (rc == NJ_OK && run->row_count < before && is_worth_healing(cx, run)) rc = nj_run_heal(cx, run);
+        count_loss(cx, pile, i, before);
+        NJ_TRY(rc);
     }
+    return NJ_OK;
+}
+
+nj_status nj_pile_ready(nj_ctx *cx, nj_pile *pile)
+{
+    if (!pile->runs.count) return NJ_OK;
+    NJ_TRY(nj_pile_settle(cx, pile));
+    for (size_t i = 0; i < pile->runs.count; i++)
+        if (!pile->runs.items[i].directory) NJ_TRY(nj_run_build_directory(cx, &pile->runs.items[i]));
     return NJ_OK;
 }
 

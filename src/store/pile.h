@@ -14,6 +14,7 @@ typedef struct nj_pile {
     NJ_VEC(nj_run) runs;
     nj_run tail;
     bool unsettled;
+    bool is_lasting;        /* it outlives a failure, so no failure loses its rows; and it may have scars */
     uint64_t wasted_probes; /* that a single run would have saved */
 } nj_pile;
 
@@ -24,6 +25,13 @@ NJ_MUST_USE nj_status nj_pile_take_run(nj_ctx *cx, nj_pile *pile, nj_run *run);
 /* The same for unsorted rows, which it takes; `columns` is as for nj_run_from_rows. */
 NJ_MUST_USE nj_status nj_pile_add_rows(nj_ctx *cx, nj_pile *pile, nj_rows *rows, const unsigned *columns);
 
+/* Takes rows one by one, however many: the first few into the pile, and the rest into `more` for nj_pile_add_rows. */
+NJ_MUST_USE static inline nj_status nj_pile_collect(nj_ctx *cx, nj_pile *pile, nj_rows *more, const nj_key *row)
+{
+    more->arity = pile->depth;
+    return pile->row_count < NJ_FEW_ROWS ? nj_pile_insert(cx, pile, row) : nj_rows_add(cx, more, row);
+}
+
 /* Adds the rows of `other`, sharing its chunks. */
 NJ_MUST_USE nj_status nj_pile_share(nj_ctx *cx, nj_pile *pile, const nj_pile *other);
 
@@ -33,10 +41,19 @@ NJ_MUST_USE nj_status nj_pile_absorb(nj_ctx *cx, nj_pile *pile, nj_pile *other);
 /* Merges runs until their sizes fall geometrically, or into one if probing several has already cost as much. */
 NJ_MUST_USE nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile);
 
-/* Leaves at most one run and an empty tail. */
+/* Settles the pile and gives its runs directories, for lookups. */
+NJ_MUST_USE nj_status nj_pile_ready(nj_ctx *cx, nj_pile *pile);
+
+/* Leaves no scars. */
+NJ_MUST_USE nj_status nj_pile_heal(nj_ctx *cx, nj_pile *pile);
+
+/* Leaves at most one run, no scars and an empty tail. */
 NJ_MUST_USE nj_status nj_pile_compact(nj_ctx *cx, nj_pile *pile);
 
 NJ_MUST_USE nj_status nj_pile_subtract(nj_ctx *cx, nj_pile *pile, const nj_run *dead);
+
+/* Removes a row if it is there, from the tail or by a scar. */
+NJ_MUST_USE nj_status nj_pile_strike(nj_ctx *cx, nj_pile *pile, const nj_key *row);
 
 /* Settles the pile and adds its runs to `view`, with directories if they will be `probed`. Valid until it changes. */
 NJ_MUST_USE nj_status nj_pile_show(nj_ctx *cx, nj_pile *pile, bool probed, nj_view *view);
@@ -59,6 +76,13 @@ uint64_t nj_pile_leaf_count(const nj_pile *pile);
 /* Gets the rows one at a time, in no order. */
 typedef nj_status nj_row_reader(nj_ctx *cx, void *user, const nj_key *row);
 NJ_MUST_USE nj_status nj_pile_each(nj_ctx *cx, const nj_pile *pile, nj_row_reader *read, void *user);
+
+static inline void nj_pile_swap(nj_pile *a, nj_pile *b)
+{
+    nj_pile kept = *a;
+    *a = *b;
+    *b = kept;
+}
 
 /* Both remove every row; `empty` keeps the tail's memory. */
 void nj_pile_empty(nj_ctx *cx, nj_pile *pile);

@@ -1,5 +1,7 @@
 #include "store/relation.h"
 
+#include "store/difference.h"
+
 enum { UNREAD_ROWS_FORGIVEN = 1024 };
 
 static nj_status add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth, nj_index **out)
@@ -8,6 +10,7 @@ static nj_status add_index(nj_ctx *cx, nj_relation *relation, const unsigned *co
     nj_index *index = nj_alloc_zeroed(cx, 1, sizeof *index + depth * sizeof *columns);
     if (!index) return NJ_NOMEM;
     index->depth = index->old.depth = index->delta.depth = depth;
+    index->old.is_lasting = relation->changes != NULL;
     memcpy(index->columns, columns, depth * sizeof *columns);
     *out = relation->indexes.items[relation->indexes.count++] = index;
     return NJ_OK;
@@ -39,13 +42,14 @@ nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *c
     return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
 }
 
-static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, const nj_pile *from, const nj_index *index,
+static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, nj_pile *from, const nj_index *index,
                                    nj_pile *to)
 {
     unsigned layer_of[NJ_MAX_ARITY], layers[NJ_MAX_ARITY];
     for (unsigned level = 0; level < relation->arity; level++)
         layer_of[nj_relation_primary(relation)->columns[level]] = level;
     for (unsigned level = 0; level < index->depth; level++) layers[level] = layer_of[index->columns[level]];
+    if (from->runs.count) NJ_TRY(nj_pile_heal(cx, from));
     return from->row_count ? nj_pile_reorder(cx, from, layers, to) : NJ_OK;
 }
 
@@ -68,7 +72,7 @@ nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *c
 {
     if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, columns, count));
     /* An index without all the columns cannot lose a row, and would be made again in every round. */
-    unsigned depth = relation->loses_rows && age != NJ_DELTA_ROWS ? relation->arity : count;
+    unsigned depth = (relation->loses_rows || relation->changes) && age != NJ_DELTA_ROWS ? relation->arity : count;
     nj_index *index = NULL;
     for (size_t i = 0; i < relation->indexes.count && !(index && nj_index_is_ready(index, age)); i++) {
         nj_index *candidate = relation->indexes.items[i];
@@ -87,7 +91,7 @@ nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *c
     if (!index->has_old)
         NJ_TRY(copy_from_primary(cx, relation, &nj_relation_primary(relation)->old, index, &index->old));
     index->has_old = true;
-    return relation->is_growing ? NJ_OK : nj_pile_compact(cx, &index->old);
+    return relation->is_growing || relation->changes ? NJ_OK : nj_pile_compact(cx, &index->old);
 }
 
 nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_age age, bool probed, nj_view *view)
@@ -98,29 +102,56 @@ nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_age age, bool probed, nj
     return NJ_OK;
 }
 
+static void drop_if_unread(nj_ctx *cx, const nj_relation *relation, nj_index *index, uint64_t row_count)
+{
+    uint64_t forgiven = nj_relation_primary(relation)->old.row_count / 2 + nj_piece_size(cx, UNREAD_ROWS_FORGIVEN, 0);
+    if (index->has_old && index->unread_rows > forgiven) drop_old(cx, index);
+    index->unread_rows += row_count;
+}
+
+void nj_relation_touch_delta(nj_ctx *cx, nj_relation *relation)
+{
+    for (size_t i = 1; i < relation->indexes.count; i++) {
+        nj_pile_empty(cx, &relation->indexes.items[i]->delta);
+        relation->indexes.items[i]->has_delta = false;
+    }
+    relation->delta_sample.population = 0;
+}
+
+void nj_relation_empty_delta(nj_ctx *cx, nj_relation *relation)
+{
+    if (!relation->indexes.count) return;
+    nj_pile_empty(cx, nj_relation_delta(relation));
+    nj_relation_touch_delta(cx, relation);
+}
+
 nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation)
 {
     nj_index *primary = nj_relation_primary(relation);
     for (size_t i = 1; i < relation->indexes.count; i++) {
         nj_index *index = relation->indexes.items[i];
-        index->unread_rows += primary->delta.row_count;
-        if (index->has_old && index->unread_rows > primary->old.row_count / 2 +
-                                                       nj_piece_size(cx, UNREAD_ROWS_FORGIVEN, 0) +
-                                                       primary->delta.row_count)
-            drop_old(cx, index);
-        if (index->has_old) {
-            NJ_TRY(require_delta(cx, relation, index));
-            NJ_TRY(nj_pile_absorb(cx, &index->old, &index->delta));
-        }
-        nj_pile_empty(cx, &index->delta);
-        index->has_delta = false;
+        drop_if_unread(cx, relation, index, primary->delta.row_count);
+        if (!index->has_old) continue;
+        NJ_TRY(require_delta(cx, relation, index));
+        NJ_TRY(nj_pile_absorb(cx, &index->old, &index->delta));
     }
+    nj_relation_touch_delta(cx, relation);
     NJ_TRY(nj_pile_absorb(cx, &primary->old, &primary->delta));
     if (relation->fresh.runs.count) NJ_TRY(nj_pile_compact(cx, &relation->fresh));
-    nj_pile emptied = primary->delta;
-    primary->delta = relation->fresh;
-    relation->fresh = emptied;
-    relation->delta_sample.population = 0;
+    nj_pile_swap(&primary->delta, &relation->fresh);
+    return NJ_OK;
+}
+
+nj_status nj_relation_add(nj_ctx *cx, nj_relation *relation, nj_pile *rows)
+{
+    if (!rows->row_count) return NJ_OK;
+    for (size_t i = 0; i < relation->indexes.count; i++) {
+        nj_index *index = relation->indexes.items[i];
+        if (i) drop_if_unread(cx, relation, index, rows->row_count);
+        if (!index->has_old) continue;
+        NJ_TRY(i ? copy_from_primary(cx, relation, rows, index, &index->old) : nj_pile_share(cx, &index->old, rows));
+        NJ_TRY(nj_pile_settle(cx, &index->old));
+    }
     return NJ_OK;
 }
 
@@ -147,32 +178,38 @@ nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation)
     return NJ_OK;
 }
 
-static nj_status remove_from(nj_ctx *cx, nj_index *index, nj_pile *dead)
+/* The delta of a secondary index serves as scratch. */
+static nj_status remove_from_secondary(nj_ctx *cx, nj_relation *relation, nj_index *index, nj_pile *dead)
 {
-    NJ_TRY(nj_pile_compact(cx, dead));
-    NJ_TRY(nj_pile_subtract(cx, &index->delta, dead->runs.items));
-    return nj_pile_subtract(cx, &index->old, dead->runs.items);
+    if (index->depth < relation->arity) drop_old(cx, index); /* other rows may share what is left of a dead one */
+    if (!index->has_old) return NJ_OK;
+    NJ_TRY(copy_from_primary(cx, relation, dead, index, &index->delta));
+    NJ_TRY(nj_pile_remove(cx, &index->old, &index->delta));
+    nj_pile_empty(cx, &index->delta);
+    return NJ_OK;
 }
 
 nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead)
 {
     if (!dead->row_count) return NJ_OK;
     relation->loses_rows = true;
-    NJ_TRY(remove_from(cx, nj_relation_primary(relation), dead));
-    for (size_t i = 1; i < relation->indexes.count; i++) {
-        nj_index *index = relation->indexes.items[i];
-        nj_pile_empty(cx, &index->delta);
-        index->has_delta = false;
-        if (index->depth < relation->arity) drop_old(cx, index); /* other rows may share what is left of a dead one */
-        if (!index->has_old) continue;
-        nj_pile reordered = {.depth = index->depth};
-        nj_status rc = copy_from_primary(cx, relation, dead, index, &reordered);
-        if (rc == NJ_OK) rc = remove_from(cx, index, &reordered);
-        nj_pile_clear(cx, &reordered);
-        NJ_TRY(rc);
-    }
-    nj_pile_empty(cx, dead);
+    if (dead->runs.count) NJ_TRY(nj_pile_compact(cx, dead));
+    NJ_TRY(nj_pile_remove(cx, &nj_relation_primary(relation)->delta, dead));
+    NJ_TRY(nj_pile_remove(cx, &nj_relation_primary(relation)->old, dead));
+    nj_relation_touch_delta(cx, relation);
+    for (size_t i = 1; i < relation->indexes.count; i++)
+        NJ_TRY(remove_from_secondary(cx, relation, relation->indexes.items[i], dead));
     return NJ_OK;
+}
+
+nj_status nj_relation_note(nj_ctx *cx, nj_relation *relation, nj_pile *rows, bool are_added)
+{
+    nj_relation *same = are_added ? &relation->changes->added : &relation->changes->removed;
+    nj_relation *opposite = are_added ? &relation->changes->removed : &relation->changes->added;
+    if (!rows->row_count) return NJ_OK;
+    nj_relation_touch_delta(cx, same);
+    nj_relation_touch_delta(cx, opposite);
+    return nj_pile_net(cx, rows, nj_relation_delta(same), nj_relation_delta(opposite));
 }
 
 nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out)

@@ -28,11 +28,24 @@ typedef struct nj_relation {
     nj_pile fresh;
     struct nj_relation *superset; /* NULL, or one in the same order, whose rows are not to be added here */
     nj_sample sample, delta_sample;
+    struct nj_changes *changes; /* NULL unless it is live */
 } nj_relation;
+
+/* Beside a live relation, in its primary's order. Each holds its rows as its delta. */
+typedef struct nj_changes {
+    nj_relation added, removed; /* by the update that is under way */
+    nj_relation doubted;        /* rows that have lost a derivation */
+    struct nj_ranks *ranks;     /* NULL if all its rows rank alike */
+} nj_changes;
 
 static inline nj_index *nj_relation_primary(const nj_relation *relation)
 {
     return relation->indexes.count ? relation->indexes.items[0] : NULL;
+}
+
+static inline nj_pile *nj_relation_delta(const nj_relation *relation)
+{
+    return &relation->indexes.items[0]->delta;
 }
 
 static inline uint64_t nj_relation_count(const nj_relation *relation, nj_age age)
@@ -67,8 +80,20 @@ void nj_relation_drop_secondaries(nj_ctx *cx, nj_relation *relation);
 /* Makes every row old, and stops growing. */
 NJ_MUST_USE nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation);
 
-/* Deletes the rows of `dead`, which is in the primary's order, and empties it. */
+/* Adds rows that it lacks, in the primary's order, to its old ones. */
+NJ_MUST_USE nj_status nj_relation_add(nj_ctx *cx, nj_relation *relation, nj_pile *rows);
+
+/* To be called when the primary's delta has been edited: the other indexes drop theirs. */
+void nj_relation_touch_delta(nj_ctx *cx, nj_relation *relation);
+
+/* Drops the delta, if there is one, without making it old. */
+void nj_relation_empty_delta(nj_ctx *cx, nj_relation *relation);
+
+/* Deletes the rows of `dead`, which is in the primary's order. */
 NJ_MUST_USE nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead);
+
+/* Counts rows, in the primary's order, into the net changes of a live relation that has gained or lost them. */
+NJ_MUST_USE nj_status nj_relation_note(nj_ctx *cx, nj_relation *relation, nj_pile *rows, bool are_added);
 
 /* A sample of rows of that age, drawn again if the rows have changed much. */
 NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out);

@@ -73,6 +73,21 @@ nj_status nj_rows_add(nj_ctx *cx, nj_rows *rows, const nj_key *row)
     return nj_rows_append(cx, rows, columns, 1);
 }
 
+nj_status nj_rows_append_packed(nj_ctx *cx, nj_rows *rows, const nj_key *keys, size_t row_count)
+{
+    nj_key batch[8 * NJ_MAX_ARITY];
+    const nj_key *columns[NJ_MAX_ARITY];
+    for (size_t done = 0, count = 0; done < row_count; done += count) {
+        count = NJ_MIN(row_count - done, NJ_COUNT(batch) / rows->arity);
+        for (unsigned i = 0; i < rows->arity; i++) {
+            columns[i] = batch + i * count;
+            for (size_t row = 0; row < count; row++) batch[i * count + row] = keys[(done + row) * rows->arity + i];
+        }
+        NJ_TRY(nj_rows_append(cx, rows, columns, count));
+    }
+    return NJ_OK;
+}
+
 nj_status nj_rows_take(nj_ctx *cx, nj_rows *rows, nj_rows *other)
 {
     NJ_TRY(NJ_RESERVE(cx, rows->blocks, rows->blocks.count + other->blocks.count));

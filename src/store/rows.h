@@ -20,6 +20,9 @@ typedef struct nj_rows {
 NJ_MUST_USE nj_status nj_rows_append(nj_ctx *cx, nj_rows *rows, const nj_key *const *columns, size_t row_count);
 NJ_MUST_USE nj_status nj_rows_add(nj_ctx *cx, nj_rows *rows, const nj_key *row);
 
+/* The same for keys that lie row after row. */
+NJ_MUST_USE nj_status nj_rows_append_packed(nj_ctx *cx, nj_rows *rows, const nj_key *keys, size_t row_count);
+
 /* Moves the rows of `other` without copying them. */
 NJ_MUST_USE nj_status nj_rows_take(nj_ctx *cx, nj_rows *rows, nj_rows *other);
 void nj_rows_clear(nj_ctx *cx, nj_rows *rows);

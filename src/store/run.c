@@ -47,6 +47,7 @@ void nj_run_clear(nj_ctx *cx, nj_run *run)
     for (size_t i = 0; i < run->chunks.count; i++) nj_chunk_release(cx, run->chunks.items[i]);
     nj_free(cx, run->chunks.items);
     nj_free(cx, run->directory);
+    nj_scars_free(cx, run->scars);
     *run = (nj_run){0};
 }
 
@@ -97,4 +98,18 @@ bool nj_run_search(const nj_run *run, nj_key key, nj_place from, nj_place *place
     nj_set keys = nj_chunk_keys(chunk, 0);
     place->node = nj_array_gallop(&keys, from.node, key);
     return nj_array_at(&keys, place->node) == key;
+}
+
+const nj_set *nj_run_dead_children(const nj_run *run, const nj_key *prefix, unsigned length)
+{
+    nj_place place = {0, 0};
+    if (!run->scars || (length && !nj_run_locate(run, prefix, length, &place))) return NULL;
+    return nj_dead_children(run->scars, place.chunk, length, place.node);
+}
+
+bool nj_run_is_struck(const nj_run *run, const nj_key *prefix, unsigned length)
+{
+    return nj_is_dead(length > 1 ? nj_run_dead_children(run, prefix, length - 1)
+                                 : nj_dead_children(run->scars, nj_run_chunk_reaching(run, 0, prefix[0]), 0, 0),
+                      prefix[length - 1]);
 }

@@ -5,6 +5,7 @@
 
 #include "store/chunk.h"
 #include "store/rows.h"
+#include "store/scars.h"
 
 /* Covers 64 slots of the first column's range: which hold a key, and where the first such key is. */
 typedef struct nj_signpost {
@@ -21,6 +22,8 @@ typedef struct nj_run {
     nj_key first;
     uint64_t span;
     unsigned shift;
+    /* NULL unless rows have been struck, which `row_count` leaves out. Only functions that say so heed scars. */
+    nj_scars *scars;
 } nj_run;
 
 typedef struct nj_place {
@@ -91,12 +94,19 @@ static inline nj_set nj_run_children(const nj_run *run, const nj_key *prefix, un
     return nj_chunk_children(run->chunks.items[place.chunk], length, place.node);
 }
 
-/* Whether some row begins with these `length` columns, at least one. */
+/* The dead among those, or NULL. */
+const nj_set *nj_run_dead_children(const nj_run *run, const nj_key *prefix, unsigned length);
+
+/* Whether every row that begins with a prefix which the run has, of at least one column, has been struck. */
+bool nj_run_is_struck(const nj_run *run, const nj_key *prefix, unsigned length);
+
+/* Whether some row that has not been struck begins with these `length` columns, at least one. */
 static inline bool nj_run_has_prefix(const nj_run *run, const nj_key *prefix, unsigned length)
 {
-    if (length == 1) return nj_run_find(run, prefix[0], &(nj_place){0, 0});
-    nj_set children = nj_run_children(run, prefix, length - 1);
-    return nj_set_contains(&children, prefix[length - 1]);
+    nj_set children = length > 1 ? nj_run_children(run, prefix, length - 1) : (nj_set){0};
+    bool has =
+        length > 1 ? nj_set_contains(&children, prefix[length - 1]) : nj_run_find(run, prefix[0], &(nj_place){0, 0});
+    return has && !(run->scars && nj_run_is_struck(run, prefix, length));
 }
 
 /* Sorts `rows` into the empty `out` on every worker and leaves `rows` empty. Layer `i` of the run holds column
@@ -109,5 +119,14 @@ NJ_MUST_USE nj_status nj_run_unite(nj_ctx *cx, nj_run *runs, size_t run_count, n
 
 /* Removes the rows of `dead`, rewriting only the chunks that its keys reach. On failure the run is unchanged. */
 NJ_MUST_USE nj_status nj_run_subtract(nj_ctx *cx, nj_run *run, const nj_run *dead);
+
+/* Removes a row, if it is there, by a scar. After a failure the run must be healed before a join reads it. */
+NJ_MUST_USE nj_status nj_run_strike(nj_ctx *cx, nj_run *run, const nj_key *row);
+
+/* Rewrites the chunks that have scars. On failure the run is unchanged. */
+NJ_MUST_USE nj_status nj_run_heal(nj_ctx *cx, nj_run *run);
+
+/* As nj_run_share, with healed copies of the chunks that have scars. */
+NJ_MUST_USE nj_status nj_run_share_living(nj_ctx *cx, nj_run *out, const nj_run *run);
 
 #endif

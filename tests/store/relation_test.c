@@ -70,6 +70,7 @@ static nj_status play_round(trial *t, subject *s)
         model dead = model_overlapping(t, model_union(t, all, fresh));
         NJ_TRY(add_to_pile(t, s, dead, &s->dead));
         NJ_TRY(nj_relation_remove(t->cx, &s->relation, &s->dead));
+        nj_pile_empty(t->cx, &s->dead);
         s->old = model_filter(t, s->old, dead, false);
         s->delta = model_filter(t, s->delta, dead, false);
     }

@@ -76,7 +76,7 @@ static void add_partition(nj_rewriter *w, int64_t relation, int64_t *partitions,
     classes->size_limit = decl->size_limit;
     decl->is_eqrel = false;
     if (nj_has_given_rows(decl)) nj_add(w, rules, nj_copy_rule(w, origin, partition, nj_move_given_rows(w, relation)));
-    if (decl->outputs.count) {
+    if (decl->outputs.count || decl->is_kept) {
         const nj_node *pair = nj_general_atom(w, relation);
         nj_add(w, rules, NJ_MAKE(w, NJ_RULE, origin, pair, nj_edit(w, pair, read_partition, partitions)));
     } else if (decl->prints_size) {

@@ -31,6 +31,11 @@ static inline bool nj_is_equality(const nj_node *node)
     return node->op == NJ_COMPARE && node->arg == NJ_EQ;
 }
 
+static inline bool nj_calls_function(const nj_node *literal)
+{
+    return literal->op == NJ_COMPARE && (literal->children[0]->op == NJ_CALL || literal->children[1]->op == NJ_CALL);
+}
+
 static inline bool nj_is_logic(const nj_node *node, nj_logic logic)
 {
     return node->op == NJ_LOGIC && node->arg == logic;

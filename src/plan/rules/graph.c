@@ -9,7 +9,7 @@ typedef struct search {
 
 bool nj_is_result(const nj_decl *decl)
 {
-    return decl->outputs.count || decl->prints_size;
+    return decl->outputs.count || decl->prints_size || decl->is_kept;
 }
 
 static int compare_ids(const void *a, const void *b)

@@ -28,7 +28,7 @@ typedef struct nj_graph {
     bool has_numbering;
 } nj_graph;
 
-/* Whether the relation is written or counted. */
+/* Whether the relation is written, counted or kept. */
 bool nj_is_result(const nj_decl *decl);
 
 /* From a LIST of RULEs, in the scratch arena. */

@@ -51,18 +51,25 @@ int64_t nj_hidden_twin(nj_rewriter *w, int64_t relation, const char *purpose)
 
 bool nj_has_given_rows(const nj_decl *decl)
 {
-    return decl->inputs.count || decl->facts.count;
+    return decl->inputs.count || decl->facts.count || decl->is_asserted || decl->is_imported;
+}
+
+void nj_move_given_rows_to(nj_rewriter *w, int64_t relation, int64_t given)
+{
+    if (given == relation) return;
+    nj_decl *from = w->program->relations.items[relation], *to = w->program->relations.items[given], empty = *to;
+    to->inputs = from->inputs;
+    to->facts = from->facts;
+    to->is_asserted = from->is_asserted;
+    from->inputs = empty.inputs;
+    from->facts = empty.facts;
+    from->is_asserted = false;
 }
 
 int64_t nj_move_given_rows(nj_rewriter *w, int64_t relation)
 {
     int64_t given = nj_hidden_twin(w, relation, "given");
-    if (given == relation) return relation;
-    nj_decl *from = w->program->relations.items[relation], *to = w->program->relations.items[given], empty = *to;
-    to->inputs = from->inputs;
-    to->facts = from->facts;
-    from->inputs = empty.inputs;
-    from->facts = empty.facts;
+    nj_move_given_rows_to(w, relation, given);
     return given;
 }
 

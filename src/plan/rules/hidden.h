@@ -13,10 +13,11 @@ const nj_node *nj_atom_in(nj_rewriter *w, const nj_node *atom, int64_t relation)
 /* The id of a new relation with the columns of `relation`; on failure, that of `relation` itself. */
 int64_t nj_hidden_twin(nj_rewriter *w, int64_t relation, const char *purpose);
 
-/* Whether the relation has rows before any rule runs: input files or facts. */
+/* Whether the relation has rows before any rule runs: input files, facts, or a live table. */
 bool nj_has_given_rows(const nj_decl *decl);
 
-/* Moves those to a hidden relation and returns its id. */
+/* Moves those to a twin, or to a new hidden relation whose id it returns. */
+void nj_move_given_rows_to(nj_rewriter *w, int64_t relation, int64_t given);
 int64_t nj_move_given_rows(nj_rewriter *w, int64_t relation);
 
 /* An atom of distinct variables. */

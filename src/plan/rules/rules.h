@@ -36,6 +36,17 @@ extern const nj_rewrite nj_stratify, nj_expand_deltas;
 /* subqueries.c */
 extern const nj_rewrite nj_decorrelate;
 
+/* live.c */
+extern const nj_rewrite nj_separate_assertions, nj_keep_subqueries, nj_remember_calls;
+/* upkeep.c */
+extern const nj_rewrite nj_derive_upkeep;
+
+/* Whether the literal is an atom of one of a STRATUM's relations, given as its LIST. */
+bool nj_is_defined_in(const nj_node *ids, const nj_node *literal);
+
+/* Turns a rule's subqueries into relations, as `decorrelate` does in a batch program. */
+NJ_MUST_USE nj_status nj_close_rule(nj_rewriter *w, const nj_node **rule);
+
 /* Fails, naming a variable, if a flat rule does not bind them all. */
 NJ_MUST_USE nj_status nj_check_bindings(nj_rewriter *w, const nj_node *rule);
 

@@ -60,7 +60,7 @@ const nj_rewrite nj_stratify = {.name = "stratify",
                                 .pattern = "(List)",
                                 .apply = stratify};
 
-static bool is_defined_in(const nj_node *ids, const nj_node *literal)
+bool nj_is_defined_in(const nj_node *ids, const nj_node *literal)
 {
     if (literal->op != NJ_ATOM) return false;
     uint32_t low = 0;
@@ -78,10 +78,10 @@ static bool add_delta_rules(nj_rewriter *w, const nj_node *ids, const nj_node *r
     const nj_node *body = nj_body(rule);
     bool is_recursive = false;
     for (uint32_t delta = 0; delta < body->count; delta++) {
-        if (!is_defined_in(ids, body->children[delta])) continue;
+        if (!nj_is_defined_in(ids, body->children[delta])) continue;
         nj_nodes literals = nj_children(w, body);
         for (size_t i = delta; i < literals.count; i++)
-            if (is_defined_in(ids, literals.items[i]))
+            if (nj_is_defined_in(ids, literals.items[i]))
                 literals.items[i] = nj_node_with_traits(algebra, literals.items[i], i == delta ? NJ_DELTA : NJ_OLD);
         nj_add(w, rules, nj_node_with_traits(algebra, nj_with_body(w, rule, &literals), rule->traits | NJ_RECURSIVE));
         is_recursive = true;

@@ -9,7 +9,12 @@
  * rule every time. What may fail comes late, so that it is guarded by all that can guard it. */
 typedef enum rank { DEFINES, FILTERS, MAY_FAIL, NUMBERS_ALL } rank;
 
-static nj_status close_scope(nj_rewriter *w, const nj_node *rule, const nj_node *domain, const nj_node **scope);
+typedef struct closing {
+    const nj_node *rule;
+    bool is_upkeep; /* it is run for a few rows at a time, and nothing is kept between runs */
+} closing;
+
+static nj_status close_scope(nj_rewriter *w, closing c, const nj_node *domain, const nj_node **scope);
 
 static rank rank_of(const nj_rewriter *w, const nj_node *subquery)
 {
@@ -175,8 +180,7 @@ static const nj_node *make_numbering(const nj_solver *solver, const nj_node *equ
 }
 
 /* Adds to `literals` what stands for the subquery. */
-static nj_status close_subquery(const nj_solver *solver, const nj_node *rule, const nj_node *subquery,
-                                nj_nodes *literals)
+static nj_status close_subquery(const nj_solver *solver, closing c, const nj_node *subquery, nj_nodes *literals)
 {
     nj_rewriter *w = solver->w;
     const nj_node *scope = nj_scope_in(subquery);
@@ -185,7 +189,8 @@ static nj_status close_subquery(const nj_solver *solver, const nj_node *rule, co
         return NJ_OK;
     }
     const nj_node *domain = make_domain(w, &solver->solved, nj_outer_vars(w, scope), rank_of(w, subquery) == MAY_FAIL);
-    NJ_TRY(close_scope(w, rule, needs_domain(w, scope, &solver->solved) ? domain : NULL, &scope));
+    bool is_confined = needs_domain(w, scope, &solver->solved) || (c.is_upkeep && nj_outer_vars(w, scope).count);
+    NJ_TRY(close_scope(w, c, is_confined ? domain : NULL, &scope));
     nj_add(w, literals, subquery->op == NJ_NOT ? NJ_MAKE(w, NJ_NOT, 0, scope) : make_group(w, scope, domain, literals));
     return NJ_OK;
 }
@@ -227,7 +232,7 @@ static nj_status check_bound(nj_solver *solver, const nj_node *rule, const nj_no
 }
 
 /* Closes the subqueries in the scope's body, which gains the literal `domain` unless that is NULL. */
-static nj_status close_scope(nj_rewriter *w, const nj_node *rule, const nj_node *domain, const nj_node **scope)
+static nj_status close_scope(nj_rewriter *w, closing c, const nj_node *domain, const nj_node **scope)
 {
     nj_solver solver = {.w = w, .pending = nj_conjuncts(w, nj_body(*scope))};
     if (domain) nj_add(w, &solver.pending, domain);
@@ -237,12 +242,12 @@ static nj_status close_scope(nj_rewriter *w, const nj_node *rule, const nj_node 
         for (rank r = DEFINES; r < NUMBERS_ALL && !ready.count; r++) ready = take_ready(&solver, r);
         if (!ready.count && (ready = take_ready(&solver, NUMBERS_ALL)).count) name_wildcards(&solver);
         if (!ready.count) break;
-        for (size_t i = 0; i < ready.count; i++) NJ_TRY(close_subquery(&solver, rule, ready.items[i], &closed));
+        for (size_t i = 0; i < ready.count; i++) NJ_TRY(close_subquery(&solver, c, ready.items[i], &closed));
         for (size_t i = 0; i < closed.count; i++) nj_add_vars(w, &solver.known, closed.items[i]);
         nj_add_all(w, &solver.solved, &closed);
         closed_count += ready.count;
     }
-    NJ_TRY(check_bound(&solver, rule, *scope));
+    NJ_TRY(check_bound(&solver, c.rule, *scope));
     if (closed_count || domain) *scope = nj_with_body(w, *scope, &solver.solved);
     return NJ_OK;
 }
@@ -251,13 +256,18 @@ nj_status nj_check_bindings(nj_rewriter *w, const nj_node *rule)
 {
     nj_nodes head = nj_vars_of(w, rule->children[0]);
     if (nj_binds(w, nj_body(rule), &(nj_nodes){0}, &head)) return NJ_OK;
-    return close_scope(w, rule, NULL, &(const nj_node *){rule});
+    return nj_close_rule(w, &rule);
+}
+
+nj_status nj_close_rule(nj_rewriter *w, const nj_node **rule)
+{
+    return close_scope(w, (closing){*rule, false}, NULL, rule);
 }
 
 /* Fires once, since a negated PROJECT looks the same after it is closed. */
 static nj_status decorrelate(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
-    return close_scope(w, bound[0], NULL, out);
+    return close_scope(w, (closing){bound[0], w->program->is_live}, NULL, out);
 }
 
 const nj_rewrite nj_decorrelate = {.name = "decorrelate",

@@ -1,0 +1,88 @@
+/* The database's tables, by name. */
+#include "live/strata.h"
+
+#include <xxhash.h>
+
+static size_t bucket_of(const char *name)
+{
+    return XXH3_64bits(name, strlen(name)) % NJ_NAME_BUCKETS;
+}
+
+nj_table *nj_live_find(const nj_live *live, const char *name)
+{
+    nj_table *table = live->by_hash[bucket_of(name)];
+    while (table && (!table->owner || strcmp(table->name, name) != 0)) table = table->next_of_hash;
+    return table;
+}
+
+bool nj_catalog_has(const nj_live *live, const char *name)
+{
+    for (const nj_table *table = live->by_hash[bucket_of(name)]; table; table = table->next_of_hash)
+        if ((table->owner || table->is_restored) && !strcmp(table->name, name)) return true;
+    return false;
+}
+
+const nj_tables *nj_live_tables(const nj_live *live)
+{
+    return &live->tables;
+}
+
+static nj_status add_table(nj_live *live, const char *name, const nj_kind *kinds, unsigned arity, nj_table **out)
+{
+    nj_tables *lists[] = {&live->tables, &live->staged, &live->touched, &live->changed};
+    for (size_t i = 0; i < NJ_COUNT(lists); i++) NJ_TRY(NJ_RESERVE(live->cx, *lists[i], live->tables.count + 1));
+    nj_table *table = *out = nj_table_new(live->cx, name, kinds, arity), **bucket = &live->by_hash[bucket_of(name)];
+    if (!table) return NJ_NOMEM;
+    table->next_of_hash = *bucket;
+    *bucket = live->tables.items[live->tables.count++] = table;
+    live->is_redefined = true;
+    return NJ_OK;
+}
+
+nj_status nj_live_restore(nj_live *live, const char *name, const nj_kind *kinds, unsigned arity, nj_table **out)
+{
+    NJ_TRY(add_table(live, name, kinds, arity, out));
+    (*out)->is_restored = true;
+    return NJ_OK;
+}
+
+nj_status nj_catalog_provide(nj_live *live, const nj_module *owner, const char *name, const nj_kind *kinds,
+                             unsigned arity, nj_table **out)
+{
+    for (*out = live->by_hash[bucket_of(name)]; *out; *out = (*out)->next_of_hash) {
+        const nj_table *table = *out;
+        if ((table->owner ? table->owner == owner : table->is_restored) && !strcmp(table->name, name) &&
+            table->arity == arity && !memcmp(table->kinds, kinds, arity * sizeof *kinds))
+            break;
+    }
+    if (!*out) NJ_TRY(add_table(live, name, kinds, arity, out));
+    return nj_table_order(live->cx, *out);
+}
+
+static void drop_unowned(nj_tables *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i]->owner) list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+void nj_catalog_sweep(nj_live *live)
+{
+    drop_unowned(&live->staged);
+    drop_unowned(&live->changed);
+    size_t kept = 0;
+    for (size_t i = 0; i < live->tables.count; i++) {
+        nj_table *table = live->tables.items[i], **link = &live->by_hash[bucket_of(table->name)];
+        table->is_restored = false;
+        table->split_off = NULL;
+        if (table->owner) {
+            live->tables.items[kept++] = table;
+            continue;
+        }
+        while (*link != table) link = &(*link)->next_of_hash;
+        *link = table->next_of_hash;
+        nj_table_free(live->cx, table);
+    }
+    live->tables.count = kept;
+}

@@ -1,0 +1,107 @@
+/* Reads tables, directly or through a program that is run once. */
+#include "live/strata.h"
+
+#include "plan/planner.h"
+#include "store/lookup.h"
+
+static nj_status refuse_transient(nj_ctx *cx, const nj_table *table)
+{
+    if (!table->is_transient) return NJ_OK;
+    return nj_fail(cx, NJ_INVALID, "virtual-table", "\"%s\" is virtual: it stores no rows, and only feeds its views",
+                   table->name);
+}
+
+/* Puts the columns in the order of an index that begins with them, if there is one, and the keys with them. */
+static void arrange(const nj_relation *relation, const unsigned *columns, const nj_key *keys, unsigned count,
+                    unsigned *order, nj_key *prefix)
+{
+    for (size_t i = 0; i < relation->indexes.count; i++) {
+        const nj_index *index = relation->indexes.items[i];
+        unsigned level = 0;
+        for (unsigned at = 0; index->has_old && level < count && at < count;) {
+            if (columns[at] != index->columns[level]) {
+                at++;
+                continue;
+            }
+            order[level] = columns[at];
+            prefix[level++] = keys[at];
+            at = 0;
+        }
+        if (level == count) return;
+    }
+    memcpy(order, columns, count * sizeof *order);
+    memcpy(prefix, keys, count * sizeof *prefix);
+}
+
+typedef struct selection {
+    nj_pile pile;
+    nj_rows more;
+} selection;
+
+static nj_status select_row(nj_ctx *cx, void *argument, const nj_key *row)
+{
+    selection *s = argument;
+    return nj_pile_collect(cx, &s->pile, &s->more, row);
+}
+
+nj_status nj_live_select(nj_live *live, nj_table *table, const unsigned *columns, const nj_key *keys, unsigned count,
+                         nj_snapshot *out)
+{
+    nj_ctx *cx = live->cx;
+    out->run = (nj_run){0};
+    NJ_TRY(refuse_transient(cx, table));
+    if (!count) return nj_table_snapshot(cx, table, nj_table_pile(table), out);
+    unsigned order[NJ_MAX_ARITY];
+    nj_key prefix[NJ_MAX_ARITY];
+    nj_index *index = NULL;
+    arrange(&table->rows, columns, keys, count, order, prefix);
+    NJ_TRY(nj_relation_index(cx, &table->rows, order, count, NJ_ALL_ROWS, &index));
+    NJ_TRY(nj_pile_ready(cx, &index->old));
+    selection s = {.pile.depth = index->depth};
+    nj_status rc = nj_pile_each_under(cx, &index->old, prefix, count, select_row, &s);
+    if (rc == NJ_OK) rc = nj_pile_add_rows(cx, &s.pile, &s.more, NULL);
+    if (rc == NJ_OK) rc = nj_snapshot_take(cx, &s.pile, index->columns, out);
+    nj_pile_clear(cx, &s.pile);
+    nj_rows_clear(cx, &s.more);
+    return rc;
+}
+
+static nj_status run_query(nj_live *live, nj_evaluation *evaluation, nj_arena *arena, unsigned result,
+                           nj_relation *answer)
+{
+    nj_program *program = evaluation->rewriter->program;
+    nj_table *table = NULL;
+    for (size_t id = 0; id < program->relations.count; id++)
+        if (program->relations.items[id]->is_imported)
+            NJ_TRY(nj_live_import(live, program->relations.items[id], &table));
+    program->relations.items[result]->is_kept = true;
+    if (!program->strata.count) NJ_TRY(nj_plan_program(evaluation->rewriter));
+    nj_relation **borrowed = NJ_NEW_ARRAY(arena, nj_relation *, program->relations.count);
+    if (!borrowed) return NJ_NOMEM;
+    for (size_t i = 0; i < program->strata.count; i++) {
+        int64_t id = program->strata.items[i]->children[0]->children[0]->arg;
+        if (!program->relations.items[id]->is_imported) continue;
+        NJ_TRY(nj_live_import(live, program->relations.items[id], &table));
+        NJ_TRY(refuse_transient(live->cx, table));
+        borrowed[id] = &table->rows;
+    }
+    borrowed[result] = answer;
+    evaluation->borrowed = borrowed;
+    NJ_TRY(nj_evaluate(live->cx, evaluation));
+    return answer->indexes.count ? NJ_OK : nj_relation_order(live->cx, answer, NULL, 0);
+}
+
+nj_status nj_live_query(nj_live *live, const nj_definition *definition, unsigned result, nj_snapshot *out)
+{
+    nj_ctx *cx = live->cx;
+    nj_evaluation evaluation = nj_live_evaluation(live, definition);
+    nj_arena arena = {.cx = cx};
+    nj_relation answer = {0};
+    out->run = (nj_run){0};
+    nj_status rc = run_query(live, &evaluation, &arena, result, &answer);
+    nj_index *primary = nj_relation_primary(&answer);
+    if (rc == NJ_OK) rc = nj_snapshot_take(cx, &primary->old, primary->columns, out);
+    nj_relation_clear(cx, &answer);
+    nj_arena_clear(&arena);
+    return rc;
+}

@@ -1,0 +1,26 @@
+/* The rules that keep a stratum of a live program current. live/maintain.c says how they are used. */
+#ifndef NJ_PLAN_UPKEEP_H
+#define NJ_PLAN_UPKEEP_H
+
+#include "plan/rewrite.h"
+
+/* Each rule has one atom that reads a change, and gives nothing while that is empty. */
+typedef enum nj_duty {
+    NJ_SUSPECT, /* gives at least the rows that had a derivation which the changes to lower strata break */
+    NJ_SPREAD,  /* gives the rows that have a derivation from a doubted row */
+    NJ_SUPPORT, /* gives the doubted rows that have a derivation from rows of lower rank */
+    NJ_RESTORE, /* gives the removed rows that have any derivation */
+    NJ_EXTEND,  /* gives the rows that have a derivation which the changes to lower strata make */
+    NJ_DUTY_COUNT
+} nj_duty;
+
+/* Whether the rule's result depends on the rounds in which rows came, so that its stratum has no upkeep. */
+bool nj_is_volatile(const nj_program *program, const nj_node *rule);
+
+/* Whether the rows of a stratum that has upkeep are given ranks. An eqrel's classes have none, and go whole. */
+bool nj_is_ranked(const nj_program *program, const nj_node *stratum);
+
+/* For the stratum at `index`: a LIST with a LIST of rules in normal form for each duty. */
+NJ_MUST_USE nj_status nj_plan_upkeep(nj_rewriter *rewriter, size_t index, const nj_node **out);
+
+#endif

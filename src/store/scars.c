@@ -1,0 +1,151 @@
+#include "base/pool.h"
+#include "store/builder.h"
+
+enum { FIRST_SLOTS = 16 };
+
+nj_set nj_subtract_living(const nj_kernels *kernels, const nj_set *set, const nj_set *known, const nj_set *dead,
+                          void *buffer, void *spare)
+{
+    nj_set met = kernels->filter(set, known, true, spare);
+    met = kernels->filter(&met, dead, false, spare);
+    return kernels->filter(set, &met, false, buffer);
+}
+
+void nj_scars_free(nj_ctx *cx, nj_scars *scars)
+{
+    if (!scars) return;
+    scars->arena.cx = cx;
+    nj_arena_clear(&scars->arena);
+    nj_free(cx, scars->slots);
+    nj_free(cx, scars);
+}
+
+/* Makes room for `more` scars. */
+static nj_status reserve(nj_ctx *cx, nj_run *run, size_t more)
+{
+    if (!run->scars && !(run->scars = nj_alloc_zeroed(cx, 1, sizeof *run->scars + run->chunks.count))) return NJ_NOMEM;
+    nj_scars *scars = run->scars;
+    nj_scar *old = scars->slots;
+    size_t old_count = scars->slot_count, slot_count = NJ_MAX(old_count, FIRST_SLOTS);
+    scars->arena.cx = cx;
+    while (slot_count < 2 * (scars->count + more)) slot_count *= 2;
+    if (slot_count == old_count) return NJ_OK;
+    nj_scar *slots = nj_alloc_zeroed(cx, slot_count, sizeof *slots);
+    if (!slots) return NJ_NOMEM;
+    scars->slots = slots;
+    scars->slot_count = slot_count;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].dead.count) *nj_scar_slot(scars, old[i].place) = old[i];
+    nj_free(cx, old);
+    return NJ_OK;
+}
+
+/* A scar has room for a power of two keys. */
+static nj_status add_key(nj_scars *scars, nj_scar *scar, nj_key key)
+{
+    uint32_t count = scar->dead.count, rank = nj_array_rank(&scar->dead, key);
+    nj_key *keys = (nj_key *)scar->dead.data;
+    if (!(count & (count - 1))) {
+        keys = nj_arena_alloc(&scars->arena, NJ_MAX(2 * (size_t)count, 1) * sizeof *keys + NJ_SLACK_BYTES);
+        if (!keys) return NJ_NOMEM;
+        nj_arena_give_back(&scars->arena, NJ_SLACK_BYTES);
+        if (count) memcpy(keys, scar->dead.data, count * sizeof *keys);
+    }
+    memmove(keys + rank + 1, keys + rank, (count - rank) * sizeof *keys);
+    keys[rank] = key;
+    scar->dead = nj_wide_set(keys, count + 1);
+    scars->count += !count;
+    scars->longest = NJ_MAX(scars->longest, count + 1);
+    return NJ_OK;
+}
+
+nj_status nj_run_strike(nj_ctx *cx, nj_run *run, const nj_key *row)
+{
+    nj_place place = {0, 0};
+    if (!nj_run_find(run, row[0], &place)) return NJ_OK;
+    const nj_chunk *chunk = run->chunks.items[place.chunk];
+    uint32_t parents[NJ_MAX_ARITY];
+    unsigned level = 0;
+    for (parents[0] = 0; level + 1 < chunk->depth;) {
+        parents[++level] = place.node;
+        if (!nj_chunk_descend(chunk, level, &place.node, row[level])) return NJ_OK;
+    }
+    if (nj_is_dead(nj_dead_children(run->scars, place.chunk, level, parents[level]), row[level])) return NJ_OK;
+    NJ_TRY(reserve(cx, run, chunk->depth));
+    run->scars->is_scarred[place.chunk] = true;
+    for (;; level--) {
+        uint64_t at = nj_scar_place(place.chunk, level, parents[level]);
+        nj_scar *scar = nj_scar_slot(run->scars, at);
+        scar->place = at;
+        NJ_TRY(add_key(run->scars, scar, row[level]));
+        run->scars->row_count += level + 1 == chunk->depth;
+        run->row_count -= level + 1 == chunk->depth;
+        if (!level || scar->dead.count < nj_chunk_children(chunk, level, parents[level]).count) return NJ_OK;
+    }
+}
+
+typedef struct healer {
+    nj_builder builder;
+    NJ_VEC(uint64_t) buffer;
+} healer;
+
+typedef struct healing {
+    const nj_run *run;
+    healer *healers; /* by worker */
+    nj_run *rests;   /* by chunk */
+} healing;
+
+static nj_status copy_living(nj_ctx *cx, const nj_run *run, healer *h, uint32_t index, unsigned level, uint32_t parent)
+{
+    const nj_chunk *chunk = run->chunks.items[index];
+    const nj_set *dead = nj_dead_children(run->scars, index, level, parent);
+    nj_set children = nj_chunk_children(chunk, level, parent);
+    if (level + 1 == chunk->depth) {
+        if (dead) NJ_TRY(NJ_RESERVE(cx, h->buffer, nj_set_bytes(&children) / 8 + 1));
+        if (dead) children = cx->host->kernels->filter(&children, dead, false, h->buffer.items);
+        return children.count ? nj_builder_leaf(cx, &h->builder, &children) : NJ_OK;
+    }
+    for (uint32_t i = 0, first = nj_chunk_start(chunk, level, parent); i < children.count; i++) {
+        NJ_TRY(nj_builder_open(cx, &h->builder, level, nj_array_at(&children, i)));
+        NJ_TRY(copy_living(cx, run, h, index, level + 1, first + i));
+        nj_builder_drop_if_childless(&h->builder, level);
+    }
+    return NJ_OK;
+}
+
+static nj_status heal_chunk(nj_ctx *cx, void *argument, size_t index)
+{
+    const healing *job = argument;
+    nj_chunk *chunk = job->run->chunks.items[index];
+    healer *h = &job->healers[cx->worker];
+    if (!job->run->scars->is_scarred[index]) return nj_run_append(cx, &job->rests[index], nj_chunk_retain(chunk));
+    NJ_TRY(nj_builder_start(cx, &h->builder, chunk->depth, &job->rests[index]));
+    NJ_TRY(copy_living(cx, job->run, h, (uint32_t)index, 0, 0));
+    return nj_builder_cut(cx, &h->builder);
+}
+
+nj_status nj_run_share_living(nj_ctx *cx, nj_run *out, const nj_run *run)
+{
+    if (!run->scars) return nj_run_share(cx, out, run);
+    healing job = {run, nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof(healer)),
+                   nj_alloc_zeroed(cx, run->chunks.count, sizeof(nj_run))};
+    nj_status rc = job.healers && job.rests ? nj_parallel_for(cx, run->chunks.count, heal_chunk, &job) : NJ_NOMEM;
+    if (rc == NJ_OK) rc = nj_run_extend(cx, out, job.rests, run->chunks.count);
+    for (unsigned i = 0; job.healers && i < nj_worker_count(cx); i++) {
+        nj_builder_clear(cx, &job.healers[i].builder);
+        nj_free(cx, job.healers[i].buffer.items);
+    }
+    nj_free(cx, job.healers);
+    nj_runs_free(cx, job.rests, run->chunks.count);
+    return rc;
+}
+
+nj_status nj_run_heal(nj_ctx *cx, nj_run *run)
+{
+    if (!run->scars) return NJ_OK;
+    nj_run healed = {0};
+    nj_status rc = nj_run_share_living(cx, &healed, run);
+    nj_run_clear(cx, rc == NJ_OK ? run : &healed);
+    if (rc == NJ_OK) *run = healed;
+    return rc;
+}
