@@ -411,6 +411,35 @@ NJ_API NJ_MUST_USE nj_status nj_subscribe(nj_db *db, const char *relation, nj_su
 /* The subscriber is not called once this has returned. A subscriber may call it. */
 NJ_API NJ_MUST_USE nj_status nj_unsubscribe(nj_db *db, uint64_t id);
 
+/* ---- Proofs ---- */
+
+typedef enum nj_proof_kind {
+    NJ_PROOF_ASSERTED,   /* a fact that was inserted, read or written in the program */
+    NJ_PROOF_DERIVED,    /* a fact that `rule` derives from the premises */
+    NJ_PROOF_CONDITION,  /* a negation, comparison or logic relation that holds */
+    NJ_PROOF_AGGREGATE,  /* its premises are where a min or max is reached, or else those of its first ten bindings */
+    NJ_PROOF_UNEXPLAINED /* a derived fact whose premises have been subsumed, or that a lattice has merged */
+} nj_proof_kind;
+
+typedef struct nj_proof_step {
+    nj_proof_kind kind;
+    const char *text;        /* as a program would have it, with values for variables: "path(1, 3)", "!shut(2, _)" */
+    const char *rule, *file; /* NULL unless it is derived; the steps of one rule have the same pointers */
+    uint64_t line;
+    const size_t *premises; /* indexes of steps, in the order of the rule's text */
+    size_t premise_count;
+    uint64_t omitted_count; /* an aggregate's bindings that the premises leave out */
+} nj_proof_step;
+
+/* The first step is the row that was asked about. A fact has one step, however many need it, and no step rests on
+ * itself. A proof may be too deep to walk by recursion. The steps last only for the call. */
+typedef void nj_proof_reader(void *user, const nj_proof_step *steps, size_t step_count);
+
+/* Shows `read` one proof of a Datalog relation's row, by the rules as they were written; nj_parse_row reads a row from
+ * text. Fails with the code "no-such-fact" if the relation lacks it. */
+NJ_API NJ_MUST_USE nj_status nj_why(nj_db *db, const char *relation, const nj_datum *row, unsigned column_count,
+                                    nj_proof_reader *read, void *user);
+
 /* ---- Saved state ----
  *
  * A file is replaced atomically: after a crash or a full disk, the old or the new state opens whole. These codes say

@@ -19,6 +19,7 @@ const command commands[] = {
     {".load", "REL REGEX FILE", "assert the captures of each line", run_load},
     {".size", "REL...", "print the name and the number of rows", run_size},
     {".list", "", "the same for every relation", run_list},
+    {".why", "FACT", "print a proof of it", run_why},
     {".watch", "REL...", "print each commit's changes", run_watch},
     {".unwatch", "REL...", "stop doing so", run_unwatch},
     {".rules", "", "print the rules, with their numbers", run_rules},

@@ -37,5 +37,6 @@ command_function run_begin, run_commit, run_rollback, run_size, run_list, run_ru
 command_function run_insert, run_delete, run_flow;                           /* files.c */
 command_function run_load;                                                   /* captures.c */
 command_function run_exec, run_test, run_time, run_heap, run_plan, run_prof; /* scripts.c */
+command_function run_why;                                                    /* why.c */
 
 #endif

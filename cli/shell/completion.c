@@ -1,6 +1,7 @@
 #include "shell/completion.h"
 
 #include "shell/commands.h"
+#include "shell/language.h"
 
 #include <string.h>
 
@@ -26,11 +27,8 @@ static void offer_relations(const session *s, const char *word, buffer *words)
 
 static void offer_directives(buffer *words)
 {
-    static const char *const program_directives[] = {".decl",    ".type",   ".input",   ".output",  ".printsize",
-                                                     ".comp",    ".init",   ".functor", ".include", ".limitsize",
-                                                     ".lattice", ".pragma", NULL};
     for (const command *c = commands; c->name; c++) offer(words, "", c->name);
-    for (const char *const *name = program_directives; *name; name++) offer(words, "", *name);
+    for (const char *const *name = datalog_directives; *name; name++) offer(words, "", *name);
 }
 
 static size_t count_words(const char *text)

@@ -35,6 +35,8 @@ const language *language_of_statement(const char *text, const language *usual);
 /* For `comment_length`: the comments that begin with `line_mark`, and C's block comments. */
 size_t language_comment_length(const char *text, const char *line_mark);
 
+extern const char *const datalog_directives[]; /* those of program text, and then NULL */
+
 /* Adds `s->running`, which is any number of Datalog's rules, facts and declarations, without showing an error. */
 nj_status datalog_add(session *s);
 

@@ -180,6 +180,8 @@ static bool read_more(reader *r)
 static bool recovers(reader *r)
 {
     if (!r->in.editor || r->s->has_quit || terminal_output_failed() || !terminal_recover()) return false;
+    /* An interrupt that came after a call had ended would stop the next one. This one takes it, and cannot succeed. */
+    if (nj_delete(r->s->db, "", NULL, 0) == NJ_OK) return false;
     input_take(&r->in, strlen(input_text(&r->in)));
     r->gathered_count = 0;
     return true;

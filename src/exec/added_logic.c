@@ -25,6 +25,14 @@ static nj_status fail(const nj_hosting *hosting, nj_status status, const nj_user
     return nj_hosting_fail(hosting, status, "logic relation", relation->name);
 }
 
+nj_status nj_added_logic_holds(nj_ctx *cx, nj_values *values, const nj_user_relation *relation, const nj_key *terms,
+                               bool *out)
+{
+    nj_hosting hosting = nj_hosting_of(cx, values);
+    nj_status rc = relation->validate(relation->user, &hosting.host, terms, out);
+    return rc == NJ_OK ? NJ_OK : fail(&hosting, rc, relation);
+}
+
 nj_status nj_step_added_logic(nj_runner *runner, const nj_step *step, size_t row_count)
 {
     const nj_user_relation *relation = nj_logic_added(runner->cx, step->node->arg);
@@ -115,6 +123,15 @@ nj_status nj_propose_if_fewer(nj_runner *runner, const nj_step *step, size_t row
     if (!*proposals && !(*proposals = nj_alloc_zeroed(runner->cx, 1, sizeof **proposals))) return NJ_NOMEM;
     const nj_question question = question_for(runner, step, row, fewest, &hosting, terms);
     return collect(&hosting, fewest->relation, &question, *proposals, out);
+}
+
+nj_status nj_added_logic_propose(nj_ctx *cx, nj_values *values, const nj_user_relation *relation, const bool *known,
+                                 unsigned target, const nj_key *terms, nj_proposals **proposals, nj_set *out)
+{
+    nj_hosting hosting = nj_hosting_of(cx, values);
+    const nj_question question = {&hosting.host, (unsigned)nj_logic_mode(relation, known, target), target, terms};
+    if (!(*proposals = nj_alloc_zeroed(cx, 1, sizeof **proposals))) return NJ_NOMEM;
+    return collect(&hosting, relation, &question, *proposals, out);
 }
 
 void nj_proposals_free(nj_ctx *cx, nj_proposals *proposals)

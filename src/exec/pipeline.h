@@ -264,6 +264,13 @@ NJ_MUST_USE nj_status nj_propose_if_fewer(nj_runner *runner, const nj_step *step
                                           nj_set *out, bool *has_proposed);
 void nj_proposals_free(nj_ctx *cx, nj_proposals *proposals);
 
+/* For one row, outside a pipeline. A mode must fit, and `*proposals` is to be freed even after a failure. */
+NJ_MUST_USE nj_status nj_added_logic_holds(nj_ctx *cx, nj_values *values, const nj_user_relation *relation,
+                                           const nj_key *terms, bool *out);
+NJ_MUST_USE nj_status nj_added_logic_propose(nj_ctx *cx, nj_values *values, const nj_user_relation *relation,
+                                             const bool *known, unsigned target, const nj_key *terms,
+                                             nj_proposals **proposals, nj_set *out);
+
 /* Reports that a variable has no end of values. */
 nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_node *var);
 

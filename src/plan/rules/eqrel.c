@@ -75,6 +75,7 @@ static void add_partition(nj_rewriter *w, int64_t relation, int64_t *partitions,
     classes->has_size_limit = decl->has_size_limit;
     classes->size_limit = decl->size_limit;
     decl->is_eqrel = false;
+    decl->is_partitioned = true;
     if (nj_has_given_rows(decl)) nj_add(w, rules, nj_copy_rule(w, origin, partition, nj_move_given_rows(w, relation)));
     if (decl->outputs.count || decl->is_kept) {
         const nj_node *pair = nj_general_atom(w, relation);
