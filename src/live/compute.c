@@ -193,6 +193,11 @@ static bool has_transient_input(const nj_stratum *stratum)
     return false;
 }
 
+bool nj_table_is_irreplaceable(const nj_table *table)
+{
+    return table->writer && has_transient_input(table->writer);
+}
+
 /* As for nj_evaluation. The cost of computing is taken to have followed the number of rows since it was measured. */
 static double deadline_of(const nj_live *live, nj_stratum *stratum)
 {

@@ -56,6 +56,9 @@ NJ_MUST_USE nj_status nj_table_snapshot(nj_ctx *cx, const nj_table *table, const
  * often they all rank lower. Other rows rank 0. The row must be there. */
 nj_rank nj_table_rank(const nj_table *table, const nj_key *row);
 
+/* Whether its rows come from those of a transient table, and so cannot be computed again. */
+bool nj_table_is_irreplaceable(const nj_table *table);
+
 /* ---- For this folder ---- */
 
 NJ_MUST_USE nj_table *nj_table_new(nj_ctx *cx, const char *name, const nj_kind *kinds, unsigned arity);

@@ -2,6 +2,8 @@
 
 #include "plan/logic.h"
 
+enum { ENCLOSING_RECORDS = 4 };
+
 static void mark_facts(const nj_decl *decl, nj_census *census)
 {
     for (size_t i = 0; i < decl->facts.blocks.count; i++) {
@@ -12,6 +14,20 @@ static void mark_facts(const nj_decl *decl, nj_census *census)
     }
 }
 
+/* Whether the variable is in an atom of the body, or inside a record that is. */
+static bool is_stored(const nj_node *body, const nj_node *var, unsigned depth)
+{
+    for (uint32_t i = 0; i < body->count; i++) {
+        const nj_node *literal = body->children[i];
+        bool is_record = literal->op == NJ_LOGIC && literal->arg == NJ_LOGIC_RECORD;
+        for (uint32_t term = is_record; (is_record || literal->op == NJ_ATOM) && term < literal->count; term++)
+            if (literal->children[term] == var &&
+                (!is_record || (depth && is_stored(body, literal->children[0], depth - 1))))
+                return true;
+    }
+    return false;
+}
+
 static void mark_program(nj_ctx *cx, nj_holder *holder, nj_census *census)
 {
     nj_program *program = (nj_program *)((char *)holder - offsetof(nj_program, holder));
@@ -19,6 +35,11 @@ static void mark_program(nj_ctx *cx, nj_holder *holder, nj_census *census)
     for (uint32_t i = 0; i < program->algebra.slot_count; i++) {
         const nj_node *node = program->algebra.slots[i];
         if (node && node->op == NJ_CONST) nj_mark_key(census, node->kind, node->arg);
+        if (node && node->op == NJ_NUMBERING && node->arg >= 0) {
+            const nj_node *input = node->children[1];
+            census->keeps_numbered |=
+                !is_stored(input->children[1], input->children[0]->children[0], ENCLOSING_RECORDS);
+        }
         if (node && node->op == NJ_CALL && node->arg == NJ_FN_REINTERPRET)
             census->distrusts_kinds |= !nj_kind_is_numeric(node->children[0]->kind);
     }
@@ -98,7 +119,6 @@ static const nj_type *declared_type(const nj_program *program, const nj_node *sc
 
 const nj_type *nj_program_type_of(const nj_program *program, const nj_node *scope, const nj_node *term)
 {
-    enum { ENCLOSING_RECORDS = 4 };
     if (term->kind != NJ_RECORD) return nj_primitive_type(term->kind);
     const nj_type *type = declared_type(program, scope, scope, term, ENCLOSING_RECORDS);
     return type ? type : nj_primitive_type(NJ_NUMBER);

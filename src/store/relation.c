@@ -4,7 +4,8 @@
 
 enum { UNREAD_ROWS_FORGIVEN = 1024 };
 
-static nj_status add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth, nj_index **out)
+nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth,
+                                nj_index **out)
 {
     NJ_TRY(NJ_RESERVE(cx, relation->indexes, relation->indexes.count + 1));
     nj_index *index = nj_alloc_zeroed(cx, 1, sizeof *index + depth * sizeof *columns);
@@ -36,7 +37,7 @@ nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *c
     unsigned order[NJ_MAX_ARITY];
     complete_order(relation, columns, count, order);
     nj_index *primary = NULL;
-    NJ_TRY(add_index(cx, relation, order, relation->arity, &primary));
+    NJ_TRY(nj_relation_add_index(cx, relation, order, relation->arity, &primary));
     primary->has_old = primary->has_delta = true;
     relation->fresh.depth = relation->arity;
     return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
@@ -82,7 +83,7 @@ nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *c
     if (!index) {
         unsigned order[NJ_MAX_ARITY];
         complete_order(relation, columns, count, order);
-        NJ_TRY(add_index(cx, relation, order, depth, &index));
+        NJ_TRY(nj_relation_add_index(cx, relation, order, depth, &index));
     }
     *out = index;
     if (age != NJ_OLD_ROWS) NJ_TRY(require_delta(cx, relation, index));

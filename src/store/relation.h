@@ -65,6 +65,10 @@ static inline bool nj_index_is_ready(const nj_index *index, nj_age age)
  * growing. */
 NJ_MUST_USE nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count);
 
+/* Adds an empty index, for the caller to fill. */
+NJ_MUST_USE nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth,
+                                            nj_index **out);
+
 /* An index that begins with these columns, and holds rows of that age. It lasts until the relation next changes. */
 NJ_MUST_USE nj_status nj_relation_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned count,
                                         nj_age age, nj_index **out);

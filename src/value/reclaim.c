@@ -138,10 +138,21 @@ static nj_status trace(nj_ctx *cx, nj_census *census, uint64_t record, id_stack 
     return NJ_OK;
 }
 
+static void mark_numbered(nj_census *census)
+{
+    for (nj_ord_table table = 0; table < NJ_ORD_TABLES; table++) {
+        const nj_ordinals *ordinals = &census->values->ordinals[table];
+        for (size_t id = 0; id < ordinals->count; id++)
+            if (ordinals->items[id])
+                nj_id_set_add(table == NJ_ORD_SYMBOLS ? &census->symbols : &census->records, (nj_key)id);
+    }
+}
+
 nj_status nj_census_finish(nj_ctx *cx, nj_census *census)
 {
     id_stack stack = {0};
     nj_status rc = NJ_OK;
+    if (census->keeps_numbered) mark_numbered(census);
     drop_absent(&census->values->records, &census->records);
     for (uint64_t first = 0; first < census->records.limit; first += 64) {
         for (uint64_t word = census->records.bits[first / 64]; word && rc == NJ_OK; word &= word - 1) {

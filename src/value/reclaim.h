@@ -34,6 +34,7 @@ typedef struct nj_census {
     nj_values *values;
     nj_id_set symbols, records;
     bool distrusts_kinds; /* set by a holder that casts ids to other kinds: then any key may be either */
+    bool keeps_numbered;  /* set where an ordinal may be stored though its value is not */
 } nj_census;
 
 /* Something outside the tables that holds ids, such as a program. It may not move while it has joined. */
