@@ -76,7 +76,8 @@ static void mark_table(nj_census *census, const nj_table *table, bool with_chang
 
 void nj_mark_tables(nj_census *census, const nj_tables *tables, bool with_changes)
 {
-    for (size_t i = 0; i < tables->count; i++) mark_table(census, tables->items[i], with_changes);
+    for (size_t i = 0; i < tables->count; i++)
+        if (with_changes || tables->items[i]->owner) mark_table(census, tables->items[i], with_changes);
 }
 
 static size_t bytes_to_mark(const nj_table *table)

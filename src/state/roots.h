@@ -5,7 +5,7 @@
 #include "live/table.h"
 #include "value/reclaim.h"
 
-/* Marks the rows of the tables and, if `with_changes`, those that they have lost in this transaction. */
+/* Marks the rows that a commit would keep and, if `with_changes`, those that a rollback would bring back. */
 void nj_mark_tables(nj_census *census, const nj_tables *tables, bool with_changes);
 
 /* Ready when zeroed. */

@@ -9,15 +9,6 @@ static const nj_id_set *ids_of(const nj_census *census, nj_kind kind)
     return kind == NJ_SYMBOL ? &census->symbols : &census->records;
 }
 
-void nj_mark_numbered(nj_census *census)
-{
-    for (nj_ord_table table = 0; nj_ord_is_tracked(census->values) && table < NJ_ORD_TABLES; table++) {
-        const nj_id_set *ids = ids_of(census, nj_ord_kind(table));
-        for (nj_key id = 0; (uint64_t)id < ids->limit; id++)
-            if (nj_ord_entry(census->values, table, id)) nj_id_set_add(ids, id);
-    }
-}
-
 void nj_put_value_counts(nj_encoder *out, const nj_census *census)
 {
     nj_put_number(out, nj_ord_is_tracked(census->values));

@@ -5,9 +5,6 @@
 #include "state/disk.h"
 #include "value/reclaim.h"
 
-/* Marks every value that has an ordinal, which it must keep if it is used again before it is reclaimed. */
-void nj_mark_numbered(nj_census *census);
-
 /* The part of the contents that says how many values follow, and the frames of those that a finished census has. */
 void nj_put_value_counts(nj_encoder *out, const nj_census *census);
 NJ_MUST_USE nj_status nj_write_values(nj_image_writer *writer, const nj_census *census);
