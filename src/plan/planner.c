@@ -113,7 +113,8 @@ static catalog make_catalog(bool with_cost_rules)
 {
     catalog c = {0};
     for (const phase *p = phases; p < phases + NJ_COUNT(phases); p++)
-        if (!p->is_live) add_to_catalog(&c, p->steps, p->count);
+        add_to_catalog(&c, p->steps, p->count);
+ add_to_catalog(&c, upkeep, NJ_COUNT(upkeep));
     for (const nj_rewrite *const *rule = nj_cost_rewrites; with_cost_rules && *rule; rule++)
         add_to_catalog(&c, &(nj_instruction){NJ_DO_GROUP, 1, rule, NULL}, 1);
     return c;

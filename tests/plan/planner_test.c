@@ -1,15 +1,16 @@
 /* Plans the programs in cases/ and compares the plans with those written there. A case is
  *
  *     === title
- *     fires=RULES never=RULES disable=RULES      (each optional, with commas between the names)
+ *     fires=RULES never=RULES disable=RULES live=1   (each optional, with commas between the names)
  *     the program
  *     ----
  *     its plan, or "error: " and the message
  *
- * With NJ_UPDATE=1 the files are rewritten with the plans that were made. */
+ * live=2 also shows the upkeep of the last stratum. With NJ_UPDATE=1 the files are rewritten with the plans that were made. */
 #include "datalog/datalog.h"
 #include "plan/planner.h"
 #include "plan/print.h"
+#include "plan/upkeep.h"
 #include "plan/verify.h"
 
 #include <glob.h>
@@ -25,7 +26,7 @@
 enum { MAX_RULES = 64, MAX_FLAG = 512 };
 
 typedef struct plan_case {
-    char title[MAX_FLAG], fires[MAX_FLAG], never[MAX_FLAG], disable[MAX_FLAG];
+    char title[MAX_FLAG], fires[MAX_FLAG], never[MAX_FLAG], disable[MAX_FLAG], live[MAX_FLAG];
     const char *program, *expected, *end;
     size_t program_bytes;
 } plan_case;
@@ -59,20 +60,28 @@ static void note_firing(void *fired, const nj_rewrite *rule, const nj_node *befo
         ((bool *)fired)[i] |= nj_logical_rewrite(i) == rule;
 }
 
-/* A line for each stratum's heading and for each rule. */
-static void show_plan(const nj_program *program, nj_text *out)
+static void show_rules(const nj_program *program, const char *label, const nj_node *rules, uint32_t first, nj_text *out)
 {
+    for (uint32_t i = first; i < rules->count; i++) {
+        CHECK(nj_text_format(&test_cx, out, "  %s", label));
+        CHECK(nj_print_line(&test_cx, program, rules->children[i], out));
+        CHECK(nj_text_format(&test_cx, out, "\n"));
+    }
+}
+
+/* A line for each stratum's heading and for each rule, and for each rule of the last one's upkeep if that is given. */
+static void show_plan(const nj_program *program, const nj_node *upkeep, nj_text *out)
+{
+    static const char *const duties[] = {"suspect ", "spread ", "support ", "restore ", "extend "};
     for (size_t s = 0; s < program->strata.count; s++) {
         const nj_node *stratum = program->strata.items[s];
         size_t start = out->count;
         CHECK(nj_print_tree(&test_cx, program, stratum, 0, out));
         out->count = start + strcspn(out->items + start, "\n") + 1;
         out->items[out->count] = '\0';
-        for (uint32_t i = 1; i < stratum->count; i++) {
-            CHECK(nj_text_format(&test_cx, out, "  "));
-            CHECK(nj_print_line(&test_cx, program, stratum->children[i], out));
-            CHECK(nj_text_format(&test_cx, out, "\n"));
-        }
+        show_rules(program, "", stratum, 1, out);
+        for (size_t duty = 0; s + 1 == program->strata.count && upkeep && duty < NJ_DUTY_COUNT; duty++)
+            show_rules(program, duties[duty], upkeep->children[duty], 0, out);
     }
 }
 
@@ -92,11 +101,14 @@ static nj_status plan(const plan_case *c, size_t fail_at, outcome *out)
     nj_rewriter rewriter = {.program = &program, .disabled = c->disable, .verify = nj_verify};
     if (!fail_at) rewriter.listener = (nj_listener){note_firing, out->fired};
     f.is_armed = true;
+    program.is_live = *c->live;
+    const nj_node *upkeep = NULL;
     nj_status rc = nj_plan_program(&rewriter);
+    if (rc == NJ_OK && *c->live == '2') rc = nj_plan_upkeep(&rewriter, program.strata.count - 1, &upkeep);
     out->allocations = f.count;
     CHECK(nj_text_append(&test_cx, &out->text, "", 0));
     if (rc == NJ_OK)
-        show_plan(&program, &out->text);
+        show_plan(&program, upkeep, &out->text);
     else
         CHECK(nj_text_format(&test_cx, &out->text, "error: %s\n", cx.error.message));
     nj_program_clear(&program);
@@ -124,6 +136,7 @@ static plan_case read_case(const char *text)
     read_flag(next_line(text), "fires=", c.fires);
     read_flag(next_line(text), "never=", c.never);
     read_flag(next_line(text), "disable=", c.disable);
+read_flag(next_line(text), "live=", c.live);
     snprintf(c.title, sizeof c.title, "%.*s", (int)strcspn(text, "\n"), text);
     c.program = next_line(next_line(text));
     const char *divider = strstr(c.program, "\n----\n");

@@ -1,3 +1,3 @@
-foreach(subject set run relation transpose)
+foreach(subject set run relation lasting transpose)
   nj_add_unit_test(store_${subject} ${subject}_test.c model.c)
 endforeach()
