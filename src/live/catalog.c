@@ -1,6 +1,7 @@
 /* The database's tables, by name. */
 #include "live/strata.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 static size_t bucket_of(const char *name)

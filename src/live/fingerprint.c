@@ -4,6 +4,7 @@
 #include "plan/extensions.h"
 #include "plan/rules/formula.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 typedef struct hasher {
