@@ -1,3 +1,5 @@
-target_sources(nj_objects PRIVATE database.c files.c load.c run.c)
+target_sources(nj_objects PRIVATE
+  catalog.c cursor.c database.c datum.c files.c load.c outputs.c query.c rows.c rulebook.c rules.c run.c shape.c
+  sources.c subscriptions.c transaction.c turn.c)
 set_property(SOURCE database.c TARGET_DIRECTORY nj_objects PROPERTY COMPILE_DEFINITIONS NJ_VERSION="${PROJECT_VERSION}")
 target_sources(nj_objects PRIVATE extensions.c)

@@ -12,7 +12,13 @@ NJ_MUST_USE nj_status nj_cursor_from_snapshot(nj_db *db, const nj_shape *shape, 
 NJ_MUST_USE nj_status nj_cursor_from_keys(nj_db *db, const nj_shape *shape, nj_key *keys, size_t row_count,
                                           nj_cursor **out);
 
-/* Shows every key that an open cursor or a prepared query may still hand out, so that its id is not reclaimed. */
+/* nj_sort_cursor, inside a frame. It compares the stored fields. */
+NJ_MUST_USE nj_status nj_cursor_sort(nj_cursor *cursor);
+
+/* Takes the rows that both have out of both. Their shape counts repeats, and they have not been read. */
+NJ_MUST_USE nj_status nj_cursors_cancel(nj_cursor *added, nj_cursor *removed);
+
+/* Shows every key that an open cursor may still hand out, so that its id is not reclaimed. */
 typedef void nj_key_visitor(void *user, const nj_type *type, const nj_key *keys, size_t count);
 NJ_MUST_USE nj_status nj_db_visit_held_keys(nj_db *db, nj_key_visitor *visit, void *user);
 

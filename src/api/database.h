@@ -4,7 +4,9 @@
 
 #include "api/cursor.h"
 #include "api/sources.h"
+#include "api/subscriptions.h"
 #include "api/turn.h"
+#include "datalog/datalog.h"
 #include "live/live.h"
 
 /* A program and what lives exactly as long. Empty when zeroed. */
@@ -41,23 +43,29 @@ typedef enum nj_transaction_state {
 } nj_transaction_state;
 
 struct nj_db {
-    nj_host host;
+    nj_host host; /* first, so that its address is the database's */
     nj_ctx cx;
     nj_options options; /* with `word_bits` filled in and strings copied to `arena` */
     nj_arena arena;
-    bool opened;
+    bool opened, is_closed;
+    atomic_size_t holder_count; /* its user, and each cursor and query */
+    uint64_t next_report;       /* of progress, in milliseconds; 0 at the start of a call */
     nj_loaded loaded;
     nj_position position;
     nj_turn turn;
 
     /* The live database, made by the first call that needs it. */
+    void (*close_live)(nj_db *db); /* so that a program with only batch runs links none of it */
     nj_values *values;
     nj_live *live;
     nj_sources sources;
     NJ_VEC(nj_observer) observers;
     nj_transaction_state transaction;
-    bool has_staged;    /* in the call that is under way */
-    nj_cursor *cursors; /* those that are open, whose ids may not be reclaimed; guarded by `turn.mutex` */
+    nj_subscriptions subscriptions;
+    bool is_rolling_back; /* the tables have yet to */
+    bool is_implicit;     /* the call that is under way is a transaction of its own */
+    bool has_staged;      /* in the call that is under way */
+    nj_cursor *cursors;   /* those that are open, whose ids may not be reclaimed; guarded by `turn.mutex` */
 };
 
 /* ---- The frame of a public call ----
@@ -85,6 +93,9 @@ static inline void nj_db_will_stage(nj_db *db)
 /* Use this in place of nj_live_apply: it also defines rules that are waiting, and a failure aborts the transaction. */
 NJ_MUST_USE nj_status nj_db_apply(nj_db *db);
 
+/* Inside a write frame: leaves its transaction open when it ends. */
+NJ_MUST_USE nj_status nj_db_begin_transaction(nj_db *db);
+
 NJ_MUST_USE nj_status nj_db_observe(nj_db *db, const nj_observer *observer);
 
 /* The visible table of that name, or an error that suggests another. */
@@ -102,18 +113,46 @@ struct nj_query {
     void (*free)(nj_query *query);
 };
 
-/* ---- Batch runs ---- */
+/* ---- For batch runs too ---- */
 
-/* Start and end every call that may take long. `nj_db_leave` returns `rc`. */
+/* Start and end a call that needs no live database. The first is the next two in one; if it or the second fails there
+ * is nothing to leave. `nj_db_leave` returns the call's status. */
 NJ_MUST_USE nj_status nj_db_enter(nj_db *db);
+NJ_MUST_USE nj_status nj_db_take_turn(nj_db *db);
+NJ_MUST_USE nj_status nj_db_check_ready(nj_db *db);
 nj_status nj_db_leave(nj_db *db, nj_status rc);
+
+/* Gives the failure just recorded the place of the rule that was running, before that rule's program is freed. */
+void nj_db_locate_failure(nj_db *db);
+
+/* Any thread may call these. What is left after nj_close goes with the last holder. */
+void nj_db_hold(nj_db *db);
+void nj_db_release(nj_db *db);
+
+/* Both as the options say. The second has no program, files, libraries or profile. */
+nj_rewriter nj_db_rewriter(const nj_db *db, nj_program *program);
+nj_evaluation nj_db_evaluation(nj_db *db);
+
+void nj_apply_load_options(nj_datalog_source *source, const nj_load_options *options);
+
+/* A source's warnings are held back until it is known whether a pragma turns them off. */
+typedef struct nj_held_warnings {
+    nj_ctx cx;
+    NJ_VEC(nj_diagnostic) list;
+    nj_status status;
+} nj_held_warnings;
+
+/* The second takes the status of the load, and returns that of the whole. `program` may be NULL. */
+void nj_warnings_hold(nj_db *db, nj_held_warnings *held, nj_datalog_source *source);
+NJ_MUST_USE nj_status nj_warnings_release(nj_db *db, nj_held_warnings *held, nj_program *program, nj_status rc);
 
 /* Sizes the pool as the options say or, if they leave it open, to the cores but no more than `wanted` (0 for any). */
 NJ_MUST_USE nj_status nj_db_use_threads(nj_db *db, unsigned long wanted);
 
 void nj_db_unload(nj_db *db);
 
-/* The value of the loaded program's last `.pragma` of that name, or `otherwise`. */
+/* The value of a program's last `.pragma` of that name, or `otherwise`. The second is for the loaded program. */
+const char *nj_pragma(const nj_program *program, const char *name, const char *otherwise);
 const char *nj_db_pragma(const nj_db *db, const char *name, const char *otherwise);
 
 #endif

@@ -11,10 +11,9 @@ typedef nj_status adder(nj_db *db, nj_extensions *extensions, const void *given,
 
 static nj_status add(nj_db *db, adder *add_given, const void *given, void *out)
 {
-    nj_status rc = nj_db_enter(db);
-    nj_extensions *extensions = rc == NJ_OK ? nj_extensions_open(&db->cx) : NULL;
-    if (rc == NJ_OK) rc = extensions ? add_given(db, extensions, given, out) : NJ_NOMEM;
-    return nj_db_leave(db, rc);
+    NJ_TRY(nj_db_enter(db));
+    nj_extensions *extensions = nj_extensions_open(&db->cx);
+    return nj_db_leave(db, extensions ? add_given(db, extensions, given, out) : NJ_NOMEM);
 }
 
 static nj_status check_name(nj_ctx *cx, const char *what, const char *name)

@@ -2,6 +2,7 @@
 
 #include "io/target.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -51,6 +52,29 @@ nj_status nj_check_directives(nj_ctx *cx, const nj_program *program)
     nj_status rc = visit_in_order(&s, program, check_inputs, check_outputs);
     nj_arena_clear(&s.arena);
     return rc;
+}
+
+nj_status nj_check_decl_directives(nj_ctx *cx, const nj_io *io, nj_decl *decl)
+{
+    survey s = {.arena = {.cx = cx}, .io = io};
+    nj_status rc = check_outputs(&s, decl);
+    for (size_t i = 0; rc == NJ_OK && i < decl->inputs.count; i++) {
+        nj_file file;
+        rc = nj_file_describe(&s.arena, io, &decl->inputs.items[i], false, &file);
+        if (rc == NJ_OK) nj_file_warn_of_unknown_parameters(cx, &file);
+    }
+    nj_arena_clear(&s.arena);
+    return rc;
+}
+
+nj_status nj_check_output_directory(nj_ctx *cx, const char *path)
+{
+    struct stat status;
+    if (!strcmp(path, "-")) return NJ_OK;
+    int failure = stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    if (!failure) return NJ_OK;
+    nj_fail(cx, NJ_IO, "output-directory", "cannot write to the output directory \"%s\": %s", path, strerror(failure));
+    return failure == ENOENT ? nj_hint(cx, "Create it first.") : NJ_IO;
 }
 
 static const struct stat *status_of(const output_file *output)

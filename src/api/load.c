@@ -2,48 +2,64 @@
 #include "api/database.h"
 
 #include "api/files.h"
-#include "datalog/datalog.h"
 #include "plan/planner.h"
 
 #include <stdlib.h>
 
-const char *nj_db_pragma(const nj_db *db, const char *name, const char *otherwise)
+const char *nj_pragma(const nj_program *program, const char *name, const char *otherwise)
 {
-    const nj_program *program = &db->loaded.program;
     for (size_t i = program->pragmas.count; i-- > 0;)
         if (!strcmp(program->pragmas.items[i].name, name)) return program->pragmas.items[i].value;
     return otherwise;
 }
 
-/* Warnings are held back until it is known whether a pragma turns them off. */
-typedef struct held_warnings {
-    nj_ctx cx;
-    NJ_VEC(nj_diagnostic) list;
-    nj_status status;
-} held_warnings;
+const char *nj_db_pragma(const nj_db *db, const char *name, const char *otherwise)
+{
+    return nj_pragma(&db->loaded.program, name, otherwise);
+}
 
 static void hold_warning(void *user, const nj_diagnostic *warning)
 {
-    held_warnings *held = user;
+    nj_held_warnings *held = user;
     if (held->status == NJ_OK) held->status = NJ_PUSH(&held->cx, held->list, *warning);
+}
+
+void nj_warnings_hold(nj_db *db, nj_held_warnings *held, nj_datalog_source *source)
+{
+    *held = (nj_held_warnings){.cx = {.host = &db->host}};
+    source->warn = db->options.warn && !source->replay ? hold_warning : NULL;
+    source->warn_user = held;
+}
+
+nj_status nj_warnings_release(nj_db *db, nj_held_warnings *held, nj_program *program, nj_status rc)
+{
+    if (db->options.warn && program && !nj_pragma(program, "no-warn", NULL)) {
+        for (size_t i = 0; i < held->list.count; i++) db->options.warn(db->options.warn_user, &held->list.items[i]);
+        program->patterns.warn = db->options.warn;
+        program->patterns.warn_user = db->options.warn_user;
+    }
+    NJ_VEC_CLEAR(&db->cx, held->list);
+    if (rc != NJ_OK || held->status == NJ_OK) return rc;
+    db->cx.error = held->cx.error;
+    return held->status;
 }
 
 static nj_status read_program(nj_db *db, nj_datalog_source source)
 {
-    held_warnings held = {.cx = {.host = &db->host}};
-    source.warn = db->options.warn && !source.replay ? hold_warning : NULL;
-    source.warn_user = &held;
-    nj_program *program = &db->loaded.program;
-    nj_status rc = nj_datalog_load(&db->cx, program, &source);
-    if (db->options.warn && !nj_db_pragma(db, "no-warn", NULL)) {
-        for (size_t i = 0; i < held.list.count; i++) db->options.warn(db->options.warn_user, &held.list.items[i]);
-        program->patterns.warn = db->options.warn;
-        program->patterns.warn_user = db->options.warn_user;
-    }
-    NJ_VEC_CLEAR(&db->cx, held.list);
-    if (rc != NJ_OK || held.status == NJ_OK) return rc;
-    db->cx.error = held.cx.error;
-    return held.status;
+    nj_held_warnings held;
+    nj_warnings_hold(db, &held, &source);
+    return nj_warnings_release(db, &held, &db->loaded.program, nj_datalog_load(&db->cx, &db->loaded.program, &source));
+}
+
+void nj_apply_load_options(nj_datalog_source *source, const nj_load_options *options)
+{
+    source->include_directories = options->include_directories.items;
+    source->include_directory_count = options->include_directories.count;
+    source->macros = options->macros.items;
+    source->macro_count = options->macros.count;
+    source->preprocessor = options->preprocessor;
+    source->no_preprocessor = options->no_preprocessor;
+    source->legacy = options->legacy;
 }
 
 /* Fills `list` from `given` or, if that is empty, from every pragma of that name. */
@@ -88,18 +104,12 @@ static void mark_magic(nj_db *db, const nj_load_options *options)
 static nj_status load(nj_db *db, nj_datalog_source source, const nj_load_options *options)
 {
     nj_loaded *loaded = &db->loaded;
-    NJ_TRY(nj_db_enter(db));
+    NJ_TRY(nj_db_check_ready(db));
     NJ_TRY(nj_db_use_threads(db, 0));
     NJ_TRY(nj_values_new(&db->cx, db->options.word_bits, &loaded->values));
     nj_program_init(&db->cx, &loaded->program, loaded->values);
 
-    source.include_directories = options->include_directories.items;
-    source.include_directory_count = options->include_directories.count;
-    source.macros = options->macros.items;
-    source.macro_count = options->macros.count;
-    source.preprocessor = options->preprocessor;
-    source.no_preprocessor = options->no_preprocessor;
-    source.legacy = options->legacy;
+    nj_apply_load_options(&source, options);
     if (options->keep_snapshot) {
         NJ_TRY(nj_text_append(&db->cx, &loaded->snapshot, source.path, strlen(source.path) + 1));
         source.journal = &loaded->snapshot;
@@ -110,19 +120,23 @@ static nj_status load(nj_db *db, nj_datalog_source source, const nj_load_options
     NJ_TRY(list_option(db, options->library_directories, "library-dir", &loaded->libraries.directories));
     NJ_TRY(list_option(db, options->libraries, "libraries", &loaded->libraries.names));
     mark_magic(db, options);
-    loaded->rewriter = (nj_rewriter){
-        .program = &loaded->program, .disabled = db->options.disabled_rewrites, .trace = db->options.trace};
+    loaded->rewriter = nj_db_rewriter(db, &loaded->program);
     NJ_TRY(nj_plan_program(&loaded->rewriter));
     return nj_check_directives(&db->cx, &loaded->program);
 }
 
 static nj_status replace_program(nj_db *db, nj_datalog_source source, const nj_load_options *options)
 {
+    NJ_TRY(nj_db_take_turn(db));
+    /* A snapshot may be this database's own, which must then outlive the program that it came from. */
+    nj_text own = db->loaded.snapshot;
+    db->loaded.snapshot = (nj_text){0};
     nj_db_unload(db);
-    nj_status rc = nj_db_leave(db, load(db, source, options ? options : &(nj_load_options){0}));
+    nj_status rc = load(db, source, options ? options : &(nj_load_options){0});
     if (rc != NJ_OK) nj_db_unload(db);
     db->loaded.runnable = rc == NJ_OK;
-    return rc;
+    NJ_VEC_CLEAR(&db->cx, own);
+    return nj_db_leave(db, rc);
 }
 
 nj_status nj_load_file(nj_db *db, const char *path, const nj_load_options *options)
@@ -148,10 +162,5 @@ nj_status nj_load_snapshot(nj_db *db, const void *snapshot, size_t bytes, const 
     nj_datalog_source source = {.path = "", .replay = ""}; /* which is refused as cut short */
     if (name_end)
         source = (nj_datalog_source){.path = name, .replay = name_end + 1, .replay_bytes = bytes - strlen(name) - 1};
-    /* The snapshot may be this database's own, which must then outlive the program that it came from. */
-    nj_text own = db->loaded.snapshot;
-    db->loaded.snapshot = (nj_text){0};
-    nj_status rc = replace_program(db, source, options);
-    NJ_VEC_CLEAR(&db->cx, own);
-    return rc;
+    return replace_program(db, source, options);
 }

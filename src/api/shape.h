@@ -53,11 +53,22 @@ NJ_MUST_USE nj_shape *nj_shape_new(nj_arena *arena, const char *relation, const 
 void nj_shared_hold(nj_shared *shared);
 void nj_shared_release(nj_ctx *cx, nj_shared *shared);
 
+/* Whether a key of the one type is the same value in the other. */
+NJ_MUST_USE nj_status nj_types_agree(nj_ctx *cx, const nj_type *a, const nj_type *b, bool *agree);
+
+NJ_MUST_USE nj_status nj_check_width(nj_ctx *cx, const nj_shape *shape, unsigned column_count);
+
+nj_data_type nj_data_type_of(const nj_type *type);
 nj_datum nj_datum_of_key(const nj_values *values, const nj_type *type, nj_key key);
 
 /* Interns what it must. An error names `column` of `relation`, which is NULL for a parameter. */
 NJ_MUST_USE nj_status nj_key_of_datum(nj_ctx *cx, nj_values *values, const char *relation, const nj_field *column,
                                       const nj_datum *datum, nj_key *out);
+
+static inline bool nj_vector_holds_datums(nj_data_type type)
+{
+    return type == NJ_TYPE_ANY || type == NJ_TYPE_RECORD || type == NJ_TYPE_DECIMAL || type == NJ_TYPE_INTERVAL;
+}
 
 nj_datum nj_vector_get(const nj_vector *vector, size_t row);
 

@@ -3,18 +3,61 @@
 #ifndef NJ_API_SOURCES_H
 #define NJ_API_SOURCES_H
 
-#include "base/text.h"
+#include "base/arena.h"
+#include "value/function.h"
 
 typedef struct nj_rule_source {
     nj_rules_id id;
     nj_language language; /* NJ_SQL is only carried: kept, listed, rolled back and saved */
     const char *name, *text;
+    nj_slice journal; /* the front end's, which stands in for every file and the preprocessor; for SQL the text */
+    uint32_t lines_before;
+    bool is_legacy;
+    nj_strings library_directories, libraries;
+    nj_arena arena;
+    unsigned holder_count; /* the lists that it is in */
 } nj_rule_source;
 
+typedef NJ_VEC(nj_rule_source *) nj_source_list;
+
 typedef struct nj_sources {
-    NJ_VEC(nj_rule_source *) list; /* in order of adding, as this transaction sees it */
-    bool have_changed;             /* in this transaction, so that a log must hold nj_sources_save */
+    nj_source_list list; /* in order of adding, as this transaction sees it */
+    struct nj_rulebook *module;
+    bool have_changed; /* in this transaction, so that a log must hold nj_sources_save */
+    bool is_stale;     /* the module is to be built again */
+    nj_rules_id last_id;
+
+    /* What a rollback returns to, once this transaction may have changed them. */
+    nj_source_list committed_list;
+    struct nj_rulebook *committed_module;
+
+    /* The inferred types that came with restored sources, until the module is built from them. */
+    bool is_restored;
+    const struct nj_known_relation *restored;
+    size_t restored_count;
+    nj_arena restored_arena;
+
+    NJ_VEC(nj_libraries *) libraries; /* closed last of all, after the pool */
 } nj_sources;
+
+/* The first makes an empty module. */
+NJ_MUST_USE nj_status nj_sources_open(nj_db *db);
+void nj_sources_close(nj_db *db);
+
+void nj_sources_commit(nj_db *db);
+void nj_sources_roll_back(nj_db *db);
+
+NJ_MUST_USE nj_status nj_sources_find(nj_db *db, nj_rules_id id, bool is_foreign, const nj_rule_source **out);
+
+/* Makes a source that is in no list yet, and is to be appended or discarded. Discarding NULL does nothing. */
+NJ_MUST_USE nj_status nj_source_copy(nj_db *db, const nj_rule_source *model, nj_rule_source **out);
+void nj_source_discard(nj_db *db, nj_rule_source *source);
+
+/* After the first, the others cannot fail; it makes room to append once. */
+NJ_MUST_USE nj_status nj_sources_will_change(nj_db *db);
+nj_rules_id nj_sources_append(nj_db *db, nj_rule_source *source);
+void nj_sources_remove(nj_db *db, const nj_rule_source *source);
+void nj_sources_set_module(nj_db *db, struct nj_rulebook *module);
 
 /* For another language, inside a write frame. The first copies `text`. */
 NJ_MUST_USE nj_status nj_sources_add_foreign(nj_db *db, nj_language language, const char *text, nj_rules_id *id);
@@ -31,7 +74,7 @@ NJ_MUST_USE nj_status nj_sources_restore(nj_db *db, const char *bytes, size_t le
 /* Defines the module if the sources have changed since it was last defined; nj_db_apply and nj_db_find call it. */
 NJ_MUST_USE nj_status nj_sources_define(nj_db *db);
 
-/* Has the module built again, because something that it uses has changed: a user's function, or an imported table. */
+/* Inside a write frame: has the module built again, because a table that it imports has changed. */
 void nj_sources_invalidate(nj_db *db);
 
 #endif

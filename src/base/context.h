@@ -35,6 +35,7 @@ typedef struct nj_ctx {
     nj_host *host;
     unsigned worker; /* 0 on the calling thread; always below nj_worker_count */
     bool in_job;
+    void (*poll)(struct nj_ctx *cx); /* NULL, or called by each nj_check_interrupt; it may ask for one */
     nj_diagnostic error;
 } nj_ctx;
 
@@ -63,6 +64,7 @@ static inline size_t nj_piece_size(const nj_ctx *cx, size_t usual, size_t tiny)
 
 static inline nj_status nj_check_interrupt(nj_ctx *cx)
 {
+    if (cx->poll) cx->poll(cx);
     if (!atomic_load_explicit(&cx->host->interrupted, memory_order_relaxed)) return NJ_OK;
     return nj_fail(cx, NJ_INTERRUPTED, "interrupted", "interrupted");
 }

@@ -31,6 +31,13 @@ typedef struct nj_pool {
     helper helpers[];
 } nj_pool;
 
+static _Thread_local const nj_host *served_host;
+
+bool nj_is_pool_thread(const nj_host *host)
+{
+    return served_host == host;
+}
+
 static void relax(unsigned spin)
 {
     if (spin % SPINS_PER_YIELD == SPINS_PER_YIELD - 1) sched_yield();
@@ -77,6 +84,7 @@ static void *help(void *argument)
 {
     nj_ctx *cx = argument;
     nj_pool *pool = cx->host->pool;
+    served_host = cx->host;
     for (unsigned seen = 0;;) {
         seen = await_generation(pool, seen);
         if (atomic_load(&pool->closing)) return NULL;

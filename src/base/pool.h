@@ -15,6 +15,9 @@ void nj_pool_close(nj_ctx *cx);
 
 unsigned nj_worker_count(const nj_ctx *cx);
 
+/* Whether the calling thread is one that the host's pool started. */
+bool nj_is_pool_thread(const nj_host *host);
+
 /* Runs `task` for each index below `count`, claimed in increasing order, with the context of the worker that runs it.
  * The first failure or an interrupt stops the rest and is returned in `cx`. Inside a task it is a plain loop. */
 NJ_MUST_USE nj_status nj_parallel_for(nj_ctx *cx, size_t count, nj_task *task, void *job);

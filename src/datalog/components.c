@@ -65,14 +65,21 @@ nj_status nj_define(nj_loader *loader, const nj_scope *scope, nj_namespace space
     return !text || (*text = nj_arena_text(&loader->program->arena, name->text, name->length)) ? NJ_OK : NJ_NOMEM;
 }
 
-void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention)
+void *nj_meaning_of(const nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention)
 {
     const nj_name *name = name_in(scope, space, mention);
     for (; scope->prefix; scope = scope->outer) {
-        const nj_name *qualified = nj_name_find(&loader->names, scope->prefix, name);
+        const nj_name *qualified = nj_name_find(&loader->names, scope->prefix, name->text, name->length);
         if (qualified && qualified->meanings[space]) return qualified->meanings[space];
     }
-    if (name->meanings[space]) return name->meanings[space];
+    return name->meanings[space];
+}
+
+void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention)
+{
+    void *meaning = nj_meaning_of(loader, scope, space, mention);
+    if (meaning) return meaning;
+    const nj_name *name = name_in(scope, space, mention);
     nj_suggestion suggestion = {.word = name->text};
     nj_suggestion_offer_names(&suggestion, &loader->names, space);
     nj_fail_at(loader->cx, mention->span, unknown_codes[space], "%s \"%s\" is not declared", nouns[space], name->text);
@@ -224,8 +231,10 @@ static nj_status check(expander *e, nj_component_info *component)
 static nj_status place(nj_loader *loader, const nj_scope *scope)
 {
     const nj_syntax *statements = scope->component->statements;
-    for (uint32_t i = 0; i < statements->count; i++)
-        NJ_TRY(NJ_PUSH(loader->cx, loader->statements, (nj_statement){statements->children[i], scope}));
+    for (uint32_t i = 0; i < statements->count; i++) {
+        bool is_old = scope->prefix ? loader->is_old : i < loader->old_count;
+        NJ_TRY(NJ_PUSH(loader->cx, loader->statements, (nj_statement){statements->children[i], scope, is_old}));
+    }
     return NJ_OK;
 }
 
@@ -237,6 +246,7 @@ static nj_status expand_instances(expander *e, nj_component_info *component, con
     for (uint32_t i = 0; i < component->statements->count; i++) {
         const nj_syntax *instance = component->statements->children[i];
         if (instance->form != NJ_SYN_INSTANCE) continue;
+        if (!scope->prefix) e->loader->is_old = i < e->loader->old_count;
         const nj_name *prefix =
             nj_name_intern(&e->loader->names, scope->prefix, instance->name->text, instance->name->length);
         if (!prefix) return NJ_NOMEM;

@@ -11,6 +11,8 @@ typedef struct nj_datalog_source {
     const char *path;
     const char *text; /* NULL to read `path` */
     size_t text_bytes;
+    bool is_datatoad;      /* whatever its name */
+    uint32_t lines_before; /* that messages count before its first */
 
     const char *const *include_directories; /* -I */
     size_t include_directory_count;
@@ -29,6 +31,8 @@ typedef struct nj_datalog_source {
     void (*warn)(void *user, const nj_diagnostic *warning);
     void *warn_user;
 } nj_datalog_source;
+
+bool nj_is_datatoad(const nj_datalog_source *source);
 
 /* Fills in a program fresh from nj_program_init. Stops at the first error, after which it can only be cleared. */
 NJ_MUST_USE nj_status nj_datalog_load(nj_ctx *cx, nj_program *program, const nj_datalog_source *source);

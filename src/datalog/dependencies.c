@@ -65,8 +65,9 @@ static nj_status check_inlining(const graph *g, nj_dependency edge)
     if (!read->decl->is_inline) return NJ_OK;
     if (g->components[edge.head] == g->components[edge.body])
         return fail_cycle(g, edge, "bad-inline", "would be inlined into itself",
-                          "Remove \"inline\" from one of these.");
-    if (!(edge.uses & NJ_USE_NEGATED) || !read->has_local_variables) return NJ_OK;
+                          read->is_view ? "A view cannot be recursive. Store one of these."
+                                        : "Remove \"inline\" from one of these.");
+    if (!(edge.uses & NJ_USE_NEGATED) || !read->has_local_variables || read->is_view) return NJ_OK;
     nj_fail_at(g->loader->cx, *edge.span, "bad-inline",
                "inline relation \"%s\" cannot be negated, as its rules have variables that their heads lack",
                read->decl->name);

@@ -61,14 +61,13 @@ static nj_status read_constant(reading *r, const nj_syntax *term, const nj_datat
     return NJ_OK;
 }
 
-nj_status nj_add_fact(const nj_rule *rule, const nj_syntax *atom, bool *is_added)
+nj_status nj_read_fact(const nj_rule *rule, const nj_relation_info *relation, const nj_syntax *atom, nj_key *row,
+                       bool *is_constant)
 {
-    const nj_relation_info *relation = nj_look_up(rule->loader, rule->scope, NJ_AS_RELATION, atom);
-    if (!relation) return NJ_INVALID;
     nj_arena_reset(rule->arena);
     reading r = {rule->loader, rule->arena, rule->scope, true};
-    nj_key row[NJ_MAX_ARITY];
     row[0] = 0;
     NJ_TRY(read_fields(&r, atom, relation->columns, relation->decl->arity, row));
-    return (*is_added = r.is_constant) ? nj_rows_add(rule->cx, &relation->decl->facts, row) : NJ_OK;
+    *is_constant = r.is_constant;
+    return NJ_OK;
 }

@@ -118,6 +118,7 @@ static nj_status require(inference *in, nj_item *term, unsigned kinds, const cha
 
 static nj_status require_type(inference *in, nj_item *term, const nj_datatype *type, demand by)
 {
+    type = nj_type_now(type);
     nj_class wanted = {.kinds = type->kinds, .type = type->kinds & NJ_MAY_PRIMITIVE ? NULL : type->root};
     return unify(in, term, &wanted, by);
 }
@@ -275,6 +276,7 @@ nj_status nj_rule_infer_kinds(nj_rule *rule)
         if (class->kinds == NJ_MAY_ANY || (class->kinds == NJ_MAY_RECORD && !class->type))
             NJ_TRY(require_type(&in, cast->children[0], cast->type, (demand){"as", NULL}));
     }
+    if (rule->loader->is_inferring) return NJ_OK;
     NJ_TRY(settle_constants(rule, rule->body));
     return settle_constants(rule, rule->head);
 }

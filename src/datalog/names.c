@@ -5,7 +5,7 @@ enum { LONGEST_SUGGESTION = 96 };
 void nj_name_table_clear(nj_name_table *names)
 {
     nj_free(names->arena->cx, names->slots);
-    *names = (nj_name_table){.arena = names->arena};
+    *names = (nj_name_table){.arena = names->arena, .base = names->base};
 }
 
 /* FNV-1a, which can go on from a prefix's hash, so that a qualified name is found without being spelt out. */
@@ -45,12 +45,19 @@ static nj_status grow(nj_name_table *names)
     return NJ_OK;
 }
 
+static nj_name *find(const nj_name_table *names, const nj_name *prefix, const char *text, size_t length, uint32_t hash)
+{
+    nj_name *name = names->base ? *slot_of(names->base, prefix, text, length, hash) : NULL;
+    return name || !names->slots ? name : *slot_of(names, prefix, text, length, hash);
+}
+
 nj_name *nj_name_intern(nj_name_table *names, const nj_name *prefix, const char *text, size_t length)
 {
-    if (2 * names->count >= names->slot_count && grow(names)) return NULL;
     uint32_t hash = hash_of(prefix, text, length);
+    nj_name *known = find(names, prefix, text, length, hash);
+    if (known) return known;
+    if (2 * names->count >= names->slot_count && grow(names)) return NULL;
     nj_name **slot = slot_of(names, prefix, text, length, hash);
-    if (*slot) return *slot;
 
     size_t start = prefix ? prefix->length + 1 : 0;
     nj_name *name = nj_arena_zeroed(names->arena, 1, sizeof *name + start + length + 1);
@@ -66,9 +73,9 @@ nj_name *nj_name_intern(nj_name_table *names, const nj_name *prefix, const char 
     return *slot = name;
 }
 
-nj_name *nj_name_find(const nj_name_table *names, const nj_name *prefix, const nj_name *name)
+nj_name *nj_name_find(const nj_name_table *names, const nj_name *prefix, const char *text, size_t length)
 {
-    return *slot_of(names, prefix, name->text, name->length, hash_of(prefix, name->text, name->length));
+    return find(names, prefix, text, length, hash_of(prefix, text, length));
 }
 
 /* Levenshtein's distance, ignoring case. */
@@ -105,6 +112,7 @@ void nj_suggestion_offer(nj_suggestion *suggestion, const char *candidate)
 
 void nj_suggestion_offer_names(nj_suggestion *suggestion, const nj_name_table *names, nj_namespace space)
 {
+    if (names->base) nj_suggestion_offer_names(suggestion, names->base, space);
     for (size_t i = 0; i < names->slot_count; i++)
         if (names->slots[i] && names->slots[i]->meanings[space]) nj_suggestion_offer(suggestion, names->slots[i]->text);
 }

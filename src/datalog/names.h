@@ -29,6 +29,7 @@ typedef struct nj_name_table {
     nj_arena *arena;
     nj_name **slots;
     size_t slot_count, count;
+    const struct nj_name_table *base; /* NULL, or a table with no base of its own, whose names this one has too */
 } nj_name_table;
 
 void nj_name_table_clear(nj_name_table *names);
@@ -36,8 +37,8 @@ void nj_name_table_clear(nj_name_table *names);
 /* The name `prefix.text`, or `text` if there is no prefix. NULL on failure. */
 NJ_MUST_USE nj_name *nj_name_intern(nj_name_table *names, const nj_name *prefix, const char *text, size_t length);
 
-/* The name `prefix.name` if it exists. */
-nj_name *nj_name_find(const nj_name_table *names, const nj_name *prefix, const nj_name *name);
+/* The same, but NULL if it does not exist. */
+nj_name *nj_name_find(const nj_name_table *names, const nj_name *prefix, const char *text, size_t length);
 
 /* Keeps the candidate most like a misspelt word. Ready once `word` is set and the rest is zero. */
 typedef struct nj_suggestion {

@@ -1,4 +1,5 @@
-/* datatoad's dialect. Its relations are declared here, as their first atoms suggest, with unsigned columns. */
+/* datatoad's dialect. For a batch run its relations are declared here, as their first atoms suggest, with unsigned
+ * columns. */
 #include "datalog/parser.h"
 #include "plan/logic.h"
 
@@ -19,6 +20,7 @@ static nj_status parse_term(nj_parser *p)
             return refuse_value(p, number->span, "syntax", "a value in a .dt file is a decimal or hexadecimal integer");
         return (number->text = nj_arena_format(&p->loader->arena, "%su", number->text)) ? NJ_OK : NJ_NOMEM;
     }
+    if (p->is_query && nj_at(p, "?")) return nj_parse_parameter(p);
     nj_syntax term = {.form = nj_at(p, "_") ? NJ_SYN_WILDCARD : NJ_SYN_VARIABLE};
     NJ_TRY(nj_take_name(p, "a variable or a number", &term));
     if (*term.name->text == '-' && nj_number_kinds(term.name->text + 1))
@@ -44,17 +46,23 @@ static nj_status parse_literal(nj_parser *p)
     return is_negated ? nj_reduce(p, p->stack.count - 1, negation) : NJ_OK;
 }
 
+nj_status nj_parse_datatoad_body(nj_parser *p)
+{
+    size_t base = p->stack.count;
+    nj_span start = p->token.span;
+    NJ_TRY(nj_parse_separated(p, ",", parse_literal));
+    return nj_reduce(p, base, (nj_syntax){.form = NJ_SYN_AND, .span = start});
+}
+
 static nj_status parse_rule(nj_parser *p)
 {
     size_t base = p->stack.count;
     nj_span start = p->token.span;
     p->echo.count = 0;
     NJ_TRY(nj_parse_separated(p, ",", parse_atom));
-    size_t body = p->stack.count;
     if (!nj_at(p, ".")) NJ_TRY(nj_expect(p, ":-"));
-    if (!nj_at(p, ".")) NJ_TRY(nj_parse_separated(p, ",", parse_literal));
+    NJ_TRY(nj_at(p, ".") ? nj_push(p, (nj_syntax){.form = NJ_SYN_AND, .span = start}) : nj_parse_datatoad_body(p));
     NJ_TRY(nj_at(p, ".") ? nj_advance(p) : nj_expected(p, "\",\" or \".\""));
-    NJ_TRY(nj_reduce(p, body, (nj_syntax){.form = NJ_SYN_AND, .span = start}));
     return nj_reduce_rule(p, base, NJ_SYN_RULE, start);
 }
 
@@ -126,6 +134,14 @@ static nj_status parse_script(nj_parser *p, rule_counts *lists)
         NJ_TRY(nj_advance(p));
         if (nj_at(p, "quit")) break;
         if (p->token.kind != NJ_TOKEN_WORD) return nj_expected(p, "a directive");
+        if (p->loader->module && nj_at(p, "decl")) {
+            nj_syntax name = {.form = NJ_SYN_NAME};
+            NJ_TRY(nj_advance(p));
+            NJ_TRY(nj_take_name(p, "a relation's name", &name));
+            NJ_TRY(nj_push(p, name));
+            NJ_TRY(nj_parse_outline(p));
+            continue;
+        }
         if (nj_at(p, "note")) {
             nj_reader_skip_line(&p->reader);
         } else if (nj_at(p, "list")) {
@@ -146,6 +162,7 @@ static nj_status parse_statements(nj_parser *p)
 {
     rule_counts lists = {0};
     NJ_TRY(parse_script(p, &lists));
+    if (p->loader->module) return nj_reduce(p, 0, (nj_syntax){.form = NJ_SYN_LIST});
     size_t rule_count = p->stack.count;
     bool ends_with_list = lists.count && lists.items[lists.count - 1] == rule_count;
     for (size_t version = 0; version < lists.count - ends_with_list; version++) {

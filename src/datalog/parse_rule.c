@@ -6,7 +6,6 @@ static const char *const aggregator_names[] = {"count", "sum", "min", "max", "me
 static const char *const comparison_marks[] = {"=", "!=", "<", "<=", ">", ">="};      /* by nj_comparison */
 
 static nj_status parse_operand(nj_parser *p);
-static nj_status parse_body(nj_parser *p);
 static nj_status parse_atom(nj_parser *p);
 
 static int find_token(const nj_parser *p, const char *const *texts, size_t count)
@@ -109,7 +108,7 @@ static nj_status finish_aggregate(nj_parser *p, size_t base, nj_syntax aggregate
                           NJ_MAX_AGGREGATE_NESTING);
     if (nj_at(p, "{")) {
         NJ_TRY(nj_advance(p));
-        NJ_TRY(parse_body(p));
+        NJ_TRY(nj_parse_body(p));
         NJ_TRY(nj_at(p, "}") ? nj_advance(p) : nj_expected(p, "\",\" or \"}\""));
     } else {
         NJ_TRY(nj_at(p, ":") ? nj_parse_logic(p, nj_parse_term) : parse_atom(p));
@@ -239,6 +238,7 @@ static nj_status parse_operand(nj_parser *p)
     if (p->token.kind == NJ_TOKEN_NUMBER) return nj_parse_number(p);
     if (p->token.kind == NJ_TOKEN_STRING) return parse_string(p);
     if (nj_at(p, "(")) return parse_parenthesised(p);
+    if (p->is_query && nj_at(p, "?")) return nj_parse_parameter(p);
     if (nj_at(p, "@")) return parse_functor(p);
     if (nj_at(p, "$")) return parse_dollar(p);
     if (nj_at(p, "as")) return parse_cast(p);
@@ -377,7 +377,7 @@ static nj_status parse_disjunction(nj_parser *p)
     return parse_junction(p, NJ_SYN_OR, ";", parse_conjunction);
 }
 
-static nj_status parse_body(nj_parser *p)
+nj_status nj_parse_body(nj_parser *p)
 {
     NJ_TRY(parse_disjunction(p));
     return require_formula(p);
@@ -430,7 +430,7 @@ nj_status nj_parse_clause(nj_parser *p)
     }
     if (!nj_at(p, ":-")) return nj_expected(p, p->stack.count == base + 1 ? "\".\" or \":-\"" : "\":-\"");
     NJ_TRY(nj_advance(p));
-    NJ_TRY(parse_body(p));
+    NJ_TRY(nj_parse_body(p));
     NJ_TRY(nj_at(p, ".") ? nj_advance(p) : nj_expected(p, "\",\", \";\" or \".\""));
     NJ_TRY(nj_reduce_rule(p, base, form, start));
     if (!nj_at(p, ".plan")) return NJ_OK;

@@ -140,7 +140,7 @@ static nj_status parse_qualifiers(nj_parser *p, int *bits)
     for (;;) {
         size_t i = 0;
         while (i < NJ_COUNT(qualifiers) && !nj_at(p, qualifiers[i].word)) i++;
-        if (i == NJ_COUNT(qualifiers)) return NJ_OK;
+        if (i == NJ_COUNT(qualifiers)) return nj_parse_view(p, bits);
         int bit = qualifiers[i].bit;
         if (*bits & (bit & storage ? storage : bit))
             return nj_fail_at(p->cx, p->token.span, "bad-qualifier",
@@ -176,6 +176,14 @@ static nj_status finish_delta_log(nj_parser *p)
     return nj_reduce(p, p->stack.count - 1, log);
 }
 
+/* Whether the "(" here is followed by "_" itself, rather than by a name that begins so. */
+static bool is_outline(const nj_parser *p)
+{
+    nj_scanner ahead = nj_scanner_start(&nj_souffle_lexicon, NULL, p->token.text + p->token.length);
+    nj_token token = nj_scan(&ahead);
+    return nj_token_is(&token, "_");
+}
+
 /* Leaves one RELATION for each name. */
 static nj_status parse_relations(nj_parser *p)
 {
@@ -184,6 +192,7 @@ static nj_status parse_relations(nj_parser *p)
     NJ_TRY(nj_parse_separated(p, ",", parse_name));
     size_t parts = p->stack.count;
     if (parts == names + 1 && nj_at(p, "=")) return finish_delta_log(p);
+    if (parts == names + 1 && p->loader->module && !p->depth && is_outline(p)) return nj_parse_outline(p);
     int bits = 0;
     NJ_TRY(nj_parse_enclosed(p, "()", parse_field));
     NJ_TRY(reduce_list(p, parts));
@@ -194,6 +203,8 @@ static nj_status parse_relations(nj_parser *p)
         NJ_TRY(nj_expect(p, "domain"));
         NJ_TRY(nj_parse_separated(p, ",", parse_choice_domain));
     }
+    if ((bits & NJ_IS_VIEW) && ((bits & NJ_IS_EQREL) || p->stack.count > parts + 1))
+        return nj_fail_at(p->cx, p->previous, "bad-qualifier", "a view can be no eqrel and have no choice-domain");
     size_t end = p->stack.count;
     for (size_t i = names; i < parts; i++) {
         for (size_t part = parts; part < end; part++) {
@@ -357,12 +368,18 @@ static nj_status parse_statements(nj_parser *p)
     return reduce_list(p, base);
 }
 
-nj_status nj_parse_souffle(nj_loader *loader, const nj_syntax **out)
+nj_status nj_reserve_words(nj_loader *loader)
 {
     for (const char *word = reserved_words; *word; word = strchr(word, ' ') + 1) {
         nj_name *name = nj_name_intern(&loader->names, NULL, word, strcspn(word, " "));
         if (!name) return NJ_NOMEM;
         name->is_reserved = true;
     }
+    return NJ_OK;
+}
+
+nj_status nj_parse_souffle(nj_loader *loader, const nj_syntax **out)
+{
+    if (!loader->module) NJ_TRY(nj_reserve_words(loader));
     return nj_parser_run(loader, false, parse_statements, out);
 }

@@ -93,9 +93,9 @@ nj_status nj_push(nj_parser *p, nj_syntax shape)
 
 nj_status nj_reduce_rule(nj_parser *p, size_t base, nj_construct form, nj_span start)
 {
-    const char *text = nj_arena_text(&p->loader->arena, p->echo.items, p->echo.count);
-    return text ? nj_reduce(p, base, (nj_syntax){.form = form, .span = nj_span_from(p, start), .text = text})
-                : NJ_NOMEM;
+    nj_syntax rule = {.form = form, .arg = p->reader.is_datatoad ? NJ_IS_DATATOAD : 0, .span = nj_span_from(p, start)};
+    rule.text = nj_arena_text(&p->loader->arena, p->echo.items, p->echo.count);
+    return rule.text ? nj_reduce(p, base, rule) : NJ_NOMEM;
 }
 
 nj_span nj_span_from(const nj_parser *p, nj_span start)
@@ -137,7 +137,7 @@ static nj_status take_part(nj_parser *p, const char *what, const nj_name *prefix
 {
     if (p->token.kind != NJ_TOKEN_WORD) return nj_expected(p, what);
     if (!(*out = nj_name_intern(&p->loader->names, prefix, p->token.text, p->token.length))) return NJ_NOMEM;
-    if (!(*out)->is_reserved) return nj_advance(p);
+    if (!(*out)->is_reserved || p->reader.is_datatoad) return nj_advance(p);
     nj_expected(p, what);
     return nj_hint(p->cx, "\"%s\" is a reserved word.", (*out)->text);
 }
@@ -159,4 +159,61 @@ nj_status nj_take_qualified_name(nj_parser *p, const char *what, nj_syntax *shap
     }
     shape->span = nj_span_from(p, shape->span);
     return NJ_OK;
+}
+
+nj_status nj_parse_view(nj_parser *p, int *qualifiers)
+{
+    if (!p->loader->module || !nj_at(p, "view") || p->token.starts_line || nj_reader_peek(&p->reader) == '(')
+        return NJ_OK;
+    *qualifiers |= NJ_IS_VIEW;
+    return nj_advance(p);
+}
+
+static nj_status parse_placeholder(nj_parser *p)
+{
+    if (p->token.kind != NJ_TOKEN_WORD) return nj_expected(p, "\"_\"");
+    NJ_TRY(nj_push(p, (nj_syntax){.form = NJ_SYN_WILDCARD, .span = p->token.span}));
+    return nj_advance(p);
+}
+
+nj_status nj_parse_outline(nj_parser *p)
+{
+    nj_syntax outline = *p->stack.items[--p->stack.count];
+    size_t base = p->stack.count;
+    outline.form = NJ_SYN_OUTLINE;
+    outline.arg = p->reader.is_datatoad ? NJ_IS_DATATOAD : 0;
+    NJ_TRY(nj_parse_enclosed(p, "()", parse_placeholder));
+    NJ_TRY(nj_parse_view(p, &outline.arg));
+    if (nj_at(p, ".") && !p->token.starts_line && (unsigned char)p->token.text[1] <= ' ') NJ_TRY(nj_advance(p));
+    return nj_reduce(p, base, outline);
+}
+
+nj_status nj_parse_parameter(nj_parser *p)
+{
+    char text[32];
+    int length = snprintf(text, sizeof text, "parameter %zu", p->parameters.count + 1);
+    nj_name *name = nj_name_intern(&p->loader->names, NULL, text, (size_t)length);
+    if (!name) return NJ_NOMEM;
+    if (p->parameters.count == NJ_MAX_ARITY)
+        return nj_fail_at(p->cx, p->token.span, "too-wide", "a query has at most %d parameters", NJ_MAX_ARITY);
+    NJ_TRY(nj_push(p, (nj_syntax){.form = NJ_SYN_VARIABLE, .span = p->token.span, .name = name}));
+    NJ_TRY(NJ_ARENA_PUSH(&p->loader->arena, p->parameters, nj_top(p)));
+    return nj_advance(p);
+}
+
+static nj_status parse_query(nj_parser *p)
+{
+    p->is_query = true;
+    NJ_TRY((p->reader.is_datatoad ? nj_parse_datatoad_body : nj_parse_body)(p));
+    if (nj_at(p, ".")) NJ_TRY(nj_advance(p));
+    if (p->token.kind != NJ_TOKEN_END) return nj_expected(p, "\",\" or the end of the query");
+    nj_syntax *body = p->stack.items[--p->stack.count];
+    for (size_t i = 0; i < p->parameters.count; i++) NJ_TRY(NJ_PUSH(p->cx, p->stack, p->parameters.items[i]));
+    NJ_TRY(NJ_PUSH(p->cx, p->stack, body));
+    return nj_reduce(p, 0, (nj_syntax){.form = NJ_SYN_LIST});
+}
+
+nj_status nj_parse_query(nj_loader *loader, const nj_syntax **out)
+{
+    return nj_parser_run(loader, nj_is_datatoad(loader->source), parse_query, out);
 }

@@ -14,6 +14,8 @@ typedef struct nj_parser {
     NJ_VEC(nj_syntax *) stack;
     nj_text echo; /* the tokens of the statement so far, on one line */
     unsigned depth, aggregate_depth;
+    bool is_query; /* so that a lone "?" is a parameter */
+    NJ_VEC(nj_syntax *) parameters;
 } nj_parser;
 
 typedef nj_status nj_parse(nj_parser *p);
@@ -65,5 +67,18 @@ NJ_MUST_USE nj_status nj_parse_term(nj_parser *p);
 NJ_MUST_USE nj_status nj_parse_type_name(nj_parser *p);
 NJ_MUST_USE nj_status nj_parse_logic(nj_parser *p, nj_parse *term);
 NJ_MUST_USE nj_status nj_parse_clause(nj_parser *p);
+
+/* Leaves a VARIABLE, named so that no text can mention it. */
+NJ_MUST_USE nj_status nj_parse_parameter(nj_parser *p);
+
+/* Takes "view", if that stands here on the line of a declaration in a module, and adds it to the qualifiers. */
+NJ_MUST_USE nj_status nj_parse_view(nj_parser *p, int *qualifiers);
+
+/* Goes on from the NAME on the stack, which it replaces, with `(_, _) view.`. */
+NJ_MUST_USE nj_status nj_parse_outline(nj_parser *p);
+
+/* A rule's body, in each dialect. */
+NJ_MUST_USE nj_status nj_parse_body(nj_parser *p);
+NJ_MUST_USE nj_status nj_parse_datatoad_body(nj_parser *p);
 
 #endif

@@ -5,9 +5,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-static const nj_lexicon souffle_lexicon = {.pairs = ":-<=>=!=<:->", .word_extras = "?", .line_comment = "//"};
-static const nj_lexicon datatoad_lexicon = {
-    .pairs = ":-", .word_extras = "?-'", .any_script = true, .line_comment = "//"};
+const nj_lexicon nj_souffle_lexicon = {.pairs = ":-<=>=!=<:->", .word_extras = "?", .line_comment = "//"};
+const nj_lexicon nj_datatoad_lexicon = {.pairs = ":-", .word_extras = "?-'", .any_script = true, .line_comment = "//"};
 
 static const char *const directives[] = {".decl",   ".input",   ".output", ".printsize",   ".limitsize",  ".type",
                                          ".comp",   ".init",    ".plan",   ".override",    ".functor",    ".lattice",
@@ -73,7 +72,12 @@ static nj_status enter(nj_reader *reader, const nj_source_file *file, nj_span in
     NJ_TRY(nj_source_journal(loader, true, &text));
     input->is_preprocessed = text != NULL;
     if (!text) text = file->text;
-    input->scanner = nj_scanner_start(reader->is_datatoad ? &datatoad_lexicon : &souffle_lexicon, file->path, text);
+    input->scanner =
+        nj_scanner_start(reader->is_datatoad ? &nj_datatoad_lexicon : &nj_souffle_lexicon, file->path, text);
+    if (!reader->input) {
+        input->scanner.line += loader->source->lines_before;
+        loader->main_text = input->is_preprocessed ? NULL : text;
+    }
     reader->input = input;
     return NJ_OK;
 }

@@ -7,6 +7,8 @@
 #include "datalog/scanner.h"
 #include "datalog/source.h"
 
+extern const nj_lexicon nj_souffle_lexicon, nj_datatoad_lexicon;
+
 typedef struct nj_reader {
     nj_loader *loader;
     bool is_datatoad;

@@ -61,6 +61,7 @@ static nj_status add_transfer(nj_loader *loader, nj_decl *decl, bool is_input, c
         nj_fail_at(loader->cx, span, "bad-inline", "inline relation \"%s\" cannot be read or written", decl->name);
         return nj_hint(loader->cx, "Remove \"inline\" from its declaration.");
     }
+    if (is_input && loader->is_old) return NJ_OK;
     nj_directive directive = {decl->name, decl->columns, decl->arity, kept, count, span};
     return is_input ? NJ_ARENA_PUSH(arena, decl->inputs, directive) : NJ_ARENA_PUSH(arena, decl->outputs, directive);
 }
@@ -96,6 +97,7 @@ static nj_status apply_directive(nj_loader *loader, const nj_syntax *syntax, con
         nj_span span = mentions->children[i]->span;
         nj_relation_info *relation = nj_look_up(loader, scope, NJ_AS_RELATION, mentions->children[i]);
         if (!relation) return NJ_INVALID;
+        relation->is_defined |= syntax->arg == NJ_IS_INPUT;
         if (syntax->arg == NJ_IS_LIMITED) {
             NJ_TRY(add_limit(loader, relation->decl, parameters, span));
         } else if (syntax->arg != NJ_IS_COUNTED) {
@@ -150,8 +152,8 @@ static nj_status add_lattice_columns(nj_loader *loader, const nj_relation_info *
     return NJ_OK;
 }
 
-static nj_status add_relation(nj_loader *loader, const nj_syntax *syntax, const nj_scope *scope, nj_datatype **types,
-                              const nj_field *columns, unsigned arity)
+nj_status nj_add_relation(nj_loader *loader, const nj_syntax *syntax, int bits, const nj_scope *scope,
+                          nj_datatype **types, const nj_field *columns, unsigned arity)
 {
     nj_relation_info *relation = NJ_NEW(&loader->arena, nj_relation_info);
     nj_decl *decl = nj_program_declare(loader->program, NULL, columns, arity);
@@ -159,10 +161,12 @@ static nj_status add_relation(nj_loader *loader, const nj_syntax *syntax, const 
     *relation = (nj_relation_info){.decl = decl, .id = (unsigned)loader->relations.count, .columns = types};
     NJ_TRY(NJ_ARENA_PUSH(&loader->arena, loader->relations, relation));
     NJ_TRY(nj_define(loader, scope, NJ_AS_RELATION, syntax, relation, &decl->name));
+    relation->name = nj_name_find(&loader->names, scope->prefix, syntax->name->text, syntax->name->length);
+    relation->is_view = bits & NJ_IS_VIEW;
+    relation->is_defined = bits & NJ_IS_INPUT;
 
-    int bits = syntax->arg;
     decl->span = syntax->span;
-    decl->is_inline = (bits & NJ_IS_INLINE) && !(bits & NJ_IS_NOT_INLINE);
+    decl->is_inline = relation->is_view || ((bits & NJ_IS_INLINE) && !(bits & NJ_IS_NOT_INLINE));
     decl->is_magic = (bits & NJ_IS_MAGIC) && !(bits & NJ_IS_NOT_MAGIC);
     decl->is_eqrel = bits & NJ_IS_EQREL;
     if (decl->is_eqrel && (arity != 2 || types[0] != types[1])) {
@@ -180,7 +184,7 @@ static nj_status declare_relation(nj_loader *loader, const nj_syntax *syntax, co
     nj_datatype **types = NULL;
     const nj_field *columns = NULL;
     NJ_TRY(nj_resolve_fields(loader, scope, fields, &types, &columns));
-    NJ_TRY(add_relation(loader, syntax, scope, types, columns, fields->count));
+    NJ_TRY(nj_add_relation(loader, syntax, syntax->arg, scope, types, columns, fields->count));
     const nj_relation_info *relation = loader->relations.items[loader->relations.count - 1];
     if (relation->decl->is_eqrel && syntax->count > 1) {
         nj_fail_at(loader->cx, syntax->span, "bad-qualifier", "eqrel \"%s\" cannot have a choice-domain",
@@ -211,26 +215,29 @@ static nj_status declare_delta_log(nj_loader *loader, const nj_syntax *syntax, c
     }
     types[arity] = loader->types.items[NJ_UNSIGNED];
     columns[arity] = (nj_field){"<iteration>", types[arity]->stored};
-    NJ_TRY(add_relation(loader, syntax, scope, types, columns, arity + 1));
+    NJ_TRY(nj_add_relation(loader, syntax, syntax->arg, scope, types, columns, arity + 1));
     nj_decl *decl = loader->relations.items[loader->relations.count - 1]->decl;
     return NJ_ARENA_PUSH(lasting, decl->choice_domains, (nj_column_set){key, arity});
 }
 
-nj_status nj_declare_relations(nj_loader *loader)
+static nj_status declare_each(nj_loader *loader, nj_construct form, declarer *declare)
 {
-    static const struct {
-        nj_construct form;
-        declarer *declare;
-    } steps[] = {{NJ_SYN_LATTICE, declare_lattice},
-                 {NJ_SYN_RELATION, declare_relation},
-                 {NJ_SYN_DELTA_LOG, declare_delta_log},
-                 {NJ_SYN_DIRECTIVE, apply_directive}};
-    for (size_t step = 0; step < NJ_COUNT(steps); step++) {
-        for (size_t i = 0; i < loader->statements.count; i++) {
-            nj_statement statement = loader->statements.items[i];
-            if (statement.syntax->form == steps[step].form)
-                NJ_TRY(steps[step].declare(loader, statement.syntax, statement.scope));
-        }
+    for (size_t i = 0; i < loader->statements.count; i++) {
+        nj_statement statement = loader->statements.items[i];
+        loader->is_old = statement.is_old;
+        if (statement.syntax->form == form) NJ_TRY(declare(loader, statement.syntax, statement.scope));
     }
     return NJ_OK;
+}
+
+nj_status nj_declare_relations(nj_loader *loader)
+{
+    NJ_TRY(declare_each(loader, NJ_SYN_LATTICE, declare_lattice));
+    NJ_TRY(declare_each(loader, NJ_SYN_RELATION, declare_relation));
+    return declare_each(loader, NJ_SYN_DELTA_LOG, declare_delta_log);
+}
+
+nj_status nj_apply_directives(nj_loader *loader)
+{
+    return declare_each(loader, NJ_SYN_DIRECTIVE, apply_directive);
 }

@@ -160,6 +160,7 @@ static nj_status resolve_atom(nj_region *region, const nj_syntax *syntax, nj_ite
         check_arity(region->rule->cx, syntax, "relation", relation->decl->arity, syntax->count, relation->decl->span));
     NJ_TRY(resolve_parts(region, syntax, syntax->count, out));
     (*out)->relation = relation;
+    region->rule->mentions_implied |= relation->possible_kinds != NULL;
     return NJ_OK;
 }
 

@@ -60,7 +60,7 @@ static bool holds_autoinc(const nj_node *node, unsigned depth)
 static nj_status adopt(nj_loader *loader, const nj_node *node, unsigned depth)
 {
     nj_program *program = loader->program;
-    inspection in = {loader, node, &(nj_span){.file = loader->source->path}};
+    inspection in = {loader, node, &(nj_span){.file = loader->source ? loader->source->path : NULL}};
     NJ_TRY(nj_check_interrupt(loader->cx));
     if (node->op == NJ_LIST && depth < MAX_DEPTH) {
         for (uint32_t i = 0; i < node->count; i++) NJ_TRY(adopt(loader, node->children[i], depth + 1));

@@ -105,8 +105,13 @@ static nj_status analyse(nj_rule *rule, const nj_syntax *head)
     nj_arena_reset(rule->arena);
     NJ_TRY(nj_rule_resolve(rule, head));
     NJ_TRY(nj_rule_infer_kinds(rule));
+    if (rule->loader->is_inferring) {
+        nj_rule_teach(rule);
+        return NJ_OK;
+    }
     NJ_TRY(nj_rule_check_grounded(rule));
-    return nj_rule_check_subtypes(rule);
+    /* An inferred column has no subtype, and takes whichever its reader needs. */
+    return rule->mentions_implied ? NJ_OK : nj_rule_check_subtypes(rule);
 }
 
 static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
@@ -114,7 +119,7 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
     nj_rule rule = t->start;
     rule.choices = choices;
     nj_status rc = next_split(&rule).urgency == SPLIT_NEEDED ? NJ_INVALID : analyse(&rule, t->head);
-    if (rc == NJ_OK) return nj_rule_lower(&rule, t->origin);
+    if (rc == NJ_OK) return rule.loader->is_inferring ? NJ_OK : nj_rule_lower(&rule, t->origin);
     const nj_syntax *disjunction = rc == NJ_INVALID ? next_split(&rule).disjunction : NULL;
     if (!disjunction) return rc;
     if (++t->attempt_count > MAX_ATTEMPTS || depth == NJ_MAX_NESTING) {
@@ -126,27 +131,53 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
     return NJ_OK;
 }
 
-static nj_status add_origin(nj_program *program, nj_span span, const char *text)
+nj_status nj_add_origin(nj_program *program, nj_span span, const char *text)
 {
     nj_origin origin = {span, nj_arena_text(&program->arena, text, strlen(text))};
     return origin.text ? NJ_ARENA_PUSH(&program->arena, program->origins, origin) : NJ_NOMEM;
 }
 
-static nj_status add_rule(nj_loader *loader, nj_arena *arena, const nj_syntax *syntax, const nj_scope *scope)
+nj_status nj_add_head(nj_loader *loader, nj_arena *arena, nj_statement statement, const nj_syntax *head, int64_t origin)
 {
-    const nj_syntax *body = syntax->children[syntax->count - 1];
-    bool is_fact = syntax->form == NJ_SYN_RULE && body->form == NJ_SYN_AND && !body->count;
-    nj_rule start = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = scope, .syntax = syntax};
-    size_t origin = loader->program->origins.count;
-    for (uint32_t i = 0; i < (syntax->form == NJ_SYN_RULE ? syntax->count - 1 : 1); i++) {
+    nj_rule start = {
+        .cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope, .syntax = statement.syntax};
+    return attempt(&(trial){.start = start, .head = head, .origin = origin}, NULL, 0);
+}
+
+/* In a module an inline relation has no table, so its facts stay rules. */
+static nj_status add_fact(const nj_rule *rule, const nj_relation_info *relation, const nj_syntax *atom, bool *is_added)
+{
+    nj_key row[NJ_MAX_ARITY];
+    if (rule->loader->module && relation->decl->is_inline) return NJ_OK;
+    NJ_TRY(nj_read_fact(rule, relation, atom, row, is_added));
+    return *is_added && !rule->loader->is_old ? nj_rows_add(rule->cx, &relation->decl->facts, row) : NJ_OK;
+}
+
+static nj_status add_rule(nj_loader *loader, nj_arena *arena, nj_statement statement)
+{
+    const nj_syntax *syntax = statement.syntax;
+    nj_program *program = loader->program;
+    const nj_rule fact = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope};
+    size_t origin = program->origins.count;
+    bool has_inline_head = false;
+    loader->is_old = statement.is_old;
+    for (uint32_t i = 0; i < nj_head_count(syntax); i++) {
         const nj_syntax *head = syntax->children[i];
-        bool is_done = nj_is_overridden(scope, head->name);
-        if (is_fact && !is_done) NJ_TRY(nj_add_fact(&start, head, &is_done));
-        if (is_done) continue;
-        if (origin == loader->program->origins.count) NJ_TRY(add_origin(loader->program, syntax->span, syntax->text));
-        NJ_TRY(attempt(&(trial){.start = start, .head = head, .origin = (int64_t)origin}, NULL, 0));
+        if (nj_is_overridden(statement.scope, head->name)) continue;
+        const nj_relation_info *relation = nj_look_up(loader, statement.scope, NJ_AS_RELATION, head);
+        if (!relation) return NJ_INVALID;
+        bool is_row = false;
+        if (nj_is_fact(syntax)) NJ_TRY(add_fact(&fact, relation, head, &is_row));
+        if (is_row) continue;
+        has_inline_head |= relation->decl->is_inline;
+        if (origin == program->origins.count) NJ_TRY(nj_add_origin(program, syntax->span, syntax->text));
+        NJ_TRY(nj_add_head(loader, arena, statement, head, (int64_t)origin));
     }
-    return NJ_OK;
+    if (!loader->module) return NJ_OK;
+    if (statement.is_old && !statement.scope->prefix) loader->first_new_origin = program->origins.count;
+    if (has_inline_head) return NJ_ARENA_PUSH(&loader->arena, loader->inline_rules, statement);
+    if (origin < program->origins.count || statement.is_old || statement.scope->prefix) return NJ_OK;
+    return NJ_ARENA_PUSH(&loader->arena, loader->asserted, syntax);
 }
 
 /* log(x..., round) :- watched(x...) records each row in the round after it is derived. The converse rule adds nothing,
@@ -169,7 +200,7 @@ static nj_status add_delta_log(nj_loader *loader, nj_arena *arena, const nj_synt
     const nj_node *new_entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
 
     int64_t origin = (int64_t)program->origins.count;
-    NJ_TRY(add_origin(program, syntax->span, "debug_delta"));
+    NJ_TRY(nj_add_origin(program, syntax->span, "debug_delta"));
     const nj_node *rules[] = {NJ_NODE(algebra, NJ_RULE, origin, new_entry, NJ_NODE(algebra, NJ_AND, 0, row)),
                               NJ_NODE(algebra, NJ_RULE, origin, row, NJ_NODE(algebra, NJ_AND, 0, entry))};
     for (int i = 0; i < 2; i++) {
@@ -188,8 +219,7 @@ nj_status nj_lower_rules(nj_loader *loader)
         nj_statement statement = loader->statements.items[i];
         nj_construct form = statement.syntax->form;
         if (form == NJ_SYN_DELTA_LOG) rc = add_delta_log(loader, &arena, statement.syntax, statement.scope);
-        if (form == NJ_SYN_RULE || form == NJ_SYN_SUBSUMPTION)
-            rc = add_rule(loader, &arena, statement.syntax, statement.scope);
+        if (form == NJ_SYN_RULE || form == NJ_SYN_SUBSUMPTION) rc = add_rule(loader, &arena, statement);
     }
     nj_arena_clear(&arena);
     return rc;

@@ -14,6 +14,7 @@ typedef struct nj_class {
     unsigned kinds;          /* nj_kinds */
     const nj_datatype *type; /* the record type or ADT, once known */
     struct nj_item *record;  /* a record among them, while the type is not known */
+    nj_datatype *column;     /* for nj_rule_teach: an inferred column that holds one of them */
 } nj_class;
 
 typedef struct nj_variable {
@@ -69,6 +70,7 @@ typedef struct nj_rule {
     nj_item *head;
     nj_item *body; /* an AND; a subsumption's starts with the dominated atom, which is `head`, and the dominating one */
     unsigned variable_count;
+    bool mentions_implied;
     NJ_VEC(struct nj_shadow) shadows; /* what variables' names meant before, to be put back */
 } nj_rule;
 
@@ -87,11 +89,32 @@ static inline bool nj_is_disjunction(nj_construct form, bool is_negated)
     return form == (is_negated ? NJ_SYN_AND : NJ_SYN_OR);
 }
 
-/* Adds the atom to its relation's rows if it holds only constants that fit. */
-NJ_MUST_USE nj_status nj_add_fact(const nj_rule *rule, const nj_syntax *atom, bool *is_added);
+static inline uint32_t nj_head_count(const nj_syntax *statement)
+{
+    return statement->form == NJ_SYN_RULE ? statement->count - 1 : statement->form == NJ_SYN_SUBSUMPTION;
+}
+
+static inline bool nj_is_fact(const nj_syntax *statement)
+{
+    if (statement->form != NJ_SYN_RULE) return false;
+    const nj_syntax *body = statement->children[statement->count - 1];
+    return body->form == NJ_SYN_AND && !body->count;
+}
+
+/* Gives the atom's keys if it holds only constants that fit. `row` has room for NJ_MAX_ARITY. */
+NJ_MUST_USE nj_status nj_read_fact(const nj_rule *rule, const nj_relation_info *relation, const nj_syntax *atom,
+                                   nj_key *row, bool *is_constant);
+
+/* Takes one head of a rule through the steps below. While columns are being inferred, the last is nj_rule_teach. */
+NJ_MUST_USE nj_status nj_add_head(nj_loader *loader, nj_arena *arena, nj_statement statement, const nj_syntax *head,
+                                  int64_t origin);
+
+/* Adds a new origin, the last of the program's. */
+NJ_MUST_USE nj_status nj_add_origin(nj_program *program, nj_span span, const char *text);
 
 NJ_MUST_USE nj_status nj_rule_resolve(nj_rule *rule, const nj_syntax *head);
 NJ_MUST_USE nj_status nj_rule_infer_kinds(nj_rule *rule);
+void nj_rule_teach(nj_rule *rule); /* tells the columns that are being inferred what it needs of them */
 NJ_MUST_USE nj_status nj_rule_check_grounded(nj_rule *rule);
 NJ_MUST_USE nj_status nj_rule_check_subtypes(nj_rule *rule);
 NJ_MUST_USE nj_status nj_rule_lower(nj_rule *rule, int64_t origin);

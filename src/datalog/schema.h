@@ -24,7 +24,18 @@ typedef struct nj_datatype {
     uint64_t *set;
     const nj_lattice *lattice;
     bool is_open;
+
+    /* A column whose type is being inferred has one of its own, with several `kinds` and perhaps no `root`. */
+    struct nj_datatype *same; /* NULL, or one that stands for it, as they must turn out equal */
+    unsigned members;         /* the others that it stands for */
+    bool is_inferred, prefers_unsigned;
 } nj_datatype;
+
+static inline nj_datatype *nj_type_now(const nj_datatype *type)
+{
+    while (type->same) type = type->same;
+    return (nj_datatype *)type;
+}
 
 typedef struct nj_branch_info {
     const nj_syntax *syntax;
@@ -44,6 +55,11 @@ typedef struct nj_relation_info {
     nj_decl *decl;
     unsigned id;
     nj_datatype **columns;
+    nj_name *name;
+    unsigned *possible_kinds; /* NULL if it is declared; else, by column, the nj_kinds that would fit every rule */
+    bool is_view;
+    bool is_outlined;         /* by `.decl name(_, _)` */
+    bool is_defined;          /* by a rule, a fact or an input */
     bool has_printsize;       /* from a directive outside components */
     bool has_local_variables; /* in one of its rules, that are not in the head */
 } nj_relation_info;
@@ -59,6 +75,14 @@ typedef struct nj_dependency {
     unsigned head, body, uses;
     const nj_span *span;
 } nj_dependency;
+
+/* `syntax` gives the name and the place, and `qualifiers` are nj_qualifier bits. Borrows the arrays. */
+NJ_MUST_USE nj_status nj_add_relation(nj_loader *loader, const nj_syntax *syntax, int qualifiers, const nj_scope *scope,
+                                      nj_datatype **types, const nj_field *columns, unsigned arity);
+
+/* Adds a relation outside all components, whose columns are still to be inferred. */
+NJ_MUST_USE nj_status nj_add_implied(nj_loader *loader, const nj_syntax *syntax, int qualifiers, unsigned arity,
+                                     nj_relation_info **out);
 
 /* The types of the FIELDs that are the children of `list`, and the same as the engine sees them. */
 NJ_MUST_USE nj_status nj_resolve_fields(nj_loader *loader, const nj_scope *scope, const nj_syntax *list,

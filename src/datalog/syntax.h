@@ -50,9 +50,10 @@ typedef enum nj_construct {
     NJ_SYN_LATTICE,      /* the type; ; NAMEs of its operators, each with a term */
     NJ_SYN_FUNCTOR_DECL, /* the functor; whether it is stateful; NAMEs of the parameters' types, then the result's */
     NJ_SYN_RELATION,     /* the relation; nj_qualifier bits; LIST of FIELDs, then a LIST of NAMEs per choice domain */
+    NJ_SYN_OUTLINE,      /* the relation; nj_qualifier bits; a WILDCARD per column */
     NJ_SYN_DELTA_LOG,    /* the relation; nj_qualifier bits; NAME of the relation that debug_delta watches */
     NJ_SYN_DIRECTIVE,    /* ; one nj_qualifier; LIST of NAMEs of relations, LIST of NAMEs of parameters */
-    NJ_SYN_RULE,         /* `text`; ; heads, then the body */
+    NJ_SYN_RULE,         /* `text`; NJ_IS_DATATOAD or 0; heads, then the body */
     NJ_SYN_SUBSUMPTION,  /* `text`; ; dominated atom, dominating atom, body */
     NJ_SYN_COMPONENT,    /* the component; ; LIST of parameters, LIST of bases, LIST of statements */
     NJ_SYN_INSTANCE,     /* the instance; ; NAME of the component */
@@ -70,7 +71,9 @@ typedef enum nj_qualifier {
     NJ_IS_MAGIC = 1 << 7,
     NJ_IS_NOT_MAGIC = 1 << 8,
     NJ_IS_EQREL = 1 << 9,
-    NJ_IS_TREE = 1 << 10 /* btree, btree_delete or brie, which change nothing */
+    NJ_IS_TREE = 1 << 10, /* btree, btree_delete or brie, which change nothing */
+    NJ_IS_VIEW = 1 << 11,
+    NJ_IS_DATATOAD = 1 << 12 /* written in that dialect, where numbers are unsigned */
 } nj_qualifier;
 
 typedef struct nj_syntax {

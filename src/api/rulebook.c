@@ -1,0 +1,317 @@
+#include "api/rulebook.h"
+
+#include "state/functors.h"
+
+static void free_module(nj_ctx *cx, nj_shared *shared)
+{
+    nj_rulebook *module = (nj_rulebook *)shared;
+    nj_schema_clear(&module->schema);
+    nj_program_clear(&module->program);
+    nj_free(cx, module);
+}
+
+void nj_rulebook_release(nj_db *db, nj_rulebook *module)
+{
+    if (module) nj_shared_release(&db->cx, &module->shared);
+}
+
+nj_table *nj_rulebook_table(const nj_db *db, const nj_relation_info *relation)
+{
+    const nj_decl *decl = relation->decl;
+    return decl->is_inline || decl->is_imported ? NULL : nj_live_find(db->live, decl->name);
+}
+
+void nj_rulebook_attach(nj_db *db, nj_rulebook *module)
+{
+    for (size_t id = 0; id < nj_rulebook_relation_count(module); id++) {
+        nj_table *table = nj_rulebook_table(db, nj_rulebook_info(module, id));
+        if (!table) continue;
+        table->user = &module->relations[id].shape;
+        module->relations[id].shape.kind = table->asserted == table ? "asserted" : "derived";
+    }
+}
+
+static bool is_own(const nj_db *db, const nj_table *table)
+{
+    return table->user && nj_table_shape(table)->owner == &db->sources.module->shared;
+}
+
+void nj_rulebook_note_rows(nj_db *db, const nj_table *table)
+{
+    if (is_own(db, table)) ((nj_rulebook_relation *)table->user)->has_had_rows = true;
+}
+
+static bool has_asserted_rows(const nj_db *db, const nj_relation_info *relation)
+{
+    const nj_table *table = nj_rulebook_table(db, relation);
+    return table && table->asserted && nj_table_count(table->asserted);
+}
+
+static const nj_field *import_table(void *user, const char *name, unsigned *arity)
+{
+    const nj_db *db = user;
+    const nj_table *table = db->live ? nj_live_find(db->live, name) : NULL;
+    const nj_shape *shape = table && table->decl ? nj_table_shape(table) : NULL;
+    if (!shape || (shape->owner && shape->owner->free == free_module)) return NULL;
+    *arity = shape->arity;
+    return shape->fields;
+}
+
+typedef struct builder {
+    nj_db *db;
+    const nj_revision *revision;
+    nj_rulebook *module;
+    nj_arena arena;
+    NJ_VEC(nj_datalog_source) sources;
+    NJ_VEC(nj_known_relation) known;
+    nj_libraries libraries; /* the lists are in the arena */
+} builder;
+
+static nj_status describe_relation(nj_arena *arena, const nj_decl *decl, bool with_types, nj_known_relation *out)
+{
+    const char **type_names = with_types ? NJ_NEW_ARRAY(arena, const char *, decl->arity + 1) : NULL;
+    if (with_types && !type_names) return NJ_NOMEM;
+    for (unsigned i = 0; with_types && i < decl->arity; i++) type_names[i] = decl->columns[i].type->name;
+    *out = (nj_known_relation){.name = decl->name, .arity = decl->arity, .type_names = type_names};
+    return NJ_OK;
+}
+
+/* Asserted rows hold their relation's types in place. */
+static nj_status gather_known(builder *b)
+{
+    const nj_sources *sources = &b->db->sources;
+    const nj_rulebook *old = sources->module;
+    const nj_known_relation *retyped = b->revision->retyped;
+    if (retyped) NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, *retyped));
+    for (size_t i = 0; i < sources->restored_count; i++)
+        NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, sources->restored[i]));
+    if (!old || sources->is_restored || b->revision->drops_rows) return NJ_OK;
+    for (size_t id = 0; id < nj_rulebook_relation_count(old); id++) {
+        const nj_relation_info *relation = nj_rulebook_info(old, id);
+        if (retyped && !strcmp(retyped->name, relation->decl->name)) continue;
+        bool has_rows = has_asserted_rows(b->db, relation);
+        nj_known_relation known;
+        NJ_TRY(describe_relation(&b->arena, relation->decl, has_rows, &known));
+        known.is_kept = nj_is_undeclared(relation) && (has_rows || old->relations[id].has_had_rows);
+        if (has_rows || known.is_kept) NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, known));
+    }
+    return NJ_OK;
+}
+
+static nj_status add_name(builder *b, nj_names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (!strcmp(names->items[i], name)) return NJ_OK;
+    return NJ_ARENA_PUSH(&b->arena, *names, name);
+}
+
+static nj_status add_libraries(builder *b, nj_strings directories, nj_strings libraries)
+{
+    for (size_t i = 0; i < directories.count; i++) NJ_TRY(add_name(b, &b->libraries.directories, directories.items[i]));
+    for (size_t i = 0; i < libraries.count; i++) NJ_TRY(add_name(b, &b->libraries.names, libraries.items[i]));
+    return NJ_OK;
+}
+
+static nj_status gather_sources(builder *b)
+{
+    const nj_revision *revision = b->revision;
+    const nj_sources *sources = &b->db->sources;
+    for (size_t i = 0; i < sources->list.count; i++) {
+        const nj_rule_source *kept = sources->list.items[i];
+        if (kept == revision->dropped || kept->language == NJ_SQL) continue;
+        nj_datalog_source source = {.path = kept->name,
+                                    .is_datatoad = kept->language == NJ_DATATOAD,
+                                    .lines_before = kept->lines_before,
+                                    .legacy = kept->is_legacy,
+                                    .replay = kept->journal.text,
+                                    .replay_bytes = kept->journal.length};
+        NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->sources, source));
+        NJ_TRY(add_libraries(b, kept->library_directories, kept->libraries));
+    }
+    if (!revision->added) return NJ_OK;
+    NJ_TRY(add_libraries(b, revision->options->library_directories, revision->options->libraries));
+    return NJ_ARENA_PUSH(&b->arena, b->sources, *revision->added);
+}
+
+static bool are_same_names(const nj_names *a, const nj_names *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->items[i], b->items[i]) != 0) return false;
+    return a->count == b->count;
+}
+
+static nj_status copy_names(nj_db *db, const nj_names *from, nj_names *to)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        const char *copy = nj_arena_text(&db->arena, from->items[i], strlen(from->items[i]));
+        if (!copy) return NJ_NOMEM;
+        NJ_TRY(NJ_PUSH(&db->cx, *to, copy));
+    }
+    return NJ_OK;
+}
+
+/* Libraries stay open as long as the database, since they may have state, and destructors in its threads. */
+static nj_status choose_libraries(builder *b)
+{
+    nj_db *db = b->db;
+    const nj_program *program = &b->module->program;
+    const bool has_directories = b->libraries.directories.count, has_names = b->libraries.names.count;
+    for (size_t i = 0; i < program->pragmas.count; i++) {
+        const nj_parameter *pragma = &program->pragmas.items[i];
+        if (!has_directories && !strcmp(pragma->name, "library-dir"))
+            NJ_TRY(add_name(b, &b->libraries.directories, pragma->value));
+        if (!has_names && !strcmp(pragma->name, "libraries")) NJ_TRY(add_name(b, &b->libraries.names, pragma->value));
+    }
+    for (size_t i = 0; i < db->sources.libraries.count; i++) {
+        nj_libraries *open = b->module->libraries = db->sources.libraries.items[i];
+        if (are_same_names(&open->directories, &b->libraries.directories) &&
+            are_same_names(&open->names, &b->libraries.names) && !*open->failure)
+            return NJ_OK;
+    }
+    nj_libraries *libraries = b->module->libraries = NJ_NEW(&db->arena, nj_libraries);
+    if (!libraries) return NJ_NOMEM;
+    NJ_TRY(NJ_PUSH(&db->cx, db->sources.libraries, libraries));
+    NJ_TRY(copy_names(db, &b->libraries.directories, &libraries->directories));
+    return copy_names(db, &b->libraries.names, &libraries->names);
+}
+
+static nj_status rows_fit(nj_ctx *cx, const nj_decl *old, const nj_decl *decl, bool *fit)
+{
+    *fit = old->arity == decl->arity && !decl->is_inline;
+    for (unsigned i = 0; *fit && i < decl->arity; i++)
+        NJ_TRY(nj_types_agree(cx, old->columns[i].type, decl->columns[i].type, fit));
+    return NJ_OK;
+}
+
+nj_status nj_rulebook_fit_rows(nj_db *db, const nj_rulebook *module, bool may_delete)
+{
+    const nj_rulebook *old = db->sources.module;
+    bool has_deleted = false;
+    for (size_t id = 0; id < nj_rulebook_relation_count(old); id++) {
+        const nj_relation_info *relation = nj_rulebook_info(old, id);
+        const nj_relation_info *heir = nj_schema_find(&module->schema, relation->decl->name);
+        bool fit = true;
+        if (heir && has_asserted_rows(db, relation)) NJ_TRY(rows_fit(&db->cx, relation->decl, heir->decl, &fit));
+        if (fit) continue;
+        if (!may_delete) {
+            nj_fail_at(&db->cx, heir->decl->span, "has-rows", "relation \"%s\" has asserted rows, so it cannot %s",
+                       heir->decl->name, heir->decl->is_inline ? "become a view" : "have other columns");
+            return nj_hint(&db->cx, "Delete its rows first.");
+        }
+        NJ_TRY(nj_db_stage(db, nj_rulebook_table(db, relation), NJ_REPLACE_ROWS, &(nj_rows){0}));
+        has_deleted = true;
+    }
+    return has_deleted ? nj_db_apply(db) : NJ_OK;
+}
+
+/* Carries over what the old module knew of each relation. */
+static nj_status inherit(builder *b)
+{
+    const nj_rulebook *old = b->db->sources.module;
+    for (size_t i = 0; i < b->known.count; i++) {
+        const nj_relation_info *heir = nj_schema_find(&b->module->schema, b->known.items[i].name);
+        if (heir) b->module->relations[heir->id].has_had_rows = b->known.items[i].is_kept;
+    }
+    if (!old || b->db->sources.is_restored || b->revision->drops_rows) return NJ_OK;
+    return nj_rulebook_fit_rows(b->db, b->module, false);
+}
+
+static nj_status make_shapes(nj_rulebook *module)
+{
+    nj_arena *arena = &module->program.arena;
+    if (!(module->relations = NJ_NEW_ARRAY(arena, nj_rulebook_relation, nj_rulebook_relation_count(module))))
+        return NJ_NOMEM;
+    for (size_t id = 0; id < nj_rulebook_relation_count(module); id++) {
+        const nj_decl *decl = nj_rulebook_info(module, id)->decl;
+        const nj_shape *shape = nj_shape_new(arena, decl->name, decl->columns, decl->arity);
+        if (!shape) return NJ_NOMEM;
+        module->relations[id].shape = *shape;
+        module->relations[id].shape.owner = &module->shared;
+        module->relations[id].shape.kind = decl->is_inline ? "view" : NULL;
+    }
+    return NJ_OK;
+}
+
+nj_io nj_db_io(const nj_db *db)
+{
+    const nj_rulebook *module = db->sources.module;
+    return (nj_io){.values = db->values,
+                   .fact_directory = ".",
+                   .output_directory = ".",
+                   .printer = db->options.output,
+                   .warn = nj_pragma(&module->program, "no-warn", NULL) ? NULL : db->options.warn,
+                   .warn_user = db->options.warn_user};
+}
+
+static nj_status build(builder *b)
+{
+    nj_db *db = b->db;
+    nj_rulebook *module = b->module;
+    nj_program *program = &module->program;
+    NJ_TRY(gather_sources(b));
+    NJ_TRY(gather_known(b));
+    const nj_datalog_module parts = {.sources = b->sources.items,
+                                     .source_count = b->sources.count,
+                                     .adds_last = b->revision->added != NULL,
+                                     .needs_declarations = b->revision->needs_declarations,
+                                     .known = b->known.items,
+                                     .known_count = b->known.count,
+                                     .import = import_table,
+                                     .import_user = db};
+    NJ_TRY(nj_schema_load(&db->cx, &module->schema, program, &parts));
+    NJ_TRY(make_shapes(module));
+    NJ_TRY(inherit(b));
+    NJ_TRY(choose_libraries(b));
+    if (!nj_pragma(program, "no-warn", NULL)) {
+        program->patterns.warn = db->options.warn;
+        program->patterns.warn_user = db->options.warn_user;
+    }
+
+    /* A fact with computed terms stays a rule, or every new module would assert it again. */
+    module->rewriter = nj_db_rewriter(db, program);
+    const char *disabled = module->rewriter.disabled;
+    module->rewriter.disabled = nj_arena_format(&program->arena, "store-facts,%s", disabled ? disabled : "");
+    return module->rewriter.disabled ? NJ_OK : NJ_NOMEM;
+}
+
+nj_status nj_rulebook_build(nj_db *db, const nj_revision *revision, nj_rulebook **out)
+{
+    nj_rulebook *module = *out = nj_alloc_zeroed(&db->cx, 1, sizeof *module);
+    if (!module) return NJ_NOMEM;
+    module->shared = (nj_shared){1, free_module};
+    nj_program_init(&db->cx, &module->program, db->values);
+    builder b = {.db = db, .revision = revision, .module = module, .arena = {.cx = &db->cx}};
+    nj_status rc = build(&b);
+    nj_arena_clear(&b.arena);
+    return rc;
+}
+
+static void release_definition(void *user)
+{
+    nj_rulebook *module = user;
+    nj_shared_release(module->program.arena.cx, &module->shared);
+}
+
+nj_status nj_rulebook_define(nj_db *db, nj_rulebook *module)
+{
+    NJ_TRY(nj_sources_will_change(db));
+    nj_definition definition = {
+        .rewriter = &module->rewriter, .libraries = module->libraries, .release = release_definition, .user = module};
+    if (db->options.profile) definition.profile = &module->profile;
+    NJ_TRY(nj_functors_version(&db->cx, &module->program, module->libraries, &definition.functor_version));
+    nj_shared_hold(&module->shared);
+    NJ_TRY(nj_live_define(db->live, "datalog", &definition));
+    nj_db_will_stage(db);
+    nj_sources_set_module(db, module);
+    nj_rulebook_attach(db, module);
+    return NJ_OK;
+}
+
+nj_status nj_rulebook_revise(nj_db *db, const nj_revision *revision)
+{
+    nj_rulebook *module = NULL;
+    nj_status rc = nj_rulebook_build(db, revision, &module);
+    if (rc == NJ_OK) rc = nj_rulebook_define(db, module);
+    nj_rulebook_release(db, module);
+    return rc;
+}

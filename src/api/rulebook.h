@@ -1,0 +1,85 @@
+/* A rulebook is the Datalog module of a live database: one program, built from all the kept sources. */
+#ifndef NJ_API_RULEBOOK_H
+#define NJ_API_RULEBOOK_H
+
+#include "api/database.h"
+#include "datalog/module.h"
+
+typedef struct nj_rulebook_relation {
+    nj_shape shape;
+    bool has_had_rows; /* so that it stays, though no rule mentions it */
+} nj_rulebook_relation;
+
+/* Held by the database, by the tables while it defines them, and by the cursors that use its shapes. */
+typedef struct nj_rulebook {
+    nj_shared shared;
+    nj_program program;
+    nj_schema schema;
+    nj_rewriter rewriter;
+    nj_libraries *libraries;         /* the database's */
+    nj_rulebook_relation *relations; /* by id, as many as the schema has */
+    nj_rule_profile *profile;        /* NULL, or by origin */
+} nj_rulebook;
+
+/* How a module is to differ from the database's present one. */
+typedef struct nj_revision {
+    const nj_datalog_source *added; /* or NULL */
+    const nj_load_options *options; /* of that */
+    bool needs_declarations;
+    const nj_rule_source *dropped;    /* or NULL */
+    bool drops_rows;                  /* every asserted row is to be deleted, and so holds no type in place */
+    const nj_known_relation *retyped; /* NULL, or a relation without rows that is to have these types */
+} nj_revision;
+
+/* Reads and checks the sources, and changes nothing. `*out` has one holder, even after a failure, unless it is NULL. */
+NJ_MUST_USE nj_status nj_rulebook_build(nj_db *db, const nj_revision *revision, nj_rulebook **out);
+
+/* Finds the asserted rows whose relation has other columns in the module, and refuses them or deletes them. */
+NJ_MUST_USE nj_status nj_rulebook_fit_rows(nj_db *db, const nj_rulebook *module, bool may_delete);
+
+/* Stages the module in place of the present one. A failure stages nothing. */
+NJ_MUST_USE nj_status nj_rulebook_define(nj_db *db, nj_rulebook *module);
+
+/* Builds and defines, for a revision that adds no source. */
+NJ_MUST_USE nj_status nj_rulebook_revise(nj_db *db, const nj_revision *revision);
+
+void nj_rulebook_release(nj_db *db, nj_rulebook *module); /* does nothing with NULL */
+
+/* Gives its tables their shapes. */
+void nj_rulebook_attach(nj_db *db, nj_rulebook *module);
+
+static inline const nj_relation_info *nj_rulebook_info(const nj_rulebook *module, size_t id)
+{
+    return module->schema.loader.relations.items[id];
+}
+
+static inline size_t nj_rulebook_relation_count(const nj_rulebook *module)
+{
+    return module->schema.loader.relations.count;
+}
+
+/* NULL for a view, and for another language's table. */
+nj_table *nj_rulebook_table(const nj_db *db, const nj_relation_info *relation);
+
+/* Whether the table's types are inferred and it has never had a row, so that its first may still change them. */
+bool nj_awaits_types(const nj_db *db, const nj_table *table);
+
+/* Notes that rows are being asserted in the table, if it is the module's. */
+void nj_rulebook_note_rows(nj_db *db, const nj_table *table);
+
+/* How the database's files are read and written, in the working directory. */
+nj_io nj_db_io(const nj_db *db);
+
+/* A text in memory, for the front end. Fails unless the language is one of Datalog's. */
+NJ_MUST_USE nj_status nj_text_source(nj_db *db, nj_language language, const char *name, const char *text,
+                                     nj_datalog_source *out);
+
+/* nj_add_rules and nj_write_outputs, inside a frame. `id` may not be NULL, and is left alone if nothing is kept. */
+NJ_MUST_USE nj_status nj_db_add_rules(nj_db *db, const nj_datalog_source *source, const nj_rule_options *options,
+                                      nj_rules_id *id);
+NJ_MUST_USE nj_status nj_db_write_outputs(nj_db *db, const char *output_directory);
+
+/* The rows of a view that match a pattern, which may be NULL. */
+NJ_MUST_USE nj_status nj_select_view(nj_db *db, const nj_relation_info *view, const nj_datum *pattern, nj_cursor **out);
+
+#endif

@@ -1,0 +1,134 @@
+#include "api/database.h"
+
+#include <inttypes.h>
+
+typedef struct nj_subscription {
+    uint64_t id;
+    char *relation;
+    nj_subscriber *subscriber;
+    void *user;
+} nj_subscription;
+
+typedef struct nj_delivery {
+    uint64_t id;
+    nj_cursor *added, *removed;
+} nj_delivery;
+
+static nj_subscription *find(const nj_subscriptions *all, uint64_t id)
+{
+    size_t low = 0, high = all->list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all->list.items[middle].id == id) return &all->list.items[middle];
+        if (all->list.items[middle].id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+static nj_status open_changes(nj_db *db, const nj_table *table, const nj_pile *rows, nj_cursor **out)
+{
+    nj_snapshot snapshot;
+    snapshot.run = (nj_run){0};
+    NJ_TRY(nj_table_snapshot(&db->cx, table, rows, &snapshot));
+    return nj_cursor_from_snapshot(db, nj_table_shape(table), &snapshot, out);
+}
+
+static nj_status prepare(nj_db *db, const nj_subscription *subscription, const nj_table *table)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    NJ_TRY(NJ_PUSH(&db->cx, all->deliveries, (nj_delivery){.id = subscription->id}));
+    nj_delivery *delivery = &all->deliveries.items[all->deliveries.count - 1];
+    NJ_TRY(open_changes(db, table, &table->gained, &delivery->added));
+    NJ_TRY(open_changes(db, table, &table->lost, &delivery->removed));
+    return nj_table_shape(table)->repeat_field ? nj_cursors_cancel(delivery->added, delivery->removed) : NJ_OK;
+}
+
+nj_status nj_subscriptions_prepare(nj_db *db)
+{
+    const nj_subscriptions *all = &db->subscriptions;
+    const nj_tables *changed = nj_live_changed(db->live);
+    for (const nj_subscription *one = all->list.items; one && one < all->list.items + all->list.count; one++) {
+        for (size_t i = 0; i < changed->count; i++) {
+            const nj_table *table = changed->items[i];
+            if (table->user && (table->gained.row_count || table->lost.row_count) &&
+                !strcmp(table->name, one->relation))
+                NJ_TRY(prepare(db, one, table));
+        }
+    }
+    return NJ_OK;
+}
+
+void nj_subscriptions_discard(nj_db *db)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    for (size_t i = 0; i < all->deliveries.count; i++) {
+        nj_close_cursor(all->deliveries.items[i].added);
+        nj_close_cursor(all->deliveries.items[i].removed);
+    }
+    all->deliveries.count = 0;
+}
+
+void nj_subscriptions_deliver(nj_db *db)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    all->is_delivering = true;
+    db->turn.is_in_library = false;
+    for (size_t i = 0; i < all->deliveries.count; i++) {
+        const nj_delivery *delivery = &all->deliveries.items[i];
+        const nj_subscription *subscription = find(all, delivery->id); /* an earlier subscriber may have ended it */
+        if (subscription && (nj_cursor_size(delivery->added) || nj_cursor_size(delivery->removed)))
+            subscription->subscriber(subscription->user, delivery->added, delivery->removed);
+    }
+    db->turn.is_in_library = true;
+    all->is_delivering = false;
+    nj_subscriptions_discard(db);
+}
+
+void nj_subscriptions_clear(nj_db *db)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    for (size_t i = 0; i < all->list.count; i++) nj_free(&db->cx, all->list.items[i].relation);
+    NJ_VEC_CLEAR(&db->cx, all->list);
+    NJ_VEC_CLEAR(&db->cx, all->deliveries);
+}
+
+static nj_status subscribe(nj_db *db, const char *relation, nj_subscriber *subscriber, void *user, uint64_t *id)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    nj_table *table = NULL;
+    if (!subscriber) return nj_fail(&db->cx, NJ_INVALID, "misuse", "a subscription needs a function to call");
+    NJ_TRY(nj_db_find(db, relation, &table));
+    NJ_TRY(NJ_RESERVE(&db->cx, all->list, all->list.count + 1));
+    size_t bytes = strlen(table->name) + 1;
+    char *name = nj_alloc(&db->cx, bytes, 1);
+    if (!name) return NJ_NOMEM;
+    memcpy(name, table->name, bytes);
+    all->list.items[all->list.count++] = (nj_subscription){++all->last_id, name, subscriber, user};
+    if (id) *id = all->last_id;
+    return NJ_OK;
+}
+
+nj_status nj_subscribe(nj_db *db, const char *relation, nj_subscriber *subscriber, void *user, uint64_t *id)
+{
+    NJ_TRY(nj_db_begin_read(db));
+    return nj_db_end_read(db, subscribe(db, relation, subscriber, user, id));
+}
+
+static nj_status unsubscribe(nj_db *db, uint64_t id)
+{
+    nj_subscriptions *all = &db->subscriptions;
+    nj_subscription *found = find(all, id);
+    if (!found) return nj_fail(&db->cx, NJ_INVALID, "misuse", "there is no subscription %" PRIu64, id);
+    nj_free(&db->cx, found->relation);
+    memmove(found, found + 1, (size_t)(all->list.items + --all->list.count - found) * sizeof *found);
+    return NJ_OK;
+}
+
+nj_status nj_unsubscribe(nj_db *db, uint64_t id)
+{
+    NJ_TRY(nj_db_take_turn(db));
+    return nj_db_leave(db, unsubscribe(db, id));
+}
