@@ -9,7 +9,7 @@ enum { TRIALS = 120, STEPS = 10 };
 static nj_pile pile_of(trial *t, model rows)
 {
     nj_pile pile = {.depth = t->depth, .is_lasting = true};
-    size_t in_tail = NJ_MIN(rows.count, random_below(t->f, 8));
+    size_t in_tail = random_below(t->f, NJ_MIN(rows.count, 8) + 1);
     nj_run run = run_from_model(t, (model){rows.rows + in_tail, rows.count - in_tail});
     assert_ok(nj_pile_take_run(t->cx, &pile, &run));
     for (size_t i = 0; i < in_tail; i++) assert_ok(nj_pile_insert(t->cx, &pile, rows.rows[i].keys));
@@ -20,7 +20,7 @@ static nj_pile pile_of(trial *t, model rows)
 static model some_of(trial *t, model rows)
 {
     model some = model_overlapping(t, rows);
-    size_t count = random_below(t->f, 2) ? NJ_MIN(some.count, 1 + random_below(t->f, 20)) : some.count;
+    size_t count = random_below(t->f, 2) ? random_below(t->f, NJ_MIN(some.count, 20) + 1) : some.count;
     return (model){some.rows + random_below(t->f, 2) * (some.count - count), count};
 }
 
@@ -80,7 +80,8 @@ static void play_edits(trial *t)
         if (!removes) assert_ok(nj_pile_share(t->cx, &pile, &edit));
         rows = removes ? model_filter(t, rows, other, false) : model_union(t, rows, other);
         assert_pile_holds(t, &pile, rows);
-        for (size_t i = 0; i < other.count; i += 1 + other.count / 4) assert_prefix_reads(t, &pile, rows, &other.rows[i]);
+        for (size_t i = 0; i < other.count; i += 1 + other.count / 4)
+            assert_prefix_reads(t, &pile, rows, &other.rows[i]);
         nj_pile_clear(t->cx, &edit);
         nj_pile_clear(t->cx, &common);
     }
