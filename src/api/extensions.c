@@ -156,6 +156,9 @@ static nj_status add_passes(nj_db *db, nj_extensions *extensions, const void *gi
 {
     const nj_rewrite_pass *passes = given;
     const size_t pass_count = *(size_t *)count, count_before = extensions->passes.count;
+    /* They would take effect on those rules only when the next change has them all read again. */
+    if (db->sources.list.count || db->sources.committed_list.count)
+        return nj_fail(&db->cx, NJ_INVALID, "misuse", "rewrites must be added before the database has rules");
     nj_status rc = nj_check_passes(&db->cx, passes, pass_count);
     for (size_t i = 0; i < pass_count && rc == NJ_OK; i++) rc = add_pass(extensions, passes[i]);
     if (rc != NJ_OK) extensions->passes.count = count_before;

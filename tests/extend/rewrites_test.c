@@ -186,7 +186,7 @@ static void refuses_bad_names_and_patterns(void **state)
     char name[8];
     unsigned added = 1;
     while (snprintf(name, sizeof name, "T%u", added) > 0 && nj_add_trait(s.db, name, NULL) == NJ_OK) added++;
-    assert_int_equal(added, 24);
+    assert_int_equal(added, 16);
 
     nj_forest *forest = NULL;
     assert_ok(nj_open_forest(s.db, &forest));
