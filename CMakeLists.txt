@@ -44,6 +44,7 @@ endforeach()
 
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_subdirectory(bench)
 if(NJ_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,2 @@
+add_executable(live_bench live.c live_workloads.c)
+target_link_libraries(live_bench PRIVATE nj_static)
