@@ -471,6 +471,15 @@ NJ_API void nj_interrupt(nj_db *db);
 /* May be called from any thread during a run. Each field is recent, but they are not all from one instant. */
 NJ_API nj_progress nj_get_progress(const nj_db *db);
 
+/* How a live database has brought its strata up to date since it was opened: each counts once for each update. */
+typedef struct nj_upkeep {
+    uint64_t maintained; /* at a cost that followed the change */
+    uint64_t computed;   /* afresh: its rules were new, or are of a kind that is always computed so */
+    uint64_t restarted;  /* afresh, because maintaining had come to cost a share of that */
+} nj_upkeep;
+
+NJ_API NJ_MUST_USE nj_status nj_get_upkeep(nj_db *db, nj_upkeep *out);
+
 /* The strings are valid until the next load. */
 typedef struct nj_rule_cost {
     const char *text; /* the rule, on one line */

@@ -210,3 +210,11 @@ static void close_live(nj_db *db)
     db->live = NULL;
     nj_sources_close(db);
 }
+
+nj_status nj_get_upkeep(nj_db *db, nj_upkeep *out)
+{
+    NJ_TRY(nj_db_enter(db));
+    const nj_live_counts counts = db->live ? nj_live_count(db->live) : (nj_live_counts){0};
+    *out = (nj_upkeep){counts.maintained, counts.computed, counts.restarted};
+    return nj_db_leave(db, NJ_OK);
+}

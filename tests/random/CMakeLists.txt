@@ -3,3 +3,10 @@ foreach(seed 0 150)
     COMMAND Python3::Interpreter compare.py --engine ${PROJECT_BINARY_DIR}/natterjack --seed ${seed} --count 150
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+
+add_executable(replay replay.c)
+target_link_libraries(replay PRIVATE nj_static)
+set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_test(NAME random_transactions
+  COMMAND Python3::Interpreter live.py --build ${PROJECT_BINARY_DIR} --seed 0 --count 40
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

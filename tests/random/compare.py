@@ -48,18 +48,22 @@ class Engine:
         version = subprocess.run([self.path, "--version"], capture_output=True, text=True, check=True)
         self.kernels = version.stdout.partition("Kernels:")[2].partition("\n")[0].split()
 
+    def random_flags(self, rng, tiny_pieces, disables_rewrites):
+        flags = [f"-j{rng.choice([1, 1, 2, 3, 4])}", f"--kernels={rng.choice(self.kernels)}"]
+        flags += ["--wide-keys"] * (rng.random() < 0.3) + ["--tiny-pieces"] * tiny_pieces
+        if disables_rewrites:
+            disabled = rng.sample(self.rewrites, rng.randint(1, len(self.rewrites)))
+            flags.append("--disable-rewrites=" + ("all" if rng.random() < 0.2 else ",".join(disabled)))
+        return tuple(flags)
+
     def random_runs(self, program, seed):
         rng = Random(seed)
         names = [relation.name for relation in program.relations() if "inline" not in relation.qualifiers]
         for i in range(RUNS_PER_PROGRAM):
-            flags = [f"-j{rng.choice([1, 1, 2, 3, 4])}", f"--kernels={rng.choice(self.kernels)}"]
-            flags += ["--wide-keys"] * (rng.random() < 0.3) + ["--tiny-pieces"] * (rng.random() < 0.6)
-            if i >= RUNS_PER_PROGRAM // 2:
-                disabled = rng.sample(self.rewrites, rng.randint(1, len(self.rewrites)))
-                flags.append("--disable-rewrites=" + ("all" if rng.random() < 0.2 else ",".join(disabled)))
+            flags = self.random_flags(rng, rng.random() < 0.6, disables_rewrites=i >= RUNS_PER_PROGRAM // 2)
             outputs = [name for name in names if i % 2 == 0 or name == names[-1] or rng.random() < 0.2]
             counted = [name for name in names if rng.random() < 0.1]
-            yield Run(tuple(flags), rng.randrange(2**32), frozenset(outputs), frozenset(counted))
+            yield Run(flags, rng.randrange(2**32), frozenset(outputs), frozenset(counted))
 
     def failure(self, program, rows, run):
         with tempfile.TemporaryDirectory() as scratch:

@@ -5,7 +5,16 @@ from dataclasses import fields, is_dataclass, replace
 from syntax import Call
 
 # The fields whose items may be taken away, and how many must stay.
-REMOVABLE = {"strata": 1, "relations": 1, "rules": 0, "facts": 0, "qualifiers": 0, "heads": 1, "body": 1, "branches": 1}
+REMOVABLE = {"transactions": 1, "steps": 0, "rows": 0} | {
+    "strata": 1,
+    "relations": 1,
+    "rules": 0,
+    "facts": 0,
+    "qualifiers": 0,
+    "heads": 1,
+    "body": 1,
+    "branches": 1,
+}
 
 
 def fewer(items, least, fails):
@@ -33,7 +42,8 @@ def smaller(tree, fails, kept):
         for term in tree.terms:
             if term.type == tree.type and fails(term):
                 return term
-    for name in (field.name for field in fields(tree) if field.name not in kept):
+    names = [field.name for field in fields(tree) if field.name not in kept]
+    for name in sorted(names, key=lambda name: name != "transactions"):  # fewer of those make every other try cheaper
 
         def fails_with(new, whole=tree, field=name):
             return fails(replace(whole, **{field: new}))
