@@ -3,6 +3,7 @@
 #define NJ_API_DATABASE_H
 
 #include "api/cursor.h"
+#include "api/saved.h"
 #include "api/sources.h"
 #include "api/subscriptions.h"
 #include "api/turn.h"
@@ -17,7 +18,7 @@ typedef struct nj_loaded {
     nj_libraries libraries;
     nj_text snapshot;         /* if kept: the program's name, a NUL, and the front end's journal */
     nj_rule_profile *profile; /* from the run, if it was profiled */
-    bool runnable;
+    bool runnable, is_legacy;
 } nj_loaded;
 
 /* Lets saved state and SQL take part in every transaction. Any member may be NULL. All are called with the turn held.
@@ -59,6 +60,7 @@ struct nj_db {
     nj_values *values;
     nj_live *live;
     nj_sources sources;
+    nj_saved saved;
     NJ_VEC(nj_observer) observers;
     nj_transaction_state transaction;
     nj_subscriptions subscriptions;
@@ -103,6 +105,9 @@ NJ_MUST_USE nj_status nj_db_find(nj_db *db, const char *name, nj_table **out);
 
 /* Takes the rows, which are in the table's stored form. Calls nj_db_will_stage. */
 NJ_MUST_USE nj_status nj_db_stage(nj_db *db, nj_table *table, nj_change change, nj_rows *rows);
+
+/* Writes the `.output`s and the `.printsize` of `decl` from the table of its name. */
+NJ_MUST_USE nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj_decl *decl);
 
 /* A prepared query is a struct that begins with this. nj_prepare sets `db`; both functions are called with the turn
  * held. */

@@ -110,6 +110,7 @@ static nj_status load(nj_db *db, nj_datalog_source source, const nj_load_options
     nj_program_init(&db->cx, &loaded->program, loaded->values);
 
     nj_apply_load_options(&source, options);
+    loaded->is_legacy = options->legacy;
     if (options->keep_snapshot) {
         NJ_TRY(nj_text_append(&db->cx, &loaded->snapshot, source.path, strlen(source.path) + 1));
         source.journal = &loaded->snapshot;

@@ -5,21 +5,21 @@
 
 #include <inttypes.h>
 
-static nj_status write_relation(nj_db *db, const nj_io *io, const nj_decl *decl)
+nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj_decl *decl)
 {
     if (!decl->outputs.count && !decl->prints_size) return NJ_OK;
-    nj_table *table = nj_live_find(db->live, decl->name);
+    nj_table *table = nj_live_find(live, decl->name);
     nj_snapshot snapshot = {0};
     nj_text line = {0};
-    nj_status rc = decl->outputs.count ? nj_live_select(db->live, table, NULL, NULL, 0, &snapshot) : NJ_OK;
+    nj_status rc = decl->outputs.count ? nj_live_select(live, table, NULL, NULL, 0, &snapshot) : NJ_OK;
     for (unsigned i = 0; !snapshot.run.row_count && i < decl->arity; i++) snapshot.columns[i] = i;
     for (size_t i = 0; rc == NJ_OK && i < decl->outputs.count; i++)
-        rc = nj_io_write(&db->cx, io, &decl->outputs.items[i], &snapshot.run, snapshot.columns);
+        rc = nj_io_write(cx, io, &decl->outputs.items[i], &snapshot.run, snapshot.columns);
     if (rc == NJ_OK && decl->prints_size)
-        rc = nj_text_format(&db->cx, &line, "%s\t%" PRIu64 "\n", decl->name, nj_table_count(table));
+        rc = nj_text_format(cx, &line, "%s\t%" PRIu64 "\n", decl->name, nj_table_count(table));
     if (rc == NJ_OK && line.count && io->printer.print) io->printer.print(io->printer.user, line.items, line.count);
-    NJ_VEC_CLEAR(&db->cx, line);
-    nj_run_clear(&db->cx, &snapshot.run);
+    NJ_VEC_CLEAR(cx, line);
+    nj_run_clear(cx, &snapshot.run);
     return rc;
 }
 
@@ -34,7 +34,7 @@ nj_status nj_db_write_outputs(nj_db *db, const char *output_directory)
     for (size_t i = 0; i < program->strata.count; i++) {
         const nj_node *ids = program->strata.items[i]->children[0];
         for (uint32_t j = 0; j < ids->count; j++)
-            NJ_TRY(write_relation(db, &io, program->relations.items[ids->children[j]->arg]));
+            NJ_TRY(nj_write_relation(&db->cx, db->live, &io, program->relations.items[ids->children[j]->arg]));
     }
     return NJ_OK;
 }

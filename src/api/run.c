@@ -3,7 +3,7 @@
 
 #include "api/files.h"
 
-static nj_status run(nj_db *db, const char *fact_directory, const char *output_directory)
+static nj_status run(nj_db *db, const char *state_path, const char *fact_directory, const char *output_directory)
 {
     nj_loaded *loaded = &db->loaded;
     const nj_options *options = &db->options;
@@ -28,14 +28,20 @@ static nj_status run(nj_db *db, const char *fact_directory, const char *output_d
                             .warn_user = options->warn_user};
     evaluation.libraries = &loaded->libraries;
     evaluation.profile = loaded->profile;
+    if (state_path) return nj_evaluate_with_state(db, &evaluation, state_path);
     NJ_TRY(nj_prepare_files(&db->cx, &loaded->program, &evaluation.io));
     return nj_evaluate(&db->cx, &evaluation);
 }
 
-nj_status nj_run_batch(nj_db *db, const char *fact_directory, const char *output_directory)
+nj_status nj_run_with_state(nj_db *db, const char *state_path, const char *fact_directory, const char *output_directory)
 {
     NJ_TRY(nj_db_take_turn(db));
-    return nj_db_leave(db, run(db, fact_directory, output_directory));
+    return nj_db_leave(db, run(db, state_path, fact_directory, output_directory));
+}
+
+nj_status nj_run_batch(nj_db *db, const char *fact_directory, const char *output_directory)
+{
+    return nj_run_with_state(db, NULL, fact_directory, output_directory);
 }
 
 nj_progress nj_get_progress(const nj_db *db)

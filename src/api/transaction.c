@@ -12,6 +12,7 @@ static nj_status make_live(nj_db *db)
         NJ_TRY(nj_values_new(&db->cx, db->options.word_bits, &db->values));
         nj_values_allow_reclaiming(db->values);
     }
+    if (!db->observers.count) NJ_TRY(nj_saved_start(db));
     if (!db->sources.module) NJ_TRY(nj_sources_open(db));
     nj_evaluation settings = nj_db_evaluation(db);
     settings.io = nj_db_io(db);
@@ -110,6 +111,7 @@ static nj_status get_ready(nj_db *db, bool writes)
     if (db->transaction == NJ_ABORTED_TRANSACTION) return refuse_aborted(db);
     if (!db->live) NJ_TRY(make_live(db));
     if (db->is_rolling_back) NJ_TRY(finish_rollback(db));
+    if (db->transaction == NJ_NO_TRANSACTION && !db->subscriptions.is_delivering) nj_db_reclaim(db);
     return writes ? NJ_OK : nj_db_apply(db);
 }
 

@@ -1,1 +1,15 @@
 nj_add_unit_test(reclaim_test reclaim_test.c)
+foreach(name churn crash saved)
+  nj_add_unit_test(${name}_test ${name}_test.c databases.c)
+endforeach()
+foreach(call pwrite rename ftruncate fsync fdatasync)
+  target_link_options(crash_test PRIVATE -Wl,--wrap=${call})
+endforeach()
+
+foreach(shift 1 2)
+  add_library(test_shift_${shift} MODULE functor.c)
+  target_include_directories(test_shift_${shift} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(test_shift_${shift} PRIVATE SHIFT=${shift})
+  set_target_properties(test_shift_${shift} PROPERTIES
+    OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/shift${shift})
+endforeach()
