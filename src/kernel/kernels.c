@@ -4,6 +4,7 @@
 #include "kernel/vector.inc"
 
 #include "kernel/rows.inc"
+#include "kernel/tally.inc"
 
 #define KEY nj_narrow
 #define BLOCK BLOCK_NARROW
@@ -332,7 +333,7 @@ static void sort_small(nj_narrow *values, size_t count, nj_narrow *out)
 // clang-format off
 TABLE_OF(NJ_KERNEL_SET)
     .read = read, .write_narrow = write_narrow, .filter = filter, .clip = clip, .merge = merge, .measure = measure,
-    .mark = mark, .unmark = unmark, .marked_set = marked_set, .mark_listing = mark_listing,
+    .mark = mark, .unmark = unmark, .marked_set = marked_set, .mark_listing = mark_listing, .tally = tally,
     .drain_listed = drain_listed, .sort_small = sort_small, .sort_radix = sort_radix, .bounds = bounds,
     .transpose = transpose, .find_breaks = find_breaks, .pack_field = pack_field, .unpack_field = unpack_field};
 // clang-format on

@@ -53,6 +53,10 @@ typedef struct nj_kernels {
     /* Keeps the listed keys that are still marked, and unmarks them. */
     size_t (*drain_listed)(const nj_marks *marks, nj_key base, nj_narrow *list, size_t count);
 
+    /* Adds 1 to a counter for each key of each set. `marks` holds the counters' lowest bits, and `plane_count` planes
+     * of its size follow it: the other bits, and last a mark for each counter that has overflowed. */
+    void (*tally)(const nj_marks *marks, unsigned plane_count, const nj_set *sets, size_t set_count);
+
     /* Exchanges the rows and columns of a square of 64 by 64 bits. */
     void (*transpose)(uint64_t *square);
 
