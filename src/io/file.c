@@ -162,17 +162,25 @@ const char *nj_file_label(const nj_file *file)
     return file->path ? file->path : "<stdin>";
 }
 
+nj_purpose_words nj_file_purpose(const nj_file *file)
+{
+    nj_purpose_words purpose = {""};
+    if (file->directive->relation)
+        snprintf(purpose.text, sizeof purpose.text, " for relation %s", file->directive->relation);
+    return purpose;
+}
+
 nj_status nj_file_fail(nj_ctx *cx, const nj_file *file, const char *action, const char *reason)
 {
-    nj_fail(cx, NJ_IO, "file-access", "cannot %s %s for relation %s: %s", action, nj_file_label(file),
-            file->directive->relation, reason);
+    nj_fail(cx, NJ_IO, "file-access", "cannot %s %s%s: %s", action, nj_file_label(file), nj_file_purpose(file).text,
+            reason);
     return nj_locate(cx, file->directive->span);
 }
 
 nj_status nj_file_unsupported(nj_ctx *cx, const nj_file *file, const char *feature, const char *option)
 {
-    nj_fail_at(cx, file->directive->span, "not-built-in", "relation %s needs %s, which this build lacks",
-               file->directive->relation, feature);
+    nj_fail_at(cx, file->directive->span, "not-built-in", "the file%s needs %s, which this build lacks",
+               nj_file_purpose(file).text, feature);
     return nj_hint(cx, "Build again with -D%s=ON.", option);
 }
 

@@ -31,6 +31,13 @@ void nj_file_warn_of_unknown_parameters(nj_ctx *cx, const nj_file *file);
 /* The path, or words for standard input. */
 const char *nj_file_label(const nj_file *file);
 
+typedef struct nj_purpose_words {
+    char text[256];
+} nj_purpose_words;
+
+/* " for relation NAME", or nothing if the directive names none, as for a family of sets. */
+nj_purpose_words nj_file_purpose(const nj_file *file);
+
 /* Reports that `action`, such as "read", failed for `reason`, at the directive. Returns NJ_IO. */
 nj_status nj_file_fail(nj_ctx *cx, const nj_file *file, const char *action, const char *reason);
 

@@ -47,8 +47,8 @@ nj_status nj_source_open(nj_ctx *cx, const nj_file *file, nj_source *source)
         source->ended = source->drained = is_absent && file->may_be_absent;
         if (source->ended) return NJ_OK;
         nj_file_fail(cx, file, "open", strerror(errno));
-        return is_absent ? nj_hint(cx, "Name the folder of the fact files with -F, or this file with filename=\"...\".")
-                         : NJ_IO;
+        if (!is_absent || !file->directive->relation) return NJ_IO;
+        return nj_hint(cx, "Name the folder of the fact files with -F, or this file with filename=\"...\".");
     }
     NJ_TRY(read_raw(cx, source, GZIP_MAGIC_BYTES));
     if (nj_is_gzip(source->unread)) return nj_inflater_new(cx, file, &source->inflater);
@@ -107,8 +107,8 @@ static nj_status check_start(nj_ctx *cx, const nj_source *source, nj_text *text)
     const char *encoding = nj_foreign_encoding(start);
     if (encoding) {
         nj_fail_at(cx, (nj_span){.file = nj_file_label(source->file), .line = 1}, "bad-encoding",
-                   "the file for relation %s is not UTF-8 text: it looks like %s", source->file->directive->relation,
-                   encoding);
+                   "the file%s is not UTF-8 text: it looks like %s", nj_file_purpose(source->file).text, encoding);
+        if (!source->file->directive->relation && !strstr(encoding, "UTF")) return NJ_INVALID;
         return nj_hint(cx, "%s",
                        strstr(encoding, "UTF")      ? "Save it as UTF-8, as with: iconv -f UTF-16 -t UTF-8"
                        : strstr(encoding, "SQLite") ? "Add IO=sqlite to the .input."
