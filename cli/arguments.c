@@ -109,7 +109,7 @@ static bool read_count(const char *text, unsigned long long *count, char **rest)
     return !errno && *count;
 }
 
-static bool set_jobs(settings *into, const char *text)
+bool set_jobs(settings *into, const char *text)
 {
     unsigned long long count = 0;
     char *rest = NULL;
@@ -119,7 +119,7 @@ static bool set_jobs(settings *into, const char *text)
     return true;
 }
 
-static bool set_memory_limit(settings *into, const char *text)
+bool set_memory_limit(settings *into, const char *text)
 {
     static const char units[] = "KMGT";
     unsigned long long count = 0;

@@ -22,6 +22,10 @@ typedef struct settings {
 /* Adds `arguments[1]` onwards to the settings; a later flag replaces an earlier one. On failure it has said why. */
 bool arguments_parse(settings *into, int count, char **arguments);
 
+/* Each takes the value of one flag. On failure they have said why. */
+bool set_jobs(settings *into, const char *text);
+bool set_memory_limit(settings *into, const char *text);
+
 nj_load_options settings_load_options(const settings *from);
 void settings_clear(settings *owned);
 

@@ -2,6 +2,7 @@
 #include "help.h"
 #include "launcher.h"
 #include "report.h"
+#include "setjoin.h"
 #include "terminal.h"
 
 #include <errno.h>
@@ -111,9 +112,12 @@ int main(int argument_count, char **arguments)
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     launcher self = {0};
     settings given = {0};
-    bool ok = launcher_read_self(&self) &&
-              (!self.snapshot || arguments_parse(&given, self.argument_count, self.arguments)) &&
-              arguments_parse(&given, argument_count, arguments) && execute(&given, &self);
+    bool ok = launcher_read_self(&self);
+    if (ok && !self.snapshot && argument_count > 1 && is_set_command(arguments[1]))
+        ok = run_set_command(argument_count - 1, arguments + 1);
+    else
+        ok = ok && (!self.snapshot || arguments_parse(&given, self.argument_count, self.arguments)) &&
+             arguments_parse(&given, argument_count, arguments) && execute(&given, &self);
     settings_clear(&given);
     launcher_clear(&self);
     return terminal_finish(ok);

@@ -666,4 +666,6 @@ NJ_API const nj_diagnostic *nj_forest_error(const nj_forest *forest);
 }
 #endif
 
+#include "natterjack_setjoin.h"
+
 #endif
