@@ -160,6 +160,8 @@ class Script:
     def transaction(self, transaction, load=()):
         steps, state, lines = list(filter(self.exists, transaction.steps)), self.state, list(load)
         for step in steps:
+            if type(step) is Switch:
+                self.oracle.rows(state)  # the engine will compute this state too, so it must have an answer
             lines += self.step(step, state)
             state = state.after(step)
         ending = transaction.ending

@@ -12,8 +12,8 @@ from syntax import Program
 TRANSACTION_COUNTS = {"tiny": 24, "medium": 14, "large": 8, "huge": 4}
 
 
-def with_switches(program, rng):
-    numbers, share = count(1), rng.choice([0, 0, 0.15, 0.5])
+def with_switches(program, rng, share):
+    numbers = count(1)
 
     def some_switched(rules):
         return tuple(Switched(next(numbers), rule) if rng.random() < share else rule for rule in rules)
@@ -23,11 +23,11 @@ def with_switches(program, rng):
 
 
 class HistoryMaker:
-    def __init__(self, seed, size):
+    def __init__(self, seed, size, switched_shares):
         maker = ProgramMaker(seed, size)
         plain, self.data, self.size = maker.program(), maker.data, maker.size
         self.rng = rng = Random(f"transactions {seed}")
-        program, self.switches = with_switches(plain, rng)
+        program, self.switches = with_switches(plain, rng, rng.choice(switched_shares))
         self.program = Program((*program.strata, *tripwire(rng.choice(stored(program)[-3:]))))
         self.oracle = Oracle(self.program, 2 * maker.budget)
         self.state = loaded(self.program)
@@ -93,8 +93,8 @@ class HistoryMaker:
                 self.oracle.rows(state)
                 steps.append(self.look())
             if self.switches and rng.random() < 0.12:
+                self.oracle.rows(state)  # a change of rules, like a read, applies what came before it
                 steps.append(Switch(rng.choice(self.switches)))
-                self.oracle.rows(state.after(steps[-1]))  # adding or dropping a rule may apply at once
             elif steps and type(last := rng.choice(steps)) is Change and last.verb != "replace" and rng.random() < 0.2:
                 steps.append(replace(last, verb="delete" if last.verb == "insert" else "insert"))
             else:
@@ -114,6 +114,7 @@ class HistoryMaker:
         """The first transaction loads the program, and adds its switched rules one by one."""
         opening = tuple(Switch(number) for number in self.switches)
         for step in opening:
+            self.oracle.rows(self.state)
             self.state = self.state.after(step)
         transactions = [Transaction(opening, "commit", self.rng.randint(1, 3000))]
         for _ in range(TRANSACTION_COUNTS[self.size]):
@@ -126,5 +127,9 @@ class HistoryMaker:
 
 def generate_history(seed, size=None):
     """A history, and an oracle for its program."""
-    maker = HistoryMaker(seed, size)
-    return maker.history(), maker.oracle
+    try:
+        maker = HistoryMaker(seed, size, [0, 0, 0.15, 0.5])
+        return maker.history(), maker.oracle
+    except NoAnswer:  # without some of its rules
+        maker = HistoryMaker(seed, size, [0])
+        return maker.history(), maker.oracle
