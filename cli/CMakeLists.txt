@@ -1,6 +1,8 @@
 add_executable(natterjack main.c arguments.c help.c launcher.c report.c terminal.c)
+target_include_directories(natterjack PRIVATE .)
 target_link_libraries(natterjack PRIVATE nj_static Threads::Threads)
 if(NOT NJ_SANITIZE)
   target_compile_definitions(natterjack PRIVATE $<$<CONFIG:Release>:NJ_EXIT_WITHOUT_CLOSING>)
 endif()
 target_sources(natterjack PRIVATE setjoin.c setjoin_arguments.c setjoin_peer.c)
+add_subdirectory(shell)

@@ -9,10 +9,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Flags without a letter. */
 enum {
     CHECK = UCHAR_MAX + 1,
+    DATABASE,
     DISABLE_REWRITES,
     EXPLAIN,
     KERNELS,
@@ -25,6 +27,7 @@ enum {
     NO_PREPROCESSOR,
     PREPROCESSOR,
     SHOW,
+    STATE,
     TINY_PIECES,
     VERSION,
     WIDE_KEYS,
@@ -36,6 +39,7 @@ static const struct option flags[] = {
     {"check", no_argument, NULL, CHECK},
     {"compile", no_argument, NULL, 'c'},
     {"compile-many", no_argument, NULL, 'C'},
+    {"db", required_argument, NULL, DATABASE},
     {"debug-report", required_argument, NULL, 'r'},
     {"disable-rewrites", required_argument, NULL, DISABLE_REWRITES},
     {"disable-transformers", required_argument, NULL, 'z'},
@@ -50,6 +54,7 @@ static const struct option flags[] = {
     {"help", no_argument, NULL, 'h'},
     {"include-dir", required_argument, NULL, 'I'},
     {"inline-exclude", required_argument, NULL, NO_EFFECT},
+    {"interactive", no_argument, NULL, 'i'},
     {"jobs", required_argument, NULL, 'j'},
     {"kernels", required_argument, NULL, KERNELS},
     {"legacy", no_argument, NULL, LEGACY},
@@ -72,6 +77,7 @@ static const struct option flags[] = {
     {"profile-frequency", no_argument, NULL, NO_EFFECT},
     {"provenance", required_argument, NULL, 't'},
     {"show", required_argument, NULL, SHOW},
+    {"state", required_argument, NULL, STATE},
     {"swig", required_argument, NULL, 's'},
     {"tiny-pieces", no_argument, NULL, TINY_PIECES},
     {"verbose", no_argument, NULL, 'v'},
@@ -84,7 +90,7 @@ static const struct option flags[] = {
 };
 
 /* The dash has getopt return file names in place, as 1, and the colon keeps it quiet. */
-static const char letters[] = "-:a:cCD:F:g:G:hI:j:l:L:m:M:N:o:p:P:r:s:t:vwW:z:";
+#define LETTERS "-:a:cCD:F:g:G:hiI:j:l:L:m:M:N:o:p:P:r:s:t:vW:z:w"
 
 __attribute__((format(printf, 2, 3))) static bool push(string_list *list, const char *format, ...)
 {
@@ -169,6 +175,9 @@ static bool apply(settings *into, const struct option *flag, const char *value)
     case 'C': into->run_launcher_too = true; return true;
     case 'p': into->profile = value; return true;
     case 'w': into->quiet = true; return true;
+    case 'i': into->interactive = true; return true;
+    case DATABASE: into->database = value; return true;
+    case STATE: into->state = value; return true;
     case 'h': into->help = true; return true;
     case VERSION: into->version = true; return true;
     case LIST_REWRITES: into->list_rewrites = true; return true;
@@ -194,7 +203,8 @@ static bool apply(settings *into, const struct option *flag, const char *value)
                       "Use --explain for plans and --explain=trace for rewrites.");
     case LIVE_PROFILE:
         return refuse(flag, "there is no interactive profiler", "Use -p FILE. A terminal shows progress unasked.");
-    case 't': return !strcmp(value, "none") || refuse(flag, "a batch run keeps no proofs", NULL);
+    case 't':
+        return !strcmp(value, "none") || refuse(flag, "a batch run keeps no proofs", "Use -i, and then .why FACT.");
     case SHOW:
         into->check_only = true;
         return !strcmp(value, "parse-errors") ||
@@ -235,20 +245,40 @@ static bool take_pragma(settings *into, const char *text)
     return true;
 }
 
-static bool take_program(settings *into, const char *path)
-{
-    if (into->program)
-        return complain("Use #include to combine files.", "two programs were given: \"%s\" and \"%s\"", into->program,
-                        path);
-    into->program = path;
-    return true;
-}
-
 static const struct option *flag_of(int code)
 {
     const struct option *flag = flags;
     while (flag->name && flag->val != code) flag++;
     return flag;
+}
+
+static bool is_datatoad(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && !strcasecmp(extension, ".dt");
+}
+
+const char *settings_program(const settings *from)
+{
+    return from->programs.count ? from->programs.items[0] : NULL;
+}
+
+static bool take_program(settings *into, const char *path)
+{
+    const char *first = settings_program(into);
+    if (first && !(is_datatoad(first) && is_datatoad(path)))
+        return complain("Use #include to combine files.", "two programs were given: \"%s\" and \"%s\"", first, path);
+    return push(&into->programs, "%s", path);
+}
+
+/* Beside a script of datatoad's, -w with a number is its count of workers. */
+static bool take_workers(settings *into, const char *next_argument)
+{
+    const bool is_apart =
+        !optarg && next_argument && *next_argument && !next_argument[strspn(next_argument, "0123456789")];
+    optind += is_apart;
+    return optarg || is_apart ? take_flag(into, flag_of('j'), is_apart ? next_argument : optarg)
+                              : take_flag(into, flag_of('w'), NULL);
 }
 
 static bool begins_a_flag(const char *argument)
@@ -275,11 +305,17 @@ static bool take(settings *into, int code, int long_index, const char *argument)
 
 bool arguments_parse(settings *into, int count, char **arguments)
 {
+    bool has_script = false;
+    for (int i = 1; i < count; i++) has_script |= is_datatoad(arguments[i]);
+    const char *letters = has_script ? LETTERS "::" : LETTERS;
     optind = 0; /* starts afresh */
     for (;;) {
         int long_index = -1, code = getopt_long(count, arguments, letters, flags, &long_index);
         if (code == -1) break;
-        if (!take(into, code, long_index, arguments[optind - 1])) return false;
+        const bool may_count_workers = has_script && code == 'w' && long_index < 0;
+        if (may_count_workers ? !take_workers(into, optind < count ? arguments[optind] : NULL)
+                              : !take(into, code, long_index, arguments[optind - 1]))
+            return false;
     }
     for (int i = optind; i < count; i++) /* those after "--" */
         if (!take_program(into, arguments[i])) return false;
@@ -309,10 +345,18 @@ static void free_list(string_list list)
 
 void settings_clear(settings *owned)
 {
+    free_list(owned->programs);
     free_list(owned->macros);
     free_list(owned->include_directories);
     free_list(owned->library_directories);
     free_list(owned->libraries);
     free_list(owned->lasting);
     *owned = (settings){0};
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }

@@ -14,8 +14,9 @@ typedef struct settings {
     nj_options options;
     nj_load_options load; /* without its lists, which are these: */
     string_list macros, include_directories, library_directories, libraries;
-    const char *program, *fact_directory, *output_directory, *profile, *launcher;
-    bool help, version, list_rewrites, check_only, run_launcher_too, quiet, explain, trace;
+    string_list programs; /* several only if all are datatoad's */
+    const char *fact_directory, *output_directory, *profile, *launcher, *database, *state;
+    bool interactive, help, version, list_rewrites, check_only, run_launcher_too, quiet, explain, trace;
     string_list lasting; /* the flags that a launcher repeats, each as "--name" or "--name=value" */
 } settings;
 
@@ -26,7 +27,13 @@ bool arguments_parse(settings *into, int count, char **arguments);
 bool set_jobs(settings *into, const char *text);
 bool set_memory_limit(settings *into, const char *text);
 
+/* The first, or NULL. */
+const char *settings_program(const settings *from);
+
 nj_load_options settings_load_options(const settings *from);
 void settings_clear(settings *owned);
+
+/* False if either is NULL or does not exist. */
+bool is_same_file(const char *a, const char *b);
 
 #endif

@@ -6,10 +6,12 @@
 
 void print_help(void)
 {
-    fputs("Usage: natterjack [OPTION]... PROGRAM\n"
+    fputs("Usage: natterjack [OPTION]... [PROGRAM]\n"
           "Runs a Datalog program: Soufflé's dialect, or datatoad's if its name ends in .dt.\n"
+          "Without one it is a shell, on a terminal or a pipe; .help there lists its commands.\n"
           "\n"
           "  natterjack -F facts -D out reach.dl    reads facts/NAME.facts, writes out/NAME.csv\n"
+          "  natterjack -F facts -i reach.dl        then takes queries, inserts and deletes\n"
           "\n"
           "Running:\n"
           "  -F, --fact-dir=DIR          where inputs are (default: .)\n"
@@ -20,6 +22,11 @@ void print_help(void)
           "      --check                 load, check and plan, but do not run\n"
           "  -o, --dl-program=FILE       write an executable that runs the program\n"
           "  -w, --no-warn               show no warnings\n"
+          "\n"
+          "Keeping results:\n"
+          "  -i, --interactive           enter the shell after the program\n"
+          "      --db=FILE               keep the shell's database in this file\n"
+          "      --state=FILE            compute only what has changed since the last run\n"
           "\n"
           "Reading the program:\n"
           "  -M, --macro='A=1 B'         define preprocessor macros\n"
@@ -50,6 +57,7 @@ void print_help(void)
           "      --version               show the version and the word size\n"
           "\n"
           "Soufflé's -c and -C just run, and the flags that only tune it are ignored.\n"
+          "With a .dt script, -w N is -j N.\n"
           "The exit status is 0 on success and 1 on any failure.\n",
           stdout);
 }

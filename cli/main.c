@@ -3,11 +3,8 @@
 #include "launcher.h"
 #include "report.h"
 #include "setjoin.h"
+#include "shell/shell.h"
 #include "terminal.h"
-
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
 
 /* Giving memory back piece by piece only delays the exit, but a leak checker needs it. */
 #ifdef NJ_EXIT_WITHOUT_CLOSING
@@ -41,26 +38,24 @@ static nj_options options_of(const settings *given)
 
 static bool run(nj_db *db, const settings *given)
 {
-    const bool profile_to_file = given->profile && strcmp(given->profile, "-") != 0;
-    FILE *profile = profile_to_file ? fopen(given->profile, "w") : stdout; /* now, lest a long run be wasted */
-    if (!profile) return complain(NULL, "cannot write \"%s\": %s", given->profile, strerror(errno));
+    FILE *profile = NULL;
+    if (!report_open_profile(given->profile, &profile)) return false;
 
     terminal_show_progress();
-    nj_status rc = nj_run_batch(db, given->fact_directory, given->output_directory);
+    nj_status rc = given->state ? nj_run_with_state(db, given->state, given->fact_directory, given->output_directory)
+                                : nj_run_batch(db, given->fact_directory, given->output_directory);
     terminal_hide_progress();
 
-    bool ok = !given->profile || report_profile(db, profile);
-    if (profile_to_file && (ferror(profile) | fclose(profile)))
-        ok = complain(NULL, "cannot write \"%s\": %s", given->profile, strerror(errno));
+    const bool ok = report_finish_profile(db, given->profile, profile);
     return succeeded(db, rc) && ok;
 }
 
 static bool load_and_run(nj_db *db, const settings *given, const launcher *self)
 {
     nj_load_options options = settings_load_options(given);
-    options.keep_snapshot = given->launcher != NULL;
+    options.keep_snapshot = given->launcher || given->state;
     nj_status rc = self->snapshot ? nj_load_snapshot(db, self->snapshot, self->snapshot_bytes, &options)
-                                  : nj_load_file(db, given->program, &options);
+                                  : nj_load_file(db, settings_program(given), &options);
     if (!succeeded(db, rc)) return false;
     if (given->check_only) return true;
     if (given->launcher) {
@@ -72,22 +67,26 @@ static bool load_and_run(nj_db *db, const settings *given, const launcher *self)
     return run(db, given);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return a && b && !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool check_command(const settings *given, const launcher *self)
 {
-    if (self->snapshot && (given->program || given->launcher))
+    const char *program = settings_program(given);
+    if (self->snapshot && (program || given->launcher || given->interactive || given->database))
         return complain("Use natterjack itself.", "this launcher only runs the program that it was made from");
-    if (!self->snapshot && !given->program)
-        return complain("Run natterjack -F FACTS -D OUT PROGRAM.dl, or natterjack --help.", "no program was given");
-    if (is_same_file(given->program, given->launcher) || is_same_file(given->program, given->profile))
-        return complain(NULL, "the program \"%s\" would be overwritten", given->program);
+    if (is_same_file(program, given->launcher) || is_same_file(program, given->profile))
+        return complain(NULL, "the program \"%s\" would be overwritten", program);
+    if (is_same_file(given->profile, given->database) || is_same_file(given->profile, given->state))
+        return complain(NULL, "the profile would overwrite \"%s\"", given->profile);
     return true;
+}
+
+static bool check_shell_command(const settings *given)
+{
+    const char *flag = given->state ? "--state" : given->launcher ? "-o" : given->check_only ? "--check" : NULL;
+    if (!flag) return true;
+    if (!settings_program(given))
+        return complain("Run natterjack -F FACTS -D OUT PROGRAM.dl, or natterjack --help.", "no program was given");
+    return complain(given->state ? "Use --db FILE to keep the shell's database." : NULL,
+                    "%s is for batch runs, not for the shell or its scripts", flag);
 }
 
 static bool execute(const settings *given, const launcher *self)
@@ -98,6 +97,8 @@ static bool execute(const settings *given, const launcher *self)
     if (given->help || given->version || given->list_rewrites) return true;
     if (!check_command(given, self)) return false;
     const nj_options options = options_of(given);
+    if (!self->snapshot && shell_is_needed(given))
+        return check_shell_command(given) && shell_run(given, options, closes_at_exit);
     nj_db *db = NULL;
     nj_status rc = nj_open(&options, &db);
     terminal_attach(db);

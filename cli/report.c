@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -102,4 +103,21 @@ bool report_profile(const nj_db *db, FILE *to)
     }
     free(costs);
     return true;
+}
+
+static bool fail_to_write(const char *path)
+{
+    return complain(NULL, "cannot write \"%s\": %s", path, strerror(errno));
+}
+
+bool report_open_profile(const char *path, FILE **out)
+{
+    *out = path && strcmp(path, "-") != 0 ? fopen(path, "w") : stdout;
+    return *out || fail_to_write(path);
+}
+
+bool report_finish_profile(const nj_db *db, const char *path, FILE *file)
+{
+    const bool ok = !path || report_profile(db, file);
+    return file != stdout && (ferror(file) | fclose(file)) ? fail_to_write(path) : ok;
 }

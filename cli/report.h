@@ -15,6 +15,11 @@ __attribute__((format(printf, 2, 3))) bool complain(const char *hint, const char
 /* A table of the rules that ran, slowest first. On failure it has said why. */
 bool report_profile(const nj_db *db, FILE *to);
 
+/* The same for the option -p, whose `path` is NULL if it was not given, and may be "-". The file is opened first, lest
+ * a long run be wasted. */
+bool report_open_profile(const char *path, FILE **out);
+bool report_finish_profile(const nj_db *db, const char *path, FILE *file);
+
 typedef struct size_text {
     char text[16];
 } size_text;

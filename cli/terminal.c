@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,12 +18,14 @@ enum { QUIET_MS = 1000, REFRESH_MS = 200, GRACE_SECONDS = 2 };
 
 static _Atomic(nj_db *) attached;
 static atomic_int stopping_signal;
+static atomic_bool is_waiting_for_user;
 static int output_failure; /* the errno of the first write that failed */
 
 static struct {
     pthread_mutex_t lock; /* over the rest, and over writing while the thread lives */
     pthread_cond_t wake;
     pthread_t thread;
+    unsigned depth;
     bool started, stopping, visible;
     bool shares_terminal, output_mid_line; /* with standard output, which must not be written over */
 } progress = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -74,6 +77,7 @@ static void *watch(void *unused)
 
 void terminal_show_progress(void)
 {
+    if (progress.depth++) return;
     const char *kind = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (kind && !strcmp(kind, "dumb"))) return;
     pthread_condattr_t monotonic;
@@ -87,13 +91,14 @@ void terminal_show_progress(void)
 
 void terminal_hide_progress(void)
 {
-    if (!progress.started) return;
+    if (--progress.depth || !progress.started) return;
     pthread_mutex_lock(&progress.lock);
     progress.stopping = true;
     pthread_cond_signal(&progress.wake);
     pthread_mutex_unlock(&progress.lock);
     pthread_join(progress.thread, NULL);
-    progress.started = false;
+    pthread_cond_destroy(&progress.wake);
+    progress.started = progress.stopping = false;
 }
 
 void terminal_print(void *unused, const char *text, size_t length)
@@ -112,6 +117,26 @@ void terminal_print(void *unused, const char *text, size_t length)
     pthread_mutex_unlock(&progress.lock);
 }
 
+void print(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        output_failure = ENOMEM;
+        return;
+    }
+    terminal_print(NULL, text, (size_t)length);
+    free(text);
+}
+
+void terminal_flush(void)
+{
+    if (fflush(stdout) != 0 && !output_failure) output_failure = errno;
+}
+
 void terminal_warn(void *unused, const nj_diagnostic *warning)
 {
     (void)unused;
@@ -125,7 +150,7 @@ static void on_stop(int signal_number)
 {
     stopping_signal = signal_number;
     nj_db *db = attached;
-    if (db) nj_interrupt(db);
+    if (db && !is_waiting_for_user) nj_interrupt(db);
     /* Nobody is there to press Ctrl-C again, should a functor never return. */
     if (signal_number != SIGINT) alarm(GRACE_SECONDS);
 }
@@ -144,6 +169,23 @@ void terminal_attach(nj_db *db)
 void terminal_detach(void)
 {
     attached = NULL;
+}
+
+bool terminal_was_interrupted(void)
+{
+    return stopping_signal != 0;
+}
+
+bool terminal_recover(void)
+{
+    if (!atomic_compare_exchange_strong(&stopping_signal, &(int){SIGINT}, 0)) return false;
+    terminal_attach(attached);
+    return true;
+}
+
+void terminal_wait_for_user(bool is_waiting)
+{
+    is_waiting_for_user = is_waiting;
 }
 
 bool terminal_output_failed(void)

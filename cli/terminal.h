@@ -8,11 +8,23 @@
 void terminal_print(void *unused, const char *text, size_t length);
 void terminal_warn(void *unused, const nj_diagnostic *warning);
 
+/* For the command's own output, likewise. */
+__attribute__((format(printf, 1, 2))) void print(const char *format, ...);
+void terminal_flush(void);
+
 /* From now until `terminal_detach`, Ctrl-C, SIGTERM and SIGHUP interrupt the database. A second ends the process. */
 void terminal_attach(nj_db *db);
 void terminal_detach(void);
 
-/* Between these, if standard error is a terminal, a run that takes over a second shows its progress there. */
+bool terminal_was_interrupted(void);
+
+/* Forgets a Ctrl-C, so that the process goes on. False if there was none, or another signal came. */
+bool terminal_recover(void);
+
+/* While this is set, a signal interrupts no call, neither now nor later. */
+void terminal_wait_for_user(bool is_waiting);
+
+/* Between these, which nest, a run that takes over a second shows its progress if standard error is a terminal. */
 void terminal_show_progress(void);
 void terminal_hide_progress(void);
 

@@ -68,9 +68,11 @@ def observe(engine, case, flags):
             if not is_expectation(header) and header not in ("args", "stdin"):
                 (folder / header).parent.mkdir(parents=True, exist_ok=True)
                 (folder / header).write_bytes(body.encode(**ENCODING))
-        program = "program.dt" if "program.dt" in case.sections else "program.dl"
+        programs = [name for name in ("program.dl", "program.dt") if name in case.sections]
+        if "stdin" not in case.sections:
+            programs = programs or ["program.dl"]
         done = subprocess.run(
-            [engine, "-F", "facts", "-D", "out", *shlex.split(case.sections.get("args", "")), *flags, program],
+            [engine, "-F", "facts", "-D", "out", *shlex.split(case.sections.get("args", "")), *flags, *programs],
             input=case.sections.get("stdin", "").encode(**ENCODING),
             capture_output=True,
             cwd=folder,

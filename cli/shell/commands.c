@@ -166,7 +166,7 @@ static bool split_words(session *s, const command *c, const char *text, buffer *
     const char *next = command_argument(c, count);
     if (*next && *next != '[' && (!count || next != command_argument(c, count - 1)))
         return fail_usage(s, c, "lacks an argument");
-    if (store->is_exhausted) return session_fail_for_memory(s);
+    if (count && (store->is_exhausted || !store->bytes)) return session_fail_for_memory(s);
     for (size_t i = 0, at = 0; i < count; at += strlen(words[i++]) + 1) words[i] = store->bytes + at;
     words[count] = NULL;
     return true;

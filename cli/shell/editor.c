@@ -76,7 +76,7 @@ static char **complete_word(const char *word, int start, int end)
     char *before = strndup(*e->rl_line_buffer, (size_t)start);
     buffer_truncate(&e->words, 0);
     const bool is_file = before && !e->complete(e->user, before, word, &e->words);
-    *e->rl_completion_append_character = *(*word == '.' || (before && *before == '.') ? " " : "(");
+    *e->rl_completion_append_character = *word == '.' || (before && *before == '.') ? ' ' : '(';
     free(before);
     *e->rl_attempted_completion_over = !is_file;
     return is_file ? NULL : e->rl_completion_matches(word, next_word);

@@ -39,6 +39,14 @@ bool declare_if_new(session *s, const char *relation, size_t column_count)
     return is_known(s, relation) || declare(s, relation, column_count);
 }
 
+static bool read_rows(session *s, nj_change change, char *const *words, const char *const *parameters)
+{
+    if (nj_change_from_file(s->db, words[0], change, words[1], parameters) == NJ_OK) return true;
+    nj_diagnostic error = *nj_last_error(s->db);
+    if (session_failed_with(s, "file-access")) *error.hint = '\0'; /* it is about .input and -F */
+    return session_report(s, error);
+}
+
 /* `words` are a relation, a file and its options. */
 static bool change_from_file(session *s, nj_change change, char *const *words)
 {
@@ -54,7 +62,7 @@ static bool change_from_file(session *s, nj_change change, char *const *words)
         parameters[count++] = strcmp(equals + 1, "\\t") != 0 ? equals + 1 : "\t";
     }
     parameters[count] = NULL;
-    return session_check(s, nj_change_from_file(s->db, words[0], change, words[1], count ? parameters : NULL));
+    return read_rows(s, change, words, parameters);
 }
 
 bool run_insert(session *s, char *const *words)
@@ -93,5 +101,5 @@ bool run_flow(session *s, char *const *words)
         if (!declare(s, words[0], column_count)) return false;
     }
     const char *const parameters[] = {"delimiter", ",", NULL};
-    return session_check(s, nj_change_from_file(s->db, words[0], NJ_INSERT_ROWS, words[1], parameters));
+    return read_rows(s, NJ_INSERT_ROWS, words, parameters);
 }

@@ -64,7 +64,7 @@ static void restore_line_start(const session *s, nj_diagnostic *error)
 
 static void locate(const session *s, nj_diagnostic *error)
 {
-    if (!strcmp(error->file, "<query>") && error->line) {
+    if (!strcmp(error->file, "query") && error->line) {
         const uint64_t later_lines = error->line - 1;
         place_at_statement(s, error);
         error->line += later_lines;

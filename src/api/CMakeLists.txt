@@ -4,3 +4,4 @@ target_sources(nj_objects PRIVATE
 set_property(SOURCE database.c TARGET_DIRECTORY nj_objects PROPERTY COMPILE_DEFINITIONS NJ_VERSION="${PROJECT_VERSION}")
 target_sources(nj_objects PRIVATE extensions.c)
 target_sources(nj_objects PRIVATE saved.c saved_run.c)
+target_sources(nj_objects PRIVATE why.c)

@@ -1,4 +1,4 @@
-#include "api/module.h"
+#include "api/rulebook.h"
 #include "proof/proof.h"
 
 static nj_status explain(nj_db *db, const char *name, const nj_datum *row, unsigned column_count, nj_proof_reader *read,
@@ -6,7 +6,7 @@ static nj_status explain(nj_db *db, const char *name, const nj_datum *row, unsig
 {
     if (!name || !read || (column_count && !row))
         return nj_fail(&db->cx, NJ_INVALID, "misuse", "nj_why needs a relation, a row and a reader");
-    nj_module *module = db->sources.module;
+    nj_rulebook *module = db->sources.module;
     const nj_relation_info *relation = nj_schema_find(&module->schema, name);
     if (!relation || relation->decl->is_imported) {
         NJ_TRY(nj_db_find(db, name, &(nj_table *){NULL}));

@@ -20,7 +20,7 @@ typedef struct step {
 } step;
 
 typedef struct prover {
-    nj_rulebook book;
+    nj_written_program book;
     nj_rule_solver solver;
     nj_search search;
     NJ_VEC(step) steps; /* the first stands for the question, and has the answer as its one premise */
@@ -303,12 +303,12 @@ nj_status nj_prove(nj_ctx *cx, const nj_proof_request *request)
     prover p = {.book = {.program = request->program, .live = request->live, .libraries = request->libraries}};
     p.solver = (nj_rule_solver){.cx = cx, .book = &p.book};
     p.search.solver = &p.solver;
-    nj_status rc = nj_rulebook_read(cx, &p.book);
+    nj_status rc = nj_written_program_read(cx, &p.book);
     if (rc == NJ_OK) rc = build(&p, request);
     if (rc == NJ_OK) rc = deliver(&p, request);
     NJ_VEC_CLEAR(cx, p.steps);
     nj_search_clear(&p.search);
     nj_rule_solver_clear(&p.solver);
-    nj_rulebook_clear(&p.book);
+    nj_written_program_clear(&p.book);
     return rc;
 }

@@ -8,7 +8,7 @@
 #define NJ_PROOF_SOLVER_H
 
 #include "proof/row_ids.h"
-#include "proof/rulebook.h"
+#include "proof/written.h"
 
 /* A node in one use of a rule, which has variables of its own. */
 typedef struct nj_phrase {
@@ -75,7 +75,7 @@ typedef struct nj_inquiry {
 /* Ready once the first two members are set and the rest is zero. */
 struct nj_rule_solver {
     nj_ctx *cx;
-    nj_rulebook *book;
+    nj_written_program *book;
 
     nj_inquiry *inquiry; /* the innermost */
     NJ_VEC(nj_literal) agenda;

@@ -1,4 +1,4 @@
-/* Puts the facts and conditions of a proof into words, as a program would have them. Texts live in the rulebook. */
+/* Puts the facts and conditions of a proof into words, as a program would have them. Texts live in its book. */
 #ifndef NJ_PROOF_WORDING_H
 #define NJ_PROOF_WORDING_H
 

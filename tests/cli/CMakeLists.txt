@@ -6,7 +6,7 @@ foreach(bits 32 64)
     OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/words${bits})
 endforeach()
 
-foreach(script command functors launcher terminal)
+foreach(script command editing functors launcher shell terminal)
   add_test(NAME cli/${script} COMMAND Python3::Interpreter -B -m unittest test_${script}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli/${script} PROPERTIES ENVIRONMENT NJ_BUILD=${PROJECT_BINARY_DIR})

@@ -32,7 +32,7 @@ class Command(CommandTest):
 
     def test_help_and_its_absence(self):
         self.assertIn("--fact-dir", self.command("-h").stdout)
-        self.assertIn("no program was given", self.command(status=1).stderr)
+        self.assertIn("no program was given", self.command("--check", status=1).stderr)
         self.assertIn("-F needs a value", self.command("p.dl", "-F", status=1).stderr)
         self.assertIn("absent.dl", self.command("absent.dl", status=1).stderr)
 

@@ -1,16 +1,12 @@
 """The progress line and Ctrl-C, on a pseudo-terminal."""
 
-import fcntl
 import os
-import pty
 import re
-import select
 import signal
 import subprocess
-import termios
 import time
 
-from harness import ENGINE, TIMEOUT_SECONDS, CommandTest
+from harness import TIMEOUT_SECONDS, TerminalTest
 
 ENDLESS = """.decl n(x: number)
 .output n
@@ -20,41 +16,10 @@ n(x + 1) :- n(x).
 PROGRESS = r"\rstratum (\d+)/(\d+), round (\d+), (\d+) facts, [\d.]+ [KMG]iB, \d+ s\x1b\[K"
 
 
-def take_terminal():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-
-
-class Terminal(CommandTest):
+class Terminal(TerminalTest):
     def start(self, program, **streams):
         self.write("p.dl", program)
-        self.terminal, side = pty.openpty()
-        self.addCleanup(os.close, self.terminal)
-        streams = {"stdin": side, "stdout": side, "stderr": side} | streams
-        environment = os.environ | {"TERM": "xterm"}
-        process = subprocess.Popen(
-            [ENGINE, "p.dl"],
-            cwd=self.folder,
-            env=environment,
-            start_new_session=True,
-            preexec_fn=take_terminal,  # noqa: PLW1509 (these tests start no threads)
-            **streams,
-        )
-        os.close(side)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        return process
-
-    def screen(self, until=None):
-        """What is shown before the pattern has appeared or, without one, before the terminal is closed."""
-        shown = b""
-        while not (until and re.search(until.encode(), shown)):
-            self.assertTrue(select.select([self.terminal], [], [], TIMEOUT_SECONDS)[0], shown)
-            try:
-                shown += os.read(self.terminal, 4096)
-            except OSError:
-                break
-        return shown.decode()
+        return self.spawn("p.dl", **streams)
 
     def test_a_short_run_shows_no_progress(self):
         process = self.start(".decl r()\nr().\n.printsize r")

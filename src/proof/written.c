@@ -1,4 +1,4 @@
-#include "proof/rulebook.h"
+#include "proof/written.h"
 
 #include "base/graph.h"
 
@@ -11,7 +11,7 @@ static nj_status add_reads(nj_arena *arena, const nj_node *node, nj_ids *reads)
     return NJ_OK;
 }
 
-static nj_status find_recursions(nj_rulebook *book)
+static nj_status find_recursions(nj_written_program *book)
 {
     const nj_program *program = book->program;
     nj_ids *reads = NJ_NEW_ARRAY(&book->arena, nj_ids, program->relations.count);
@@ -26,7 +26,7 @@ static nj_status find_recursions(nj_rulebook *book)
     return NJ_OK;
 }
 
-static bool reads_recursion(const nj_rulebook *book, const nj_node *node, uint32_t recursion)
+static bool reads_recursion(const nj_written_program *book, const nj_node *node, uint32_t recursion)
 {
     if (node->op == NJ_ATOM) return book->chapters[node->arg].recursion == recursion;
     for (uint32_t i = 0; i < node->count; i++)
@@ -73,7 +73,7 @@ static bool has_guided_rule(const nj_chapter *chapter)
 }
 
 /* A relation that is closed in two directions needs all that one of them derives as edges for the other. */
-static nj_status add_rules(nj_rulebook *book, turn wanted)
+static nj_status add_rules(nj_written_program *book, turn wanted)
 {
     const nj_program *program = book->program;
     for (size_t i = 0; i < program->rules.count; i++) {
@@ -92,14 +92,14 @@ static nj_status add_rules(nj_rulebook *book, turn wanted)
     return NJ_OK;
 }
 
-static nj_status add_law(nj_rulebook *book, nj_chapter *chapter, const char *text, const nj_node *head,
+static nj_status add_law(nj_written_program *book, nj_chapter *chapter, const char *text, const nj_node *head,
                          const nj_node *body, const nj_node *guide)
 {
     const nj_written_rule rule = {NJ_NODE(&book->algebra, NJ_RULE, 0, head, body), {chapter->decl->span, text}, guide};
     return rule.node && guide && text ? NJ_ARENA_PUSH(&book->arena, chapter->rules, rule) : NJ_NOMEM;
 }
 
-static nj_status add_equivalence(nj_rulebook *book, int64_t relation)
+static nj_status add_equivalence(nj_written_program *book, int64_t relation)
 {
     nj_algebra *algebra = &book->algebra;
     nj_chapter *chapter = &book->chapters[relation];
@@ -116,7 +116,7 @@ static nj_status add_equivalence(nj_rulebook *book, int64_t relation)
                    EITHER_WAY(b, c));
 }
 
-nj_status nj_rulebook_read(nj_ctx *cx, nj_rulebook *book)
+nj_status nj_written_program_read(nj_ctx *cx, nj_written_program *book)
 {
     const nj_program *program = book->program;
     book->arena.cx = cx;
@@ -135,7 +135,7 @@ nj_status nj_rulebook_read(nj_ctx *cx, nj_rulebook *book)
     return NJ_OK;
 }
 
-void nj_rulebook_clear(nj_rulebook *book)
+void nj_written_program_clear(nj_written_program *book)
 {
     nj_algebra_clear(&book->algebra);
     nj_arena_clear(&book->arena);

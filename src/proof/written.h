@@ -1,6 +1,6 @@
 /* A program's rules as their author wrote them, by relation, beside the tables that hold what they derive. */
-#ifndef NJ_PROOF_RULEBOOK_H
-#define NJ_PROOF_RULEBOOK_H
+#ifndef NJ_PROOF_WRITTEN_H
+#define NJ_PROOF_WRITTEN_H
 
 #include "live/live.h"
 
@@ -20,17 +20,17 @@ typedef struct nj_chapter {
     uint32_t recursion;            /* shared by relations that depend on each other */
 } nj_chapter;
 
-typedef struct nj_rulebook {
+typedef struct nj_written_program {
     const nj_program *program;
     nj_live *live;
     nj_libraries *libraries;
     nj_arena arena;
     nj_algebra algebra;   /* for nodes that are not the program's */
     nj_chapter *chapters; /* by relation */
-} nj_rulebook;
+} nj_written_program;
 
 /* The first three members are set and the rest is zero. It may not move afterwards, and is cleared even on failure. */
-NJ_MUST_USE nj_status nj_rulebook_read(nj_ctx *cx, nj_rulebook *book);
-void nj_rulebook_clear(nj_rulebook *book);
+NJ_MUST_USE nj_status nj_written_program_read(nj_ctx *cx, nj_written_program *book);
+void nj_written_program_clear(nj_written_program *book);
 
 #endif
