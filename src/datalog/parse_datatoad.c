@@ -37,10 +37,25 @@ static nj_status parse_atom(nj_parser *p)
     return nj_reduce(p, base, atom);
 }
 
+static nj_status parse_comparison(nj_parser *p)
+{
+    size_t base = p->stack.count;
+    NJ_TRY(parse_term(p));
+    nj_syntax comparison = {.form = NJ_SYN_COMPARE, .arg = nj_at(p, "!") ? NJ_NE : NJ_EQ, .span = p->token.span};
+    if (comparison.arg == NJ_NE) NJ_TRY(nj_advance(p));
+    NJ_TRY(nj_expect(p, "="));
+    NJ_TRY(parse_term(p));
+    return nj_reduce(p, base, comparison);
+}
+
 static nj_status parse_literal(nj_parser *p)
 {
     nj_syntax negation = {.form = NJ_SYN_NOT, .span = p->token.span};
     bool is_negated = nj_at(p, "!");
+    if (!is_negated && p->token.kind != NJ_TOKEN_MARK && p->token.kind != NJ_TOKEN_END) {
+        const char next = nj_reader_peek(&p->reader);
+        if (next == '=' || next == '!') return parse_comparison(p);
+    }
     if (is_negated) NJ_TRY(nj_advance(p));
     NJ_TRY(nj_at(p, ":") ? nj_parse_logic(p, parse_term) : parse_atom(p));
     return is_negated ? nj_reduce(p, p->stack.count - 1, negation) : NJ_OK;

@@ -17,6 +17,11 @@ typedef struct offer {
     nj_key low, high;
 } offer;
 
+static double interval_size(nj_key low, nj_key high)
+{
+    return low > high ? 0 : (double)nj_distance(low, high) + 1;
+}
+
 static void consider_target(const nj_rule_solver *s, offer *best, unsigned target)
 {
     nj_logic_call call = best->call;
@@ -25,13 +30,56 @@ static void consider_target(const nj_rule_solver *s, offer *best, unsigned targe
     call.target = target;
     nj_key low = INT64_MIN, high = INT64_MAX;
     if (kind != NJ_OFFER_LIST) nj_logic_limit(&call, best->terms, &low, &high);
-    const double cost = kind == NJ_OFFER_LIST ? LIST_COST : low > high ? 0 : (double)nj_distance(low, high) + 1;
+    const double cost = kind == NJ_OFFER_LIST ? LIST_COST : interval_size(low, high);
     if (cost >= best->cost) return;
     best->call = call;
     best->cost = cost;
     best->is_list = kind == NJ_OFFER_LIST;
     best->low = low;
     best->high = high;
+}
+
+static bool is_open_range(const nj_literal *literal)
+{
+    const nj_node *node = literal->phrase.node;
+    return !literal->is_solved && literal->demand == NJ_HOLDS && node->op == NJ_LOGIC && node->arg == NJ_LOGIC_RANGE;
+}
+
+/* Follows unsolved ranges from the variable, downwards (-1) or upwards (1), to a term that is known. */
+static nj_status find_bound(nj_rule_solver *s, nj_phrase variable, int direction, nj_key *out, bool *is_found)
+{
+    for (size_t i = s->inquiry->first_literal; i < s->agenda.count && !*is_found; i++) {
+        nj_literal *range = &s->agenda.items[i];
+        if (!is_open_range(range) || range->phrase.frame != variable.frame) continue;
+        range->is_solved = true; /* so that a path takes it once */
+        bool is_beyond = false;
+        for (int at = 1 - direction; at >= 0 && at < 3 && !*is_found; at += direction) {
+            const nj_phrase term = nj_child_phrase(range->phrase, (uint32_t)at);
+            *is_found = is_beyond && nj_term_is_known(s, term);
+            if (is_beyond)
+                NJ_TRY(*is_found ? nj_term_value(s, term, out, is_found)
+                                 : find_bound(s, term, direction, out, is_found));
+            is_beyond |= term.node == variable.node;
+        }
+        range->is_solved = false;
+    }
+    return NJ_OK;
+}
+
+/* In `:range(0, x, y), :range(x, y, 9)` neither binds anything alone. */
+static nj_status consider_combined_bounds(nj_rule_solver *s, nj_phrase range, offer *best)
+{
+    for (unsigned i = 0; i < 3 && best->cost == INFINITY; i++) {
+        const nj_phrase term = nj_child_phrase(range, i);
+        if (best->known[i] || term.node->op != NJ_VAR) continue;
+        bool has_low = false, has_high = false;
+        NJ_TRY(find_bound(s, term, -1, &best->low, &has_low));
+        NJ_TRY(find_bound(s, term, 1, &best->high, &has_high));
+        if (!has_low && term.node->kind == NJ_UNSIGNED) best->low = nj_key_of_unsigned(0);
+        best->call.target = i;
+        if (has_high && (has_low || term.node->kind == NJ_UNSIGNED)) best->cost = interval_size(best->low, best->high);
+    }
+    return NJ_OK;
 }
 
 static nj_status find_offer(nj_rule_solver *s, nj_phrase logic, offer *out)
@@ -53,7 +101,7 @@ static nj_status find_offer(nj_rule_solver *s, nj_phrase logic, offer *out)
     out->cost = INFINITY;
     for (uint32_t i = 0; i < node->count; i++)
         if (!out->known[i] && node->children[i]->op == NJ_VAR) consider_target(s, out, i);
-    return NJ_OK;
+    return node->arg == NJ_LOGIC_RANGE ? consider_combined_bounds(s, logic, out) : NJ_OK;
 }
 
 nj_status nj_logic_cost(nj_rule_solver *s, nj_phrase logic, double *out)
@@ -91,14 +139,15 @@ nj_status nj_solve_logic(nj_rule_solver *s, size_t literal)
     const nj_phrase logic = s->agenda.items[literal].phrase;
     const nj_user_relation *added = nj_logic_added(s->cx, logic.node->arg);
     offer o;
+    s->agenda.items[literal].is_solved = false;
     NJ_TRY(find_offer(s, logic, &o));
     if (!o.has_values) return NJ_OK;
     if (o.is_complete) {
+        s->agenda.items[literal].is_solved = true;
         bool holds = logic.node->arg == NJ_LOGIC_PRINT || (!added && nj_logic_holds(&o.call, o.terms));
         if (added) NJ_TRY(nj_added_logic_holds(s->cx, s->book->program->values, added, o.terms, &holds));
         return holds ? nj_solve_rest(s) : NJ_OK;
     }
-    s->agenda.items[literal].is_solved = false;
     if (added) return try_proposals(s, literal, added, &o);
     nj_key value = o.low;
     for (uint64_t at = 0; o.is_list && !s->inquiry->is_over && nj_logic_next(&o.call, o.terms, &at, &value);)
