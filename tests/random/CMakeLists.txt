@@ -10,3 +10,6 @@ set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 add_test(NAME random_transactions
   COMMAND Python3::Interpreter live.py --build ${PROJECT_BINARY_DIR} --seed 0 --count 40
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME random_proofs
+  COMMAND Python3::Interpreter proofs.py --engine ${PROJECT_BINARY_DIR}/natterjack --size tiny --count 60
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

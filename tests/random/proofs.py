@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Asks .why of rows of random programs. Every proof must be whole and free of cycles, and hold only true facts."""
+"""Asks .why of rows of random programs. Every proof must be whole, free of cycles and in the user's terms."""
 
 import argparse
 import re
