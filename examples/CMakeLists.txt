@@ -1,8 +1,10 @@
 add_library(stateful MODULE stateful.c)
 target_include_directories(stateful PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
-add_executable(example_live live.c)
-target_link_libraries(example_live PRIVATE nj_static)
+foreach(example live columns)
+  add_executable(example_${example} ${example}.c)
+  target_link_libraries(example_${example} PRIVATE nj_static)
+endforeach()
 
 foreach(name functions logic_relation rewrite_rules coloured_tree)
   add_executable(example_${name} ${name}.c)

@@ -340,7 +340,8 @@ NJ_API NJ_MUST_USE nj_status nj_update_columns(nj_db *db, const char *relation, 
                                                const nj_vector *new_columns, unsigned column_count, size_t row_count);
 
 /* Takes the rows from a fact file. `parameters` is NULL, or those of an `.input` as names and values in turn and then a
- * NULL, such as {"delimiter", ",", "headers", "true", NULL}. */
+ * NULL, such as {"delimiter", ",", "headers", "true", NULL}. A relation that does not exist is made, as wide as the
+ * file's first line. */
 NJ_API NJ_MUST_USE nj_status nj_change_from_file(nj_db *db, const char *relation, nj_change change, const char *path,
                                                  const char *const *parameters);
 
@@ -404,7 +405,8 @@ NJ_API void nj_close_cursor(nj_cursor *cursor); /* does nothing with NULL */
  * other gets a turn. The cursors last only for the call, and the library closes them. */
 typedef void nj_subscriber(void *user, nj_cursor *added, nj_cursor *removed);
 
-/* A subscription follows the name, and lasts until it is ended; a rollback does not end it. `id` may be NULL. */
+/* A subscription follows the name, and lasts until it is ended; a rollback does not end it. Dropping the relation
+ * removes all its rows. `id` may be NULL. */
 NJ_API NJ_MUST_USE nj_status nj_subscribe(nj_db *db, const char *relation, nj_subscriber *subscriber, void *user,
                                           uint64_t *id);
 

@@ -28,7 +28,7 @@ typedef struct nj_revision {
     bool needs_declarations;
     const nj_rule_source *dropped;    /* or NULL */
     bool drops_rows;                  /* every asserted row is to be deleted, and so holds no type in place */
-    const nj_known_relation *retyped; /* NULL, or a relation without rows that is to have these types */
+    const nj_known_relation *retyped; /* NULL, or a relation without rows that is to be so */
 } nj_revision;
 
 /* Reads and checks the sources, and changes nothing. `*out` has one holder, even after a failure, unless it is NULL. */
@@ -61,8 +61,8 @@ static inline size_t nj_rulebook_relation_count(const nj_rulebook *module)
 /* NULL for a view, and for another language's table. */
 nj_table *nj_rulebook_table(const nj_db *db, const nj_relation_info *relation);
 
-/* Whether the table's types are inferred and it has never had a row, so that its first may still change them. */
-bool nj_awaits_types(const nj_db *db, const nj_table *table);
+/* Whether the table is empty, and its first rows may still change its types. */
+bool nj_awaits_types(const nj_db *db, nj_table *table);
 
 /* Notes that rows are being asserted in the table, if it is the module's. */
 void nj_rulebook_note_rows(nj_db *db, const nj_table *table);

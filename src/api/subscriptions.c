@@ -1,4 +1,5 @@
-#include "api/database.h"
+#include "api/rulebook.h"
+#include "store/difference.h"
 
 #include <inttypes.h>
 
@@ -28,36 +29,61 @@ static nj_subscription *find(const nj_subscriptions *all, uint64_t id)
     return NULL;
 }
 
-static nj_status open_changes(nj_db *db, const nj_table *table, const nj_pile *rows, nj_cursor **out)
+static nj_status open_changes(nj_db *db, const nj_table *table, const nj_shape *shape, const nj_pile *rows,
+                              nj_cursor **out)
 {
     nj_snapshot snapshot;
     snapshot.run = (nj_run){0};
     NJ_TRY(nj_table_snapshot(&db->cx, table, rows, &snapshot));
-    return nj_cursor_from_snapshot(db, nj_table_shape(table), &snapshot, out);
+    return nj_cursor_from_snapshot(db, shape, &snapshot, out);
 }
 
-static nj_status prepare(nj_db *db, const nj_subscription *subscription, const nj_table *table)
+static nj_status prepare(nj_db *db, uint64_t id, const nj_table *table, const nj_shape *shape, const nj_pile *added,
+                         const nj_pile *removed)
 {
     nj_subscriptions *all = &db->subscriptions;
-    NJ_TRY(NJ_PUSH(&db->cx, all->deliveries, (nj_delivery){.id = subscription->id}));
+    if (!added->row_count && !removed->row_count) return NJ_OK;
+    NJ_TRY(NJ_PUSH(&db->cx, all->deliveries, (nj_delivery){.id = id}));
     nj_delivery *delivery = &all->deliveries.items[all->deliveries.count - 1];
-    NJ_TRY(open_changes(db, table, &table->gained, &delivery->added));
-    NJ_TRY(open_changes(db, table, &table->lost, &delivery->removed));
-    return nj_table_shape(table)->repeat_field ? nj_cursors_cancel(delivery->added, delivery->removed) : NJ_OK;
+    NJ_TRY(open_changes(db, table, shape, added, &delivery->added));
+    NJ_TRY(open_changes(db, table, shape, removed, &delivery->removed));
+    return shape->repeat_field ? nj_cursors_cancel(delivery->added, delivery->removed) : NJ_OK;
+}
+
+/* A relation that is dropped loses the rows that it had when the transaction began. */
+static nj_status prepare_drop(nj_db *db, uint64_t id, nj_table *table)
+{
+    const nj_rulebook *module = db->sources.committed_module;
+    const nj_relation_info *relation = nj_schema_find(&module->schema, table->name);
+    if (!relation || relation->decl->is_imported || !nj_relation_primary(&table->rows)) return NJ_OK;
+    const nj_pile none = {.depth = table->rows.arity};
+    nj_pile former = none;
+    nj_status rc = nj_pile_share(&db->cx, &former, nj_table_pile(table));
+    if (rc == NJ_OK) rc = nj_pile_remove(&db->cx, &former, &table->gained);
+    if (rc == NJ_OK) rc = nj_pile_share(&db->cx, &former, &table->lost);
+    if (rc == NJ_OK) rc = prepare(db, id, table, &module->relations[relation->id].shape, &none, &former);
+    nj_pile_clear(&db->cx, &former);
+    return rc;
+}
+
+static nj_status prepare_subscription(nj_db *db, const nj_subscription *subscription)
+{
+    const nj_tables *tables = nj_live_tables(db->live), *changed = nj_live_changed(db->live);
+    for (size_t i = 0; db->sources.committed_module && i < tables->count; i++)
+        if (!tables->items[i]->decl && !strcmp(tables->items[i]->name, subscription->relation))
+            NJ_TRY(prepare_drop(db, subscription->id, tables->items[i]));
+    for (size_t i = 0; i < changed->count; i++) {
+        const nj_table *table = changed->items[i];
+        if (table->decl && table->user && !strcmp(table->name, subscription->relation))
+            return prepare(db, subscription->id, table, nj_table_shape(table), &table->gained, &table->lost);
+    }
+    return NJ_OK;
 }
 
 nj_status nj_subscriptions_prepare(nj_db *db)
 {
-    const nj_subscriptions *all = &db->subscriptions;
-    const nj_tables *changed = nj_live_changed(db->live);
-    for (const nj_subscription *one = all->list.items; one && one < all->list.items + all->list.count; one++) {
-        for (size_t i = 0; i < changed->count; i++) {
-            const nj_table *table = changed->items[i];
-            if (table->user && (table->gained.row_count || table->lost.row_count) &&
-                !strcmp(table->name, one->relation))
-                NJ_TRY(prepare(db, one, table));
-        }
-    }
+    for (size_t i = 0; i < db->subscriptions.list.count; i++)
+        NJ_TRY(prepare_subscription(db, &db->subscriptions.list.items[i]));
     return NJ_OK;
 }
 

@@ -253,6 +253,8 @@ static nj_status settle_constants(nj_rule *rule, nj_item *item)
         return nj_hint(rule->cx, "Give it one with as(..., Type).");
     }
     if (item->form != NJ_SYN_NUMBER) return NJ_OK;
+    if ((rule->syntax->arg & NJ_IS_DATATOAD) && (nj_class_of(item)->kinds & NJ_MAY_UNSIGNED))
+        nj_class_of(item)->kinds = NJ_MAY_UNSIGNED;
     nj_kind kind = nj_kind_of(item);
     unsigned word_bits = nj_values_word_bits(rule->loader->program->values);
     if (nj_number_key(item->syntax, kind, word_bits, &item->key)) return NJ_OK;

@@ -87,5 +87,6 @@ NJ_MUST_USE nj_status nj_query_bind(nj_program *program, const nj_lowered_query 
 /* Scans a text without parsing it. The first is false if it has anything but facts; true proves nothing. */
 bool nj_may_be_only_facts(const char *text, bool is_datatoad);
 size_t nj_first_statement_length(const char *text, bool is_datatoad);
+bool nj_is_word(const char *name); /* in either dialect */
 
 #endif

@@ -15,10 +15,10 @@ static nj_status parse_term(nj_parser *p)
 {
     if (p->token.kind == NJ_TOKEN_NUMBER) {
         NJ_TRY(nj_parse_number(p));
-        nj_syntax *number = nj_top(p);
+        const nj_syntax *number = nj_top(p);
         if (nj_number_kinds(number->text) != NJ_MAY_NUMERIC)
             return refuse_value(p, number->span, "syntax", "a value in a .dt file is a decimal or hexadecimal integer");
-        return (number->text = nj_arena_format(&p->loader->arena, "%su", number->text)) ? NJ_OK : NJ_NOMEM;
+        return NJ_OK;
     }
     if (p->is_query && nj_at(p, "?")) return nj_parse_parameter(p);
     nj_syntax term = {.form = nj_at(p, "_") ? NJ_SYN_WILDCARD : NJ_SYN_VARIABLE};

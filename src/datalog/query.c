@@ -48,6 +48,11 @@ static nj_status gather_variables(nj_loader *loader, const nj_syntax *node, synt
     return NJ_ARENA_PUSH(&loader->arena, *variables, node);
 }
 
+static int dialect_of(const nj_loader *loader)
+{
+    return loader->source && nj_is_datatoad(loader->source) ? NJ_IS_DATATOAD : 0;
+}
+
 /* Adds a relation and gives an atom over it. */
 static nj_status add_atom(nj_loader *loader, const char *name, nj_span span, const nj_syntax *const *terms,
                           size_t count, const nj_syntax **atom, nj_relation_info **relation)
@@ -55,8 +60,7 @@ static nj_status add_atom(nj_loader *loader, const char *name, nj_span span, con
     nj_syntax shape = {.form = NJ_SYN_ATOM, .span = span};
     if (!(shape.name = nj_name_intern(&loader->names, NULL, name, strlen(name)))) return NJ_NOMEM;
     if (!(*atom = new_syntax(loader, shape, terms, count))) return NJ_NOMEM;
-    const int qualifiers = loader->source && nj_is_datatoad(loader->source) ? NJ_IS_DATATOAD : 0;
-    return nj_add_implied(loader, *atom, qualifiers, (unsigned)count, relation);
+    return nj_add_implied(loader, *atom, dialect_of(loader), (unsigned)count, relation);
 }
 
 /* Gives what nj_parse_query would for one atom. */
@@ -102,8 +106,10 @@ static nj_status make_rule(nj_loader *loader, const nj_syntax *parsed, nj_lowere
     const nj_syntax *both =
         new_syntax(loader, (nj_syntax){.form = NJ_SYN_AND, .span = body->span}, (const nj_syntax *[]){given, body}, 2);
     const nj_syntax *rule =
-        both ? new_syntax(loader, (nj_syntax){.form = NJ_SYN_RULE, .span = body->span, .text = "the query"},
-                          (const nj_syntax *[]){head, both}, 2)
+        both ? new_syntax(
+                   loader,
+                   (nj_syntax){.form = NJ_SYN_RULE, .arg = dialect_of(loader), .span = body->span, .text = "the query"},
+                   (const nj_syntax *[]){head, both}, 2)
              : NULL;
     return rule ? NJ_PUSH(loader->cx, loader->statements, (nj_statement){rule, &outermost, false}) : NJ_NOMEM;
 }

@@ -60,3 +60,10 @@ size_t nj_first_statement_length(const char *text, bool is_datatoad)
     }
     return 0;
 }
+
+bool nj_is_word(const char *name)
+{
+    nj_scanner scanner = start(name, true);
+    nj_token token = nj_scan(&scanner);
+    return token.kind == NJ_TOKEN_WORD && token.length == strlen(name);
+}
