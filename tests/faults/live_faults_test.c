@@ -1,6 +1,8 @@
 /* Refuses each allocation of a transaction in turn, and interrupts at each, for a program of each kind that a live
  * database treats apart. A transaction that fails must change nothing and tell no subscriber; done again, it must give
- * what it gives without a fault; and nothing may stay allocated. */
+ * what it gives without a fault; and nothing may stay allocated.
+ *
+ * To save time, all but the first kind of trial take a sample of the allocations, unless it is run with --all. */
 #include "natterjack.h"
 #include "support/fixture.h"
 
@@ -9,6 +11,8 @@
 #define GRAPH                                                                                                   \
     ".decl e, r(a: number, b: number) e(0, 1). e(1, 2). e(2, 3). e(3, 0). e(3, 4). e(4, 5). e(5, 6). e(6, 4). " \
     "e(1, 3). e(6, 7). "
+
+static size_t sampling_stride = 23;
 
 static const char *const programs[] = {
     GRAPH "r(x, z) :- e(x, y), e(y, z), !e(z, x).",
@@ -92,7 +96,7 @@ static nj_status change_rules(subject *s)
 typedef struct trial {
     const char *program;
     nj_status (*transact)(subject *s);
-    bool tiny_pieces, interrupts;
+    bool tiny_pieces, interrupts, is_exhaustive;
 } trial;
 
 /* With a fault at allocation `nth` of the transaction. Gives the state after it and after one more commit, and says
@@ -136,14 +140,15 @@ static void check_programs(fixture *f, trial t)
         uint64_t sound = 0, faulty = 0;
         t.program = programs[i];
         assert_false(run(f, &t, INT32_MAX, &sound));
-        for (size_t nth = 1; run(f, &t, nth, &faulty); nth++)
+        const size_t stride = t.is_exhaustive ? 1 : sampling_stride;
+        for (size_t nth = 1 + i % stride; run(f, &t, nth, &faulty); nth += stride)
             if (faulty != sound) fail_msg("a fault at allocation %zu spoilt later commits of %s", nth, t.program);
     }
 }
 
 static void any_allocation_of_a_commit_may_fail(void **state)
 {
-    check_programs(*state, (trial){.transact = change_rows});
+    check_programs(*state, (trial){.transact = change_rows, .is_exhaustive = true});
     check_programs(*state, (trial){.transact = change_rows, .tiny_pieces = true});
 }
 
@@ -158,8 +163,9 @@ static void a_commit_may_be_interrupted_anywhere(void **state)
     check_programs(*state, (trial){.transact = change_rules, .interrupts = true});
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1 && !strcmp(argv[1], "--all")) sampling_stride = 1;
     const struct CMUnitTest tests[] = {FIXTURE_TEST(any_allocation_of_a_commit_may_fail),
                                        FIXTURE_TEST(any_allocation_of_a_change_of_rules_may_fail),
                                        FIXTURE_TEST(a_commit_may_be_interrupted_anywhere)};
