@@ -2,10 +2,19 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { HEADER_BYTES = 16 }; /* holds the block's size and keeps its alignment */
 
 enum { QUADRUPLED_BYTES = 8 << 10 }; /* small scratch arrays come and go, and should reach their size in few steps */
+
+enum {
+    HUGE_PAGE_BYTES = 2 << 20,
+    LEAST_MAPPED_PAGES = 4 /* a smaller block would waste too much of its last page */
+};
+
+static const size_t IS_MAPPED = ~(SIZE_MAX >> 1); /* in a block's size */
 
 static void *reallocate(const nj_host *host, void *block, size_t old_bytes, size_t new_bytes)
 {
@@ -24,7 +33,7 @@ void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes)
 {
     nj_host *host = cx->host;
     size_t *header = header_of(block), old_bytes = header ? *header : 0, bytes = 0;
-    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 2) {
+    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 2 - HEADER_BYTES) {
         nj_fail(cx, NJ_NOMEM, "out-of-memory", "out of memory");
         return NULL;
     }
@@ -57,8 +66,47 @@ void nj_free(nj_ctx *cx, void *block)
 {
     size_t *header = header_of(block);
     if (!header) return;
-    atomic_fetch_sub_explicit(&cx->host->live_bytes, *header, memory_order_relaxed);
-    reallocate(cx->host, header, *header, 0);
+    size_t bytes = *header & ~IS_MAPPED;
+    atomic_fetch_sub_explicit(&cx->host->live_bytes, bytes, memory_order_relaxed);
+    if (!(*header & IS_MAPPED))
+        reallocate(cx->host, header, bytes, 0);
+    else if (munmap(header, bytes)) /* the process has too many mappings to cut one in two */
+        madvise(header, bytes, MADV_DONTNEED);
+}
+
+size_t nj_bulk_share(size_t bytes)
+{
+    size_t page_bytes = (size_t)getpagesize(), page_count = (HEADER_BYTES + bytes + page_bytes - 1) / page_bytes;
+    return page_count < LEAST_MAPPED_PAGES ? 0 : page_count * page_bytes;
+}
+
+void nj_bulk_begin(const nj_ctx *cx, size_t total_bytes, nj_bulk *bulk)
+{
+    *bulk = (nj_bulk){0};
+    if (cx->host->allocator || total_bytes < HUGE_PAGE_BYTES) return;
+    size_t bytes = (total_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return;
+    madvise(start, bytes, MADV_HUGEPAGE);
+    *bulk = (nj_bulk){start, start + bytes};
+}
+
+void *nj_bulk_alloc(nj_ctx *cx, nj_bulk *bulk, size_t bytes)
+{
+    const size_t share = nj_bulk_share(bytes), limit_bytes = cx->host->limit_bytes;
+    char *start = bulk->next;
+    if (!share || share > (size_t)(bulk->end - start) || (limit_bytes && cx->host->live_bytes + share > limit_bytes))
+        return nj_alloc(cx, 1, bytes);
+    bulk->next += share;
+    atomic_fetch_add_explicit(&cx->host->live_bytes, share, memory_order_relaxed);
+    *(size_t *)start = share | IS_MAPPED;
+    return start + HEADER_BYTES;
+}
+
+void nj_bulk_end(nj_bulk *bulk)
+{
+    if (bulk->next != bulk->end) munmap(bulk->next, (size_t)(bulk->end - bulk->next));
+    *bulk = (nj_bulk){0};
 }
 
 nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes)

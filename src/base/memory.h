@@ -12,6 +12,18 @@ NJ_MUST_USE void *nj_alloc_zeroed(nj_ctx *cx, size_t count, size_t item_bytes);
 NJ_MUST_USE void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes);
 void nj_free(nj_ctx *cx, void *block);
 
+/* Memory that is about to be filled with many blocks. Where the system can, it is mapped at once in huge pages, which
+ * saves most of the cost of first touching it. Each block is still freed alone, by nj_free, but cannot be resized. */
+typedef struct nj_bulk {
+    char *next, *end;
+} nj_bulk;
+
+/* `total_bytes` is the sum of nj_bulk_share over the blocks. One thread at a time. */
+size_t nj_bulk_share(size_t bytes);
+void nj_bulk_begin(const nj_ctx *cx, size_t total_bytes, nj_bulk *bulk);
+NJ_MUST_USE void *nj_bulk_alloc(nj_ctx *cx, nj_bulk *bulk, size_t bytes);
+void nj_bulk_end(nj_bulk *bulk);
+
 /* A growable array, empty when zeroed. The macros take the array itself and evaluate it more than once. */
 #define NJ_VEC(type)            \
     struct {                    \
