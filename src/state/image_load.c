@@ -6,7 +6,7 @@
 #include "state/value_frames.h"
 #include "value/restore.h"
 
-enum { PARALLEL_BYTES = 1 << 20 }; /* a smaller image is read sooner than threads start */
+enum { TASK_BYTES = 4 << 20 }; /* a whole number of huge pages */
 
 typedef struct piece {
     nj_frame frame;
@@ -18,6 +18,7 @@ typedef struct loader {
     nj_image *image;
     bool uses_cache, uses_rest;
     NJ_VEC(piece) pieces;
+    NJ_VEC(size_t) task_starts; /* among the pieces; and then their end */
     nj_text buffers[NJ_MAX_WORKERS];
 
     nj_table *table; /* the last that was met; NULL if it is passed over */
@@ -71,9 +72,20 @@ static nj_status read_values(nj_ctx *cx, loader *l, piece *p, nj_decoder *in)
     return pass_over(in);
 }
 
-static nj_status read_block(nj_ctx *cx, const loader *l, piece *p, size_t skipped_bytes)
+static size_t block_bytes(const nj_frame *frame)
 {
-    char *block = p->block = nj_alloc(cx, 1, skipped_bytes + p->frame.length + NJ_SLACK_BYTES);
+    return NJ_CHUNK_SKIPPED_BYTES + frame->length + NJ_SLACK_BYTES;
+}
+
+static bool is_block(const loader *l, const nj_frame *frame)
+{
+    return l->uses_cache && (frame->kind == NJ_FRAME_CHUNK || frame->kind == NJ_FRAME_SHEET);
+}
+
+static nj_status read_block(nj_ctx *cx, const loader *l, piece *p, nj_bulk *bulk)
+{
+    size_t skipped_bytes = p->frame.kind == NJ_FRAME_CHUNK ? NJ_CHUNK_SKIPPED_BYTES : 0;
+    char *block = p->block = nj_bulk_alloc(cx, bulk, block_bytes(&p->frame));
     if (!block) return NJ_NOMEM;
     memset(block + skipped_bytes + p->frame.length, 0, NJ_SLACK_BYTES);
     return nj_frame_read(cx, l->disk, &p->frame, block + skipped_bytes);
@@ -86,13 +98,40 @@ static bool is_for_assembly(const loader *l, const nj_frame *frame)
     return frame->kind < NJ_FRAME_INDEX || l->uses_cache;
 }
 
-static nj_status read_piece(nj_ctx *cx, void *job, size_t index)
+static nj_status read_pieces(nj_ctx *cx, void *job, size_t task)
 {
     loader *l = job;
-    piece *p = &l->pieces.items[1 + index];
-    if (!is_for_assembly(l, &p->frame)) return decode(cx, l, p, read_values);
-    if (p->frame.kind == NJ_FRAME_CHUNK) return read_block(cx, l, p, NJ_CHUNK_SKIPPED_BYTES);
-    return p->frame.kind == NJ_FRAME_SHEET ? read_block(cx, l, p, 0) : NJ_OK;
+    piece *first = l->pieces.items + l->task_starts.items[task],
+          *end = l->pieces.items + l->task_starts.items[task + 1];
+    size_t total_bytes = 0;
+    for (const piece *p = first; p < end; p++)
+        total_bytes += is_block(l, &p->frame) ? nj_bulk_share(block_bytes(&p->frame)) : 0;
+    nj_bulk bulk;
+    nj_bulk_begin(cx, total_bytes, &bulk);
+    nj_status rc = NJ_OK;
+    for (piece *p = first; p < end && rc == NJ_OK; p++) {
+        if (is_block(l, &p->frame))
+            rc = read_block(cx, l, p, &bulk);
+        else if (!is_for_assembly(l, &p->frame))
+            rc = decode(cx, l, p, read_values);
+    }
+    nj_bulk_end(&bulk);
+    return rc;
+}
+
+static nj_status divide_work(nj_ctx *cx, loader *l)
+{
+    size_t room_bytes = 0;
+    for (size_t i = 1; i < l->pieces.count; i++) {
+        size_t bytes = block_bytes(&l->pieces.items[i].frame);
+        bytes = NJ_MAX(bytes, nj_bulk_share(bytes));
+        if (bytes > room_bytes) {
+            NJ_TRY(NJ_PUSH(cx, l->task_starts, i));
+            room_bytes = nj_piece_size(cx, TASK_BYTES, 0);
+        }
+        room_bytes -= NJ_MIN(bytes, room_bytes);
+    }
+    return NJ_PUSH(cx, l->task_starts, l->pieces.count);
 }
 
 /* ---- Assembly. NJ_INVALID needs no message here: the frame's verdict gives one. ---- */
@@ -225,12 +264,10 @@ static nj_status load(nj_ctx *cx, loader *l)
 {
     NJ_TRY(list_frames(cx, l));
     NJ_TRY(decode(cx, l, l->pieces.items, read_contents));
-    size_t count = l->pieces.count - 1;
-    bool is_large = l->disk->header.image_end > nj_piece_size(cx, PARALLEL_BYTES, 0);
-    if (is_large) NJ_TRY(nj_parallel_for(cx, count, read_piece, l));
-    for (size_t i = 0; !is_large && i < count; i++) NJ_TRY(read_piece(cx, l, i));
+    NJ_TRY(divide_work(cx, l));
+    NJ_TRY(nj_parallel_for(cx, l->task_starts.count - 1, read_pieces, l));
     nj_values_end_restoring(l->image->values);
-    for (size_t i = 0; i < count; i++) NJ_TRY(assemble(cx, l, &l->pieces.items[1 + i]));
+    for (size_t i = 1; i < l->pieces.count; i++) NJ_TRY(assemble(cx, l, &l->pieces.items[i]));
 
     const nj_tables *tables = nj_live_tables(l->image->live);
     for (size_t i = 0; i < tables->count; i++) {
@@ -250,6 +287,7 @@ nj_status nj_image_load(nj_ctx *cx, const nj_disk *disk, nj_image *image)
     for (size_t i = 0; i < l->pieces.count; i++) nj_free(cx, l->pieces.items[i].block);
     for (size_t i = 0; i < NJ_MAX_WORKERS; i++) NJ_VEC_CLEAR(cx, l->buffers[i]);
     NJ_VEC_CLEAR(cx, l->pieces);
+    NJ_VEC_CLEAR(cx, l->task_starts);
     NJ_VEC_CLEAR(cx, l->batch.keys);
     nj_free(cx, l);
     return rc;

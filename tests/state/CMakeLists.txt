@@ -13,3 +13,7 @@ foreach(shift 1 2)
   set_target_properties(test_shift_${shift} PROPERTIES
     OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/shift${shift})
 endforeach()
+
+add_test(NAME state/runs COMMAND Python3::Interpreter -B -m unittest test_runs
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(state/runs PROPERTIES ENVIRONMENT "NJ_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=../cli:../random")

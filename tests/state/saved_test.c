@@ -126,6 +126,43 @@ static void opening_computes_nothing_and_needs_no_other_file(void **state)
     nj_close(db);
 }
 
+static void expect_count(nj_db *db, const char *relation, uint64_t expected)
+{
+    uint64_t count = 0;
+    expect_ok(db, nj_count_rows(db, relation, &count));
+    assert_int_equal(count, expected);
+}
+
+/* With the C library's allocator, chunks are read into mapped memory. */
+static void a_large_database_opens_on_several_threads(void **state)
+{
+    enum { ROWS = 150000, CYCLE = 3 };
+    static int64_t from[ROWS], to[ROWS];
+    for (size_t i = 0; i < ROWS; i++) from[i] = (int64_t)random_bits(*state);
+    for (size_t i = 0; i < ROWS; i++) to[i] = from[i - i % CYCLE + (i + 1) % CYCLE];
+    const nj_vector edges[] = {{NJ_TYPE_INTEGER, from, NULL}, {NJ_TYPE_INTEGER, to, NULL}};
+    nj_db *db = open_database(*state, "db", false);
+    expect_ok(db, nj_add_rules(db,
+                               ".decl e(a: number, b: number) .decl p(a: number, b: number) .decl s(a: symbol)\n"
+                               "p(a, b) :- e(a, b). p(a, c) :- p(a, b), e(b, c). s(to_string(a)) :- p(a, a).",
+                               NULL, NULL));
+    expect_ok(db, nj_change_columns(db, "e", NJ_INSERT_ROWS, edges, 2, ROWS));
+    nj_close(db);
+
+    nj_status rc = nj_open_file("db", &(nj_options){.memory_limit_bytes = 6 << 20}, &db);
+    assert_int_equal(rc, NJ_NOMEM);
+    assert_in_range(nj_get_progress(db).memory_bytes, 0, 6 << 20);
+    nj_close(db);
+    rc = nj_open_file("db", &(nj_options){.thread_count = 3}, &db);
+    expect_ok(db, rc);
+    expect_count(db, "p", (uint64_t)ROWS * CYCLE);
+    expect_ok(db, nj_change_columns(db, "e", NJ_DELETE_ROWS, edges, 2, CYCLE + 1));
+    expect_count(db, "p", (uint64_t)(ROWS - 2 * CYCLE) * CYCLE + 3);
+    expect_count(db, "s", ROWS - 2 * CYCLE);
+    assert_int_equal(nj_live_count(db->live).computed, 0);
+    nj_close(db);
+}
+
 static void ordinals_are_kept(void **state)
 {
     nj_db *db = open_database(*state, "db", false);
@@ -301,6 +338,7 @@ int main(void)
         FOLDER_TEST(what_is_not_committed_is_not_kept),
         FOLDER_TEST(rules_come_and_go),
         FOLDER_TEST(opening_computes_nothing_and_needs_no_other_file),
+        FOLDER_TEST(a_large_database_opens_on_several_threads),
         FOLDER_TEST(ordinals_are_kept),
         FOLDER_TEST(the_log_is_folded),
         FOLDER_TEST(a_second_writer_is_refused),
