@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_GATHERED_BYTES = 1 << 24, MAX_SCRIPT_DEPTH = 100 };
+enum { MAX_GATHERED_BYTES = 1 << 21, MAX_SCRIPT_DEPTH = 100 };
 
 typedef struct reader {
     session *s;

@@ -159,11 +159,13 @@ NJ_MUST_USE nj_status nj_solve_by_lookup(nj_rule_solver *s, size_t literal, nj_t
 
 NJ_MUST_USE nj_status nj_table_holds(nj_rule_solver *s, nj_table *table, const nj_key *row, bool *out);
 
-/* ---- computed.c ---- */
+/* ---- logic.c ---- */
 
 /* How many ways to go on the literal, a logic relation, offers; INFINITY if it cannot be solved yet. */
 NJ_MUST_USE nj_status nj_logic_cost(nj_rule_solver *s, nj_phrase logic, double *out);
 NJ_MUST_USE nj_status nj_solve_logic(nj_rule_solver *s, size_t literal);
+
+/* ---- aggregates.c ---- */
 
 enum {
     NJ_AGGREGATE_RESULT,

@@ -94,7 +94,11 @@ def main():
     parser.add_argument("--size", choices=SIZES, help="make every program this size")
     options = parser.parse_args()
     for seed in range(options.seed, options.seed + options.count):
-        if fault := fault_of(options.engine.resolve(), seed, options.size):
+        try:
+            fault = fault_of(options.engine.resolve(), seed, options.size)
+        except subprocess.TimeoutExpired:
+            fault = "timeout"
+        if fault:
             print(f"=== seed {seed}: {fault}")
             return 1
     print(f"the proofs of {options.count} programs passed")
