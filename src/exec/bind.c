@@ -14,7 +14,8 @@ enum {
     LONG_ARRAY = 32,
     MOST_MARKED_WORDS = 1 << 17,
     MARKS_PER_SEARCH = 8, /* keys marked or words cleared in the time of one search */
-    FLAT_MEAN = 4,        /* sets up to this size are cheaper to list and check value by value */
+    FIRST_WITNESSES = 8, /* of a larger set, that are tried before the rest */
+ FLAT_MEAN = 4,        /* sets up to this size are cheaper to list and check value by value */
     SET_BYTES_PER_BATCH = 256 << 10
 };
 
@@ -27,6 +28,7 @@ typedef struct binder {
     nj_key *values;
     nj_set *sets;        /* for each source a batch of them, and then the sink's */
     const nj_set **dead; /* likewise, the dead keys of the sources that have scars */
+    const nj_key *questions; /* NULL unless it seeks a witness */
     size_t batch_rows, count;
     size_t proposer; /* of a flat batch */
     size_t emitted_set_bytes;
@@ -321,11 +323,18 @@ static void skip_values(const binder *b, const nj_set *set, uint64_t *at, uint64
     while (count) count -= b->kernels->read(set, at, skipped, NJ_MIN(count, NJ_COUNT(skipped)));
 }
 
+static bool is_answered(const binder *b, uint32_t row)
+{
+    return b->questions && nj_answered(b->runner)[b->questions[row]];
+}
+
 static nj_status propose(binder *b, uint32_t row, const nj_set *set)
 {
     nj_runner *runner = b->runner;
-    for (uint64_t at = 0, left = set->count; left;) {
-        uint64_t count = NJ_MIN(left, b->batch_rows - b->count);
+    for (uint64_t at = 0, left = set->count; left && !is_answered(b, row);) {
+        uint64_t count = NJ_MIN(left, b->batch_rows - b->count), trial = FIRST_WITNESSES + 2 * (set->count - left);
+        bool is_trial = b->questions && left > 2 * trial;
+        if (is_trial) count = NJ_MIN(count, trial);
         if (b->is_split && runner->position >= runner->claim_end) {
             NJ_TRY(emit(b));
             NJ_TRY(nj_claim_morsel(runner));
@@ -344,7 +353,7 @@ static nj_status propose(binder *b, uint32_t row, const nj_set *set)
         if (!b->is_flat) place_cursors(b, row, count, set, from);
         b->in_place &= count == 1 && b->count == row;
         left -= count;
-        if ((b->count += count) == b->batch_rows) NJ_TRY(emit(b));
+        if ((b->count += count) == b->batch_rows || is_trial) NJ_TRY(emit(b));
     }
     return NJ_OK;
 }
@@ -370,7 +379,8 @@ static nj_status offer(binder *b, uint32_t row, nj_set set, bool is_computed)
     }
     b->in_place &= b->count == row;
     b->parents[b->count++] = row;
-    bool full = b->count == b->batch_rows || b->runner->set_bytes - b->emitted_set_bytes > SET_BYTES_PER_BATCH;
+    if (b->questions && b->step[1].run == nj_step_sink) nj_answered(b->runner)[b->questions[row]] = true;
+ bool full = b->count == b->batch_rows ||  b->runner->set_bytes - b->emitted_set_bytes > SET_BYTES_PER_BATCH;
     return full ? emit(b) : NJ_OK;
 }
 
@@ -527,7 +537,8 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .values = nj_step_output(runner, step, 0),
                 .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count + 1),
                 .batch_rows = runner->pipeline->batch_rows,
-                .emitted_set_bytes = runner->set_bytes,
+                .questions = step->bind.seeks_witness ? nj_step_input(runner, step, step->inputs.count - 1) : NULL,
+ .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
     for (size_t i = 0; i < step->bind.sources.count; i++) {
@@ -560,6 +571,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
     NJ_TRY(watch_for_repeats(&b, row_count, least));
     b.is_flat = !b.is_split && least <= FLAT_MEAN * row_count;
     if (b.is_flat) return walk_source(&b, row_count);
-    for (uint32_t row = 0; row < row_count; row++) NJ_TRY(bind_row(&b, row));
+    for (uint32_t row = 0; row < row_count; row++)
+ if (!is_answered(&b, row)) NJ_TRY(bind_row(&b, row));
     return emit(&b);
 }

@@ -1,6 +1,8 @@
 /* Turns an ordered join into steps. After each variable is bound, everything that can then be checked or sought is. */
 #include "exec/pipeline.h"
 
+#include "plan/rules/formula.h"
+
 enum { BATCH_ROWS = 512, LEAST_BATCH_ROWS = 32, MEMORY_ROWS = 1 << 20 };
 
 /* How far a conjunct has got. */
@@ -27,6 +29,7 @@ typedef struct compiler {
     NJ_VEC(placed_term) placed;
     bool limited;
     unsigned low, high;
+    unsigned question; /* its column */
 } compiler;
 
 static nj_status add_input(compiler *c, nj_step *step, unsigned column)
@@ -370,6 +373,7 @@ static nj_status compile_bind(compiler *c, unsigned var, nj_step *step, const nj
     }
     NJ_TRY(add_exclusions(c, var, step));
     NJ_TRY(add_added_sources(c, var, step));
+    if ((step->bind.seeks_witness = c->pipeline->question > 0)) NJ_TRY(add_input(c, step, c->question));
     NJ_TRY(add_step(c, step, output_count, column));
     for (size_t i = 0, cursor = *column; i < chosen->count; i++) {
         reading *r = &c->readings[chosen->items[i]];
@@ -479,6 +483,17 @@ static nj_status lay_out_memory(compiler *c, nj_output_form form)
     return NJ_OK;
 }
 
+/* Whether the outputs have just been bound, and the variables from `next` on may give many witnesses. */
+static bool has_question(const compiler *c, const nj_node *plan, uint32_t next)
+{
+    const nj_node *vars = plan->children[1], *outputs = c->pipeline->join->children[0];
+    if (!c->planning->maintains || plan->arg == NJ_EVERY_BINDING || c->pipeline->question || !next)
+        return false;
+    for (uint32_t i = next; i < vars->count; i++)
+        if (nj_node_contains(outputs, vars->children[i])) return false;
+    return !nj_holds(c->program, c->pipeline->join, NJ_HOLDS_PRINT);
+}
+
 static nj_status compile_steps(compiler *c, const nj_node *plan)
 {
     const nj_node *layers = plan->children[0], *vars = plan->children[1], *outputs = c->pipeline->join->children[0];
@@ -489,6 +504,10 @@ static nj_status compile_steps(compiler *c, const nj_node *plan)
         for (uint32_t j = 0; i + 1 >= vars->count && j < outputs->count; j++)
             if (outputs->children[j]->op != NJ_VAR) NJ_TRY(compile_term(c, outputs->children[j], &constants[j]));
         if (!vars->count) break;
+        if (has_question(c, plan, i)) {
+            c->pipeline->question = c->pipeline->steps.count;
+            NJ_TRY(add_step(c, &(nj_step){.run = nj_step_question, .unstable = true}, 1, &c->question));
+        }
         unsigned var = (unsigned)nj_nodes_find(&c->graph.vars, vars->children[i]), column = 0;
         NJ_TRY(compile_variable(c, var, &column));
         NJ_TRY(place(c, vars->children[i], column));
@@ -509,7 +528,10 @@ static nj_status compile_steps(compiler *c, const nj_node *plan)
         c->pipeline->ordered = sink.inputs.count > 1 && step->outputs.items[0] == sink.inputs.items[0];
         break;
     }
-    choose_ending(c, &sink, (nj_output_form)plan->arg);
+    if (c->pipeline->question)
+        NJ_TRY(add_input(c, &sink, c->question));
+    else
+        choose_ending(c, &sink, (nj_output_form)plan->arg);
     NJ_TRY(add_step(c, &sink, 0, NULL));
     return lay_out_memory(c, (nj_output_form)plan->arg);
 }

@@ -109,6 +109,7 @@ struct nj_step {
             NJ_VEC(nj_added_source) added; /* they propose where they are smallest, and later steps validate */
             unsigned unequal_count;
             nj_bind_mode mode;
+            bool seeks_witness; /* it comes after the pipeline's `question` */
         } bind;
     };
 };
@@ -127,6 +128,9 @@ typedef struct nj_pipeline {
     bool ends_in_sets;
     bool ordered; /* rows reach the sink in order of their first column, run by run */
     bool is_serial;
+    /* 0, or the step that numbers the rows once every output is bound. The steps after it only seek a witness for each,
+     * and pass over those that the sink has had. The number is the last input of each bind step there, and of the sink. */
+    size_t question;
     /* While it runs. */
     nj_sink *sink;
     uint64_t round;
@@ -244,6 +248,12 @@ static inline const nj_key *nj_step_input(const nj_runner *runner, const nj_step
     return runner->columns.items[step->inputs.items[index]];
 }
 
+/* By number: whether a row of the question has been answered. */
+static inline bool *nj_answered(const nj_runner *runner)
+{
+    return (bool *)nj_step_output(runner, &runner->pipeline->steps.items[runner->pipeline->question], 1);
+}
+
 /* Runs the next step on `row_count` rows of this one's outputs, each beside the input row that is its parent.
  * With `in_place`, row `i` has parent `i`, whatever the parents say. */
 NJ_MUST_USE nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool in_place);
@@ -254,7 +264,7 @@ NJ_MUST_USE nj_status nj_claim_morsel(nj_runner *runner);
 /* Columns of scratch that nj_step_bind needs. */
 size_t nj_bind_scratch_columns(const nj_step *step);
 
-nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_ranks_lower, nj_step_bind, nj_step_fill,
+nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_question, nj_step_ranks_lower, nj_step_bind, nj_step_fill,
     nj_step_call, nj_step_compare, nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate, nj_step_pack,
     nj_step_unpack, nj_step_match_record, nj_step_print, nj_step_sink;
 

@@ -20,7 +20,8 @@ typedef struct upkeep_rule {
 
 typedef struct member {
     nj_relation suspects; /* all that have been doubted in this update, or are waiting to be */
-    nj_pile scratch;
+    nj_pile found, derivable;
+    nj_pile restorable; /* removed rows that had a derivation left */
 } member;
 
 typedef struct upkeep {
@@ -50,7 +51,8 @@ static nj_status open_upkeep(nj_stratum *stratum, nj_engine *engine)
     stratum->upkeep = u;
     for (size_t i = 0; i < stratum->tables.count; i++) {
         NJ_TRY(nj_table_order_like(engine->cx, stratum->tables.items[i], &u->members[i].suspects));
-        u->members[i].scratch = (nj_pile){.depth = u->members[i].suspects.arity, .is_lasting = true};
+        member *m = &u->members[i];
+ m->found = m->derivable = m->restorable = (nj_pile){.depth = u->members[i].suspects.arity, .is_lasting = true};
     }
     NJ_TRY(nj_rounds_open(engine, stratum->node, &u->rounds));
     if (stratum->node->count == 1) return NJ_OK;
@@ -68,7 +70,9 @@ static void close_upkeep(nj_stratum *stratum, nj_ctx *cx)
     upkeep *u = stratum->upkeep;
     for (size_t i = 0; i < stratum->tables.count; i++) {
         nj_relation_clear(cx, &u->members[i].suspects);
-        nj_pile_clear(cx, &u->members[i].scratch);
+        nj_pile_clear(cx, &u->members[i].found);
+nj_pile_clear(cx, &u->members[i].derivable);
+nj_pile_clear(cx, &u->members[i].restorable);
     }
     nj_rounds_close(u->rounds);
     nj_doubts_clear(cx, &u->doubts);
@@ -129,32 +133,54 @@ static nj_status choose_doubted(nj_stratum *stratum, nj_engine *engine, nj_rank 
     return nj_doubts_take(cx, &u->doubts, rank);
 }
 
-/* Leaves doubted only the rows that are there and have no support. */
+/* Takes from the doubted rows those that the duty's rules give. */
+static nj_status sift(nj_stratum *stratum, nj_engine *engine, nj_duty duty)
+{
+    nj_ctx *cx = engine->cx;
+    upkeep *u = stratum->upkeep;
+    for (upkeep_rule *rule = u->rules[duty].items; rule < u->rules[duty].items + u->rules[duty].count; rule++) {
+        if (!is_due(rule)) continue;
+        nj_table *table = stratum->tables.items[rule->head];
+        member *m = &u->members[rule->head];
+        nj_pile *doubted = nj_relation_delta(&table->changes.doubted);
+        NJ_TRY(nj_rule_run(engine, rule->node, &rule->join, &table->rows, &m->found));
+        if (!m->found.row_count) continue;
+        if (m->found.runs.count) NJ_TRY(nj_pile_compact(cx, &m->found));
+        if (m->found.row_count == doubted->row_count) nj_pile_empty(cx, doubted);
+        NJ_TRY(nj_pile_remove(cx, doubted, &m->found));
+        nj_relation_touch_delta(cx, &table->changes.doubted);
+        if (duty == NJ_DERIVE) NJ_TRY(nj_pile_absorb(cx, &m->derivable, &m->found));
+        nj_pile_empty(cx, &m->found);
+    }
+    return NJ_OK;
+}
+
+static void swap_doubted(nj_ctx *cx, nj_table *table, nj_pile *rows)
+{
+    nj_pile_swap(nj_relation_delta(&table->changes.doubted), rows);
+    nj_relation_touch_delta(cx, &table->changes.doubted);
+}
+
+/* Leaves doubted only the rows that are there and have no support. Ranks are looked at last: most rows that go have no
+ * derivation at all, which shows on whole sets, and they need not be tried again. */
 static nj_status check_doubted(nj_stratum *stratum, nj_engine *engine)
 {
     nj_ctx *cx = engine->cx;
     upkeep *u = stratum->upkeep;
-    for (upkeep_rule *rule = u->rules[NJ_SUPPORT].items; rule < u->rules[NJ_SUPPORT].items + u->rules[NJ_SUPPORT].count;
-         rule++) {
-        if (!is_due(rule)) continue;
-        nj_table *table = stratum->tables.items[rule->head];
-        nj_pile *supported = &u->members[rule->head].scratch;
-        NJ_TRY(nj_rule_run(engine, rule->node, &rule->join, &table->rows, supported));
-        if (!supported->row_count) continue;
-        NJ_TRY(nj_pile_remove(cx, nj_relation_delta(&table->changes.doubted), supported));
-        nj_relation_touch_delta(cx, &table->changes.doubted);
-        nj_pile_empty(cx, supported);
-    }
+    NJ_TRY(sift(stratum, engine, NJ_GROUND));
+    NJ_TRY(sift(stratum, engine, NJ_DERIVE));
+    for (size_t i = 0; i < stratum->tables.count; i++) swap_doubted(cx, stratum->tables.items[i], &u->members[i].derivable);
+    NJ_TRY(sift(stratum, engine, NJ_SUPPORT));
     for (size_t i = 0; i < stratum->tables.count; i++) {
         nj_table *table = stratum->tables.items[i];
-        nj_pile *doubted = nj_relation_delta(&table->changes.doubted), *present = &u->members[i].scratch;
-        if (!doubted->row_count) continue;
-        NJ_TRY(nj_pile_common(cx, doubted, nj_table_pile(table), present));
-        if (present->row_count < doubted->row_count) {
-            nj_pile_swap(doubted, present);
-            nj_relation_touch_delta(cx, &table->changes.doubted);
-        }
-        nj_pile_empty(cx, present);
+        member *m = &u->members[i];
+        nj_pile *doubted = nj_relation_delta(&table->changes.doubted);
+        if (!doubted->row_count && !m->derivable.row_count) continue;
+        NJ_TRY(nj_pile_share(cx, &m->restorable, doubted));
+        NJ_TRY(nj_pile_absorb(cx, &m->derivable, doubted));
+        NJ_TRY(nj_pile_common(cx, &m->derivable, nj_table_pile(table), doubted));
+        nj_relation_touch_delta(cx, &table->changes.doubted);
+        nj_pile_empty(cx, &m->derivable);
     }
     return NJ_OK;
 }
@@ -185,15 +211,23 @@ static nj_status remove_unsupported(nj_stratum *stratum, nj_engine *engine)
     }
 }
 
+static nj_status feed(upkeep *u, nj_duty duty)
+{
+    for (upkeep_rule *rule = u->rules[duty].items; rule < u->rules[duty].items + u->rules[duty].count; rule++)
+        if (is_due(rule)) NJ_TRY(nj_rounds_feed(u->rounds, rule->node, &rule->join));
+    return NJ_OK;
+}
+
 static nj_status add_derived(nj_stratum *stratum, nj_engine *engine)
 {
     upkeep *u = stratum->upkeep;
     engine->next_rank = 1;
     for (size_t i = 0; i < stratum->tables.count; i++)
         engine->next_rank = NJ_MAX(engine->next_rank, stratum->tables.items[i]->ranks.highest + 1);
-    for (nj_duty duty = NJ_RESTORE; duty <= NJ_EXTEND; duty++)
-        for (upkeep_rule *rule = u->rules[duty].items; rule < u->rules[duty].items + u->rules[duty].count; rule++)
-            if (is_due(rule)) NJ_TRY(nj_rounds_feed(u->rounds, rule->node, &rule->join));
+    for (size_t i = 0; i < stratum->tables.count; i++) swap_doubted(engine->cx, stratum->tables.items[i], &u->members[i].restorable);
+    NJ_TRY(feed(u, NJ_DERIVE));
+    NJ_TRY(feed(u, NJ_RESTORE));
+    NJ_TRY(feed(u, NJ_EXTEND));
     NJ_TRY(nj_rounds_resume(u->rounds));
     NJ_TRY(nj_report_failed_calls(engine, u->deriving.items, u->deriving.count));
     for (size_t i = 0; i < stratum->tables.count; i++) {
@@ -209,13 +243,12 @@ static nj_status maintain(nj_stratum *stratum, nj_engine *engine)
 {
     upkeep *u = stratum->upkeep;
     nj_status rc = remove_unsupported(stratum, engine);
-    for (member *m = u->members; m < u->members + stratum->tables.count; m++) {
-        nj_pile_empty(engine->cx, &nj_relation_primary(&m->suspects)->old);
-        nj_pile_empty(engine->cx, &m->suspects.fresh);
-        nj_pile_empty(engine->cx, &m->scratch);
-        nj_relation_empty_delta(engine->cx, &m->suspects);
-    }
     if (rc == NJ_OK) rc = add_derived(stratum, engine);
+    for (member *m = u->members; m < u->members + stratum->tables.count; m++) {
+        nj_pile *piles[] = {&nj_relation_primary(&m->suspects)->old, nj_relation_delta(&m->suspects), &m->suspects.fresh, &m->found, &m->derivable, &m->restorable};
+        for (size_t i = 0; i < NJ_COUNT(piles); i++)
+            if (piles[i]->row_count) nj_pile_empty(engine->cx, piles[i]);
+    }
     if (rc == NJ_OK) return NJ_OK;
     nj_doubts_clear(engine->cx, &u->doubts);
     nj_rounds_abandon(u->rounds);

@@ -74,6 +74,7 @@ typedef enum nj_trait {
     NJ_REMOVED = 1 << 7,
     NJ_DOUBTED = 1 << 8,
     NJ_FORMER = 1 << 9, /* ATOM: reads a live relation's removed rows as well as its present ones */
+    NJ_OUTPUTS_FIRST = 1 << 10, /* RULE, PROJECT: binds its outputs first, so as to stop at one witness for each row */
     NJ_FIRST_USER_TRAIT = 1 << 16
 } nj_trait;
 

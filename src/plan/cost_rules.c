@@ -147,7 +147,7 @@ static nj_status split_join(nj_rewriter *rewriter, const nj_node *const *bound, 
     nj_cost_request *request = rewriter->user;
     const nj_planning *planning = request->planning;
     const nj_node *join = bound[0], *literals = join->children[1];
-    if (join->arg == NJ_EVERY_BINDING || literals->count < 2) return NJ_OK;
+    if (join->arg == NJ_EVERY_BINDING || join->traits & NJ_OUTPUTS_FIRST || literals->count < 2) return NJ_OK;
     for (uint32_t i = 0; i < literals->count; i++)
         if (literals->children[i]->op == NJ_LOGIC && literals->children[i]->arg == NJ_LOGIC_PRINT) return NJ_OK;
     NJ_TRY(forecast_whole(request, join));

@@ -48,7 +48,7 @@ typedef struct search {
     nj_ctx *cx;
     const nj_node *outputs;
     nj_output_form form;
-    bool is_declared;
+    bool is_declared, has_outputs_first;
     nj_join_graph graph;
     nj_estimate *estimates;
     unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
@@ -499,10 +499,13 @@ static bool touches_bound(const search *s, const state *st, unsigned var)
 static nj_status expand(const search *s, const state *from, beam *next)
 {
     /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
-    bool found = false;
+    bool found = false, owes_output = false;
+    for (unsigned var = 0; s->has_outputs_first && var < s->graph.vars.count; var++)
+        owes_output |= !from->bound[var] && count_outputs(s, var);
     for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
         for (unsigned var = 0; var < s->graph.vars.count; var++) {
-            if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
+            if (owes_output && !count_outputs(s, var)) continue;
+ if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
             bool skips = true;
             for (int strict = 0; strict < 2 && skips; strict++) {
                 outcome result = IMPOSSIBLE;
@@ -630,7 +633,7 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
                 .cx = planning->scratch->cx,
                 .outputs = join->children[0],
                 .form = (nj_output_form)join->arg,
-                .is_declared = join->traits & NJ_DECLARED};
+                .is_declared = join->traits & NJ_DECLARED, .has_outputs_first = join->traits & NJ_OUTPUTS_FIRST};
     const state *best = NULL;
     double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;

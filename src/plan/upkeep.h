@@ -8,8 +8,10 @@
 typedef enum nj_duty {
     NJ_SUSPECT, /* gives at least the rows that had a derivation which the changes to lower strata break */
     NJ_SPREAD,  /* gives the rows that have a derivation from a doubted row */
-    NJ_SUPPORT, /* gives the doubted rows that have a derivation from rows of lower rank */
-    NJ_RESTORE, /* gives the removed rows that have any derivation */
+    NJ_GROUND,  /* gives the doubted rows that have a derivation from lower strata alone */
+    NJ_DERIVE,  /* gives those that have any other derivation */
+    NJ_SUPPORT, /* gives those that have one from rows of lower rank */
+    NJ_RESTORE, /* gives what a closure's base, or a partition, must take up again now that rows have been removed */
     NJ_EXTEND,  /* gives the rows that have a derivation which the changes to lower strata make */
     NJ_DUTY_COUNT
 } nj_duty;

@@ -72,7 +72,7 @@ static void show_rules(const nj_program *program, const char *label, const nj_no
 /* A line for each stratum's heading and for each rule, and for each rule of the last one's upkeep if that is given. */
 static void show_plan(const nj_program *program, const nj_node *upkeep, nj_text *out)
 {
-    static const char *const duties[] = {"suspect ", "spread ", "support ", "restore ", "extend "};
+    static const char *const duties[] = {"suspect ", "spread ", "ground ", "derive ", "support ", "restore ", "extend "};
     for (size_t s = 0; s < program->strata.count; s++) {
         const nj_node *stratum = program->strata.items[s];
         size_t start = out->count;

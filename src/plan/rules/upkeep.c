@@ -168,6 +168,8 @@ static void add_support(deriver *d)
         }
         nj_add(w, &literals, literal);
     }
+    d->rule = nj_node_with_traits(NJ_ALGEBRA(w), d->rule, d->rule->traits | NJ_OUTPUTS_FIRST);
+    w->out_of_memory |= !d->rule;
     add_rule(d, NJ_SUPPORT, d->head, &literals, reading(w, d->head, NJ_DOUBTED));
 }
 
@@ -190,18 +192,17 @@ static void follow_rule(deriver *d, const nj_node *rule)
     const nj_node *closure = decl->closure ? nj_atom_in(w, d->head, decl->closure - 1) : NULL, *lost = d->head;
     if (closure && nj_is_defined_in(d->ids, closure)) lost = closure;
     if (decl->is_partition) lost = nj_with_child(w, lost, 1, nj_any(NJ_ALGEBRA(w), lost->children[1]->kind));
+    if (lost != d->head) add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, lost, NJ_REMOVED));
+    if (decl->is_partition) return;
     bool recurs = is_recursive(d->ids, rule);
-    if (recurs || lost != d->head) add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, lost, NJ_REMOVED));
-    if (!decl->is_partition && (!recurs || d->is_ranked)) add_support(d);
+    add_rule(d, recurs ? NJ_DERIVE : NJ_GROUND, d->head, &d->quiet, reading(w, d->head, NJ_DOUBTED));
+    if (recurs && d->is_ranked) add_support(d);
 }
 
 static nj_status derive_upkeep(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
     deriver d = {.w = w, .ids = bound[0]->children[0], .is_ranked = nj_is_ranked(w->program, bound[0])};
-    /* Those without recursion come first, as they are the cheapest way to find support. */
-    for (int recurs = 0; recurs < 2; recurs++)
-        for (uint32_t i = 1; i < bound[0]->count && !w->out_of_memory; i++)
-            if (is_recursive(d.ids, bound[0]->children[i]) == recurs) follow_rule(&d, bound[0]->children[i]);
+    for (uint32_t i = 1; i < bound[0]->count && !w->out_of_memory; i++) follow_rule(&d, bound[0]->children[i]);
     nj_nodes duties = {0};
     for (int duty = 0; duty < NJ_DUTY_COUNT; duty++) nj_add(w, &duties, nj_make(w, NJ_LIST, 0, &d.rules[duty]));
     *out = nj_make(w, NJ_LIST, 0, &duties);
