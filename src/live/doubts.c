@@ -43,7 +43,6 @@ static nj_status add_batch(nj_ctx *cx, void *argument, nj_key *const *columns, s
         if (!group || group->rank != ranks[row]) NJ_TRY(find_group(cx, a->doubts, ranks[row], a->table, &group));
         NJ_TRY(NJ_RESERVE(cx, group->keys, group->keys.count + depth));
         for (unsigned level = 0; level < depth; level++) group->keys.items[group->keys.count++] = columns[level][row];
-        a->doubts->row_count++;
     }
     return NJ_OK;
 }
@@ -70,14 +69,21 @@ static nj_status add_keys(nj_ctx *cx, nj_pile *pile, const nj_key *keys, size_t 
     return rc;
 }
 
-nj_status nj_doubts_take(nj_ctx *cx, nj_doubts *doubts, nj_rank *rank)
+uint64_t nj_doubts_lowest_count(const nj_doubts *doubts)
 {
-    *rank = doubts->groups.items[doubts->count - 1].rank;
-    while (doubts->count && doubts->groups.items[doubts->count - 1].rank == *rank) {
+    uint64_t count = 0;
+    for (size_t i = doubts->count; i-- > 0 && doubts->groups.items[i].rank == nj_doubts_lowest_rank(doubts);)
+        count += doubts->groups.items[i].keys.count / doubts->groups.items[i].table->rows.arity;
+    return count;
+}
+
+nj_status nj_doubts_take(nj_ctx *cx, nj_doubts *doubts)
+{
+    for (nj_rank rank = nj_doubts_lowest_rank(doubts); doubts->count && nj_doubts_lowest_rank(doubts) == rank;) {
         nj_doubt_group *group = &doubts->groups.items[--doubts->count];
         nj_relation *doubted = &group->table->changes.doubted;
         size_t row_count = group->keys.count / doubted->arity;
-        doubts->row_count -= row_count;
+
         nj_relation_touch_delta(cx, doubted);
         NJ_TRY(add_keys(cx, nj_relation_delta(doubted), group->keys.items, row_count));
         if (group->keys.capacity > KEPT_KEYS) NJ_VEC_CLEAR(cx, group->keys);

@@ -15,14 +15,19 @@ typedef struct nj_doubt_group {
 typedef struct nj_doubts {
     NJ_VEC(nj_doubt_group) groups; /* the first `count` by falling rank; the rest keep their memory */
     size_t count;
-    uint64_t row_count;
 } nj_doubts;
 
 /* Adds those of a table's `rows` that rank at least `floor`. */
 NJ_MUST_USE nj_status nj_doubts_add(nj_ctx *cx, nj_doubts *doubts, nj_table *table, const nj_pile *rows, nj_rank floor);
 
-/* Makes the rows of the lowest rank their tables' doubted ones. There must be some. */
-NJ_MUST_USE nj_status nj_doubts_take(nj_ctx *cx, nj_doubts *doubts, nj_rank *rank);
+/* These need some rows to be waiting. The last makes those of the lowest rank their tables' doubted ones. */
+static inline nj_rank nj_doubts_lowest_rank(const nj_doubts *doubts)
+{
+    return doubts->groups.items[doubts->count - 1].rank;
+}
+
+uint64_t nj_doubts_lowest_count(const nj_doubts *doubts);
+NJ_MUST_USE nj_status nj_doubts_take(nj_ctx *cx, nj_doubts *doubts);
 
 void nj_doubts_clear(nj_ctx *cx, nj_doubts *doubts);
 

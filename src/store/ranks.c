@@ -32,6 +32,7 @@ static nj_status reserve(nj_ctx *cx, nj_ranks *ranks, unsigned depth, size_t mor
 typedef struct ranking {
     nj_ranks *ranks;
     unsigned depth;
+    nj_rank rank;
 } ranking;
 
 static nj_status rank_row(nj_ctx *cx, void *argument, const nj_key *row)
@@ -40,7 +41,7 @@ static nj_status rank_row(nj_ctx *cx, void *argument, const nj_key *row)
     const ranking *r = argument;
     nj_key *slot = slot_of(r->ranks, row, r->depth);
     r->ranks->recent_count += !slot[0];
-    slot[0] = r->ranks->highest;
+    slot[0] = r->rank;
     memcpy(slot + 1, row, r->depth * sizeof *row);
     return NJ_OK;
 }
@@ -48,14 +49,14 @@ static nj_status rank_row(nj_ctx *cx, void *argument, const nj_key *row)
 nj_status nj_ranks_set(nj_ctx *cx, nj_ranks *ranks, const nj_pile *rows, nj_rank rank, bool can_wait)
 {
     nj_pile hashed = *rows;
-    ranks->highest = rank;
+    ranks->highest = NJ_MAX(ranks->highest, rank);
     for (size_t i = 0; can_wait && i < rows->runs.count; i++) {
         NJ_TRY(NJ_PUSH(cx, ranks->history, (nj_ranked_run){.rank = rank}));
         NJ_TRY(nj_run_share(cx, &ranks->history.items[ranks->history.count - 1].run, &rows->runs.items[i]));
     }
     if (can_wait) hashed.runs.count = 0;
     NJ_TRY(reserve(cx, ranks, rows->depth, can_wait ? rows->tail.row_count : rows->row_count));
-    return nj_pile_each(cx, &hashed, rank_row, &(ranking){ranks, rows->depth});
+    return nj_pile_each(cx, &hashed, rank_row, &(ranking){ranks, rows->depth, rank});
 }
 
 /* A leaf of the frozen run, and its ranks. */

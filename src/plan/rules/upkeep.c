@@ -92,7 +92,7 @@ static void add_doubting_rule(deriver *d, nj_duty duty, nj_nodes literals, const
     }
     nj_nodes solved = nj_context(w, &conjuncts, &wanted, &known);
     if (head == d->head && (!nj_has_all(&known, &wanted) || nj_decl_of(w, head)->remembers_calls)) {
-        nj_add(w, &conjuncts, head);
+        nj_add(w, &conjuncts, reading(w, head, NJ_FORMER));
         solved = nj_context(w, &conjuncts, &wanted, &known);
     }
     add_rule(d, duty, head, &solved, nj_make(w, NJ_AND, 0, &(nj_nodes){0}));

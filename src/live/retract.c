@@ -1,0 +1,195 @@
+/* Removes the rows of a stratum that have lost their support.
+ *
+ * A row that may have lost a derivation is doubted. Doubted rows are checked in waves, in order of rank: one stays if
+ * rows of lower rank, which are settled by then, still give it. The others go, and cast doubt on what followed from
+ * them.
+ *
+ * A row may go although it has a derivation of higher rank, and would then take all its consequences with it. So as the
+ * waves rise, removed rows that settled ones give are put back, just below the wave, which ends their cascade. */
+#include "live/upkeep.h"
+#include "store/difference.h"
+
+static const double DOUBT_SECONDS = 50e-9,
+                    SUSPECT_SECONDS = 5e-9; /* the least that a row takes to check, and to rank */
+
+typedef struct retraction {
+    nj_ctx *cx;
+    nj_engine *engine;
+    nj_rule_upkeep *upkeep;
+    nj_table *const *tables;
+    size_t table_count;
+    bool is_ranked;
+    nj_rank rank; /* of the wave */
+} retraction;
+
+static nj_pile *doubted_of(const retraction *r, size_t table)
+{
+    return nj_relation_delta(&r->tables[table]->changes.doubted);
+}
+
+static uint64_t doubted_count(const retraction *r)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < r->table_count; i++) count += doubted_of(r, i)->row_count;
+    return count;
+}
+
+static nj_status cast_doubt(const retraction *r, nj_duty duty)
+{
+    nj_rule_upkeep *u = r->upkeep;
+    for (nj_upkeep_rule *rule = u->rules[duty].items; rule < u->rules[duty].items + u->rules[duty].count; rule++)
+        if (nj_is_due(rule))
+            NJ_TRY(nj_rule_run(r->engine, rule->node, &rule->join, &u->members[rule->head].suspects, NULL));
+    return NJ_OK;
+}
+
+/* Has the new suspects wait for their wave. Without ranks that is the next. */
+static nj_status queue_suspects(const retraction *r)
+{
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_relation *suspects = &r->upkeep->members[i].suspects;
+        if (!suspects->fresh.row_count) continue;
+        NJ_TRY(nj_relation_advance(r->cx, suspects));
+        nj_pile *rows = nj_relation_delta(suspects);
+        if (rows->runs.count)
+            NJ_TRY(nj_check_time(r->cx, r->engine->evaluation, SUSPECT_SECONDS * (double)rows->row_count));
+        NJ_TRY(r->is_ranked ? nj_doubts_add(r->cx, &r->upkeep->doubts, r->tables[i], rows, r->rank)
+                            : nj_pile_share(r->cx, doubted_of(r, i), rows));
+    }
+    return NJ_OK;
+}
+
+/* Takes from the doubted rows those that the duty's rules give. With `holds` they are held, and otherwise forgotten. */
+static nj_status sift(const retraction *r, nj_duty duty, bool holds)
+{
+    nj_rule_upkeep *u = r->upkeep;
+    for (nj_upkeep_rule *rule = u->rules[duty].items; rule < u->rules[duty].items + u->rules[duty].count; rule++) {
+        if (!nj_is_due(rule)) continue;
+        nj_table *table = r->tables[rule->head];
+        nj_upkeep_member *m = &u->members[rule->head];
+        nj_pile *doubted = doubted_of(r, rule->head);
+        NJ_TRY(nj_rule_run(r->engine, rule->node, &rule->join, &table->rows, &m->found));
+        if (!m->found.row_count) continue;
+        if (m->found.runs.count) NJ_TRY(nj_pile_compact(r->cx, &m->found));
+        if (m->found.row_count == doubted->row_count) nj_pile_empty(r->cx, doubted);
+        NJ_TRY(nj_pile_remove(r->cx, doubted, &m->found));
+        nj_relation_touch_delta(r->cx, &table->changes.doubted);
+        if (holds) NJ_TRY(nj_pile_absorb(r->cx, &m->held, &m->found));
+        nj_pile_empty(r->cx, &m->found);
+    }
+    return NJ_OK;
+}
+
+/* Leaves doubted only the rows that are there and have no support. Ranks are looked at last: most rows that go have no
+ * derivation at all, which shows on whole sets, and those need not be tried again. */
+static nj_status check_doubted(const retraction *r)
+{
+    nj_upkeep_member *members = r->upkeep->members;
+    NJ_TRY(sift(r, NJ_GROUND, false));
+    NJ_TRY(sift(r, NJ_DERIVE, true));
+    for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &members[i].held);
+    NJ_TRY(sift(r, NJ_SUPPORT, false));
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_pile *doubted = doubted_of(r, i), *present = nj_table_pile(r->tables[i]);
+        nj_upkeep_member *m = &members[i];
+        if (!doubted->row_count && !m->held.row_count) continue;
+        NJ_TRY(nj_pile_common(r->cx, doubted, present, &m->found));
+        nj_relation_empty_delta(r->cx, &r->tables[i]->changes.doubted);
+        NJ_TRY(nj_pile_common(r->cx, &m->held, present, doubted));
+        NJ_TRY(nj_pile_share(r->cx, &m->restorable, &m->found));
+        NJ_TRY(nj_pile_absorb(r->cx, doubted, &m->found));
+        nj_pile_empty(r->cx, &m->held);
+    }
+    return NJ_OK;
+}
+
+static nj_status remove_doubted(const retraction *r)
+{
+    for (size_t i = 0; i < r->table_count; i++) {
+        if (!doubted_of(r, i)->row_count) continue;
+        NJ_TRY(nj_table_edit(r->cx, r->tables[i], &(nj_pile){0}, doubted_of(r, i)));
+        nj_relation_empty_delta(r->cx, &r->tables[i]->changes.doubted);
+    }
+    return NJ_OK;
+}
+
+/* Puts back the doubted rows, all of them removed, that settled rows give. Those are left doubted, and the others
+ * restorable. */
+static nj_status put_back(const retraction *r)
+{
+    NJ_TRY(sift(r, NJ_SUPPORT, true));
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_upkeep_member *m = &r->upkeep->members[i];
+        NJ_TRY(nj_pile_absorb(r->cx, &m->restorable, doubted_of(r, i)));
+        nj_relation_touch_delta(r->cx, &r->tables[i]->changes.doubted);
+        if (!m->held.row_count) continue;
+        NJ_TRY(nj_ranks_set(r->cx, &r->tables[i]->ranks, &m->held, r->rank - 1, false));
+        NJ_TRY(nj_table_edit(r->cx, r->tables[i], &m->held, &(nj_pile){0}));
+        nj_swap_doubted(r->cx, r->tables[i], &m->held);
+    }
+    return NJ_OK;
+}
+
+/* Replaces the doubted rows by the removed ones that follow from them. */
+static nj_status follow_doubted(const retraction *r)
+{
+    nj_rule_upkeep *u = r->upkeep;
+    for (nj_upkeep_rule *rule = u->rules[NJ_SPREAD].items; rule < u->rules[NJ_SPREAD].items + u->rules[NJ_SPREAD].count;
+         rule++)
+        if (nj_is_due(rule))
+            NJ_TRY(nj_rule_run(r->engine, rule->node, &rule->join, &r->tables[rule->head]->rows, NULL));
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_table *table = r->tables[i];
+        nj_relation_empty_delta(r->cx, &table->changes.doubted);
+        if (!table->rows.fresh.row_count) continue;
+        NJ_TRY(nj_pile_compact(r->cx, &table->rows.fresh));
+        NJ_TRY(nj_pile_common(r->cx, &table->rows.fresh, nj_relation_delta(&table->changes.removed), doubted_of(r, i)));
+        NJ_TRY(nj_pile_remove(r->cx, &u->members[i].restorable, doubted_of(r, i)));
+        nj_pile_empty(r->cx, &table->rows.fresh);
+    }
+    return NJ_OK;
+}
+
+/* To be called between waves, once the rank of the next is known. */
+static nj_status catch_up(const retraction *r)
+{
+    for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &r->upkeep->members[i].restorable);
+    while (doubted_count(r)) {
+        NJ_TRY(put_back(r));
+        NJ_TRY(follow_doubted(r));
+    }
+    return NJ_OK;
+}
+
+/* Catching up checks every restorable row, so it waits until as many others have been checked, or are about to be. */
+static nj_status start_wave(retraction *r, uint64_t *checked_count)
+{
+    nj_doubts *doubts = &r->upkeep->doubts;
+    uint64_t restorable_count = 0;
+    NJ_TRY(nj_check_time(r->cx, r->engine->evaluation, DOUBT_SECONDS * (double)nj_doubts_lowest_count(doubts)));
+    for (size_t i = 0; i < r->table_count; i++) restorable_count += r->upkeep->members[i].restorable.row_count;
+    bool has_risen = nj_doubts_lowest_rank(doubts) > r->rank;
+    r->engine->doubted_rank = r->rank = nj_doubts_lowest_rank(doubts);
+    *checked_count += nj_doubts_lowest_count(doubts);
+    if (has_risen && restorable_count && *checked_count >= restorable_count) {
+        *checked_count = 0;
+        NJ_TRY(catch_up(r));
+    }
+    return nj_doubts_take(r->cx, doubts);
+}
+
+nj_status nj_retract(nj_stratum *stratum, nj_engine *engine)
+{
+    retraction r = {engine->cx,         engine, stratum->upkeep, stratum->tables.items, stratum->tables.count,
+                    stratum->is_ranked, 1};
+    uint64_t checked_count = 0;
+    NJ_TRY(cast_doubt(&r, NJ_SUSPECT));
+    for (;;) {
+        NJ_TRY(queue_suspects(&r));
+        if (r.upkeep->doubts.count) NJ_TRY(start_wave(&r, &checked_count));
+        if (!doubted_count(&r)) return NJ_OK;
+        NJ_TRY(check_doubted(&r));
+        NJ_TRY(cast_doubt(&r, NJ_SPREAD));
+        NJ_TRY(remove_doubted(&r));
+    }
+}
