@@ -106,19 +106,19 @@ def shrunk_script(options, history, budget, run, failure):
 
 
 def passes(engine, seed, options, tally):
-    history, oracle = generate_history(seed, options.size)
+    history, oracle = generate_history(seed, options.size, options.transactions)
     for run in random_runs(engine, seed):
         is_tallied = "--tiny-pieces" in run.flags and not run.fault
         lines = Script(history, oracle, run).lines
         if failure := failure_of(options.replay, lines, run, tally if is_tallied else Counter()):
             command = [sys.argv[0], "--build", str(options.build), "--seed", str(seed), "--count", "1"]
             command += ["--size", options.size] if options.size else []
+            command += ["--transactions", str(options.transactions)] if options.transactions else []
             print(f"=== seed {seed}: {failure.kind}\nTo repeat: {shlex.join(command)}\nFlags:", *run.flags, flush=True)
             if options.save:
                 (options.save / f"{seed}.script").write_text(script_text(lines), encoding="utf-8")
-            print(
-                failure.details if options.no_shrink else shrunk_script(options, history, oracle.budget, run, failure)
-            )
+            shrinks = not options.no_shrink and failure.kind != "timeout"
+            print(shrunk_script(options, history, oracle.budget, run, failure) if shrinks else failure.details)
             return False
     tally["transactions"] += len(history.transactions)
     return True
@@ -130,6 +130,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs to try")
     parser.add_argument("--size", choices=SIZES, help="make every program this size")
+    parser.add_argument("--transactions", type=int, help="for each program; by default 4 to 24, by its size")
     parser.add_argument("--failures", type=int, default=1, help="stop after this many")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep each failing script there, unshrunk")

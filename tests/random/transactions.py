@@ -110,14 +110,14 @@ class HistoryMaker:
             self.state, self.rows = state, rows
         return Transaction(tuple(steps), ending, int(2 ** rng.uniform(0, 10)))
 
-    def history(self):
+    def history(self, transaction_count):
         """The first transaction loads the program, and adds its switched rules one by one."""
         opening = tuple(Switch(number) for number in self.switches)
         for step in opening:
             self.oracle.rows(self.state)
             self.state = self.state.after(step)
         transactions = [Transaction(opening, "commit", self.rng.randint(1, 3000))]
-        for _ in range(TRANSACTION_COUNTS[self.size]):
+        for _ in range(transaction_count or TRANSACTION_COUNTS[self.size]):
             try:
                 transactions.append(self.transaction())
             except NoAnswer:
@@ -125,11 +125,11 @@ class HistoryMaker:
         return History(self.program, tuple(transactions))
 
 
-def generate_history(seed, size=None):
+def generate_history(seed, size=None, transaction_count=None):
     """A history, and an oracle for its program."""
     try:
         maker = HistoryMaker(seed, size, [0, 0, 0.15, 0.5])
-        return maker.history(), maker.oracle
+        return maker.history(transaction_count), maker.oracle
     except NoAnswer:  # without some of its rules
         maker = HistoryMaker(seed, size, [0])
-        return maker.history(), maker.oracle
+        return maker.history(transaction_count), maker.oracle
