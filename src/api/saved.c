@@ -122,7 +122,8 @@ static void try_to_fold(nj_db *db)
     if (rc == NJ_OK) return;
     saved->retry_bytes = 2 * saved->replay_bytes;
     if (rc == NJ_INTERRUPTED || !db->options.warn) return;
-    nj_hint(&db->cx, "Every commit is safe in the file's log, which could not be folded and goes on growing.");
+    if (nj_disk_is_at(&saved->disk, saved->disk.path.items))
+        nj_hint(&db->cx, "Every commit is safe in the file's log, which could not be folded and goes on growing.");
     db->cx.error.status = NJ_OK;
     db->options.warn(db->options.warn_user, &db->cx.error);
 }

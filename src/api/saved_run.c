@@ -234,6 +234,15 @@ static nj_status run_from_tables(state_run *r)
     return must_save ? nj_image_save(r->cx, &r->disk, &image) : NJ_OK;
 }
 
+static void drop_tables(state_run *r)
+{
+    nj_live_free(r->image.live);
+    nj_program_clear(&r->program);
+    nj_values_free(r->cx, r->image.values);
+    r->image.live = NULL;
+    r->image.values = NULL;
+}
+
 static nj_status run(state_run *r, const nj_evaluation *batch, const char *path)
 {
     nj_ctx *cx = r->cx;
@@ -251,6 +260,7 @@ static nj_status run(state_run *r, const nj_evaluation *batch, const char *path)
     NJ_TRY(visit_batch_relations(r, note_reading));
     NJ_TRY(nj_prepare_files(cx, &loaded->program, &batch->io));
     if (!needs_whole_run(&loaded->program)) return run_from_tables(r);
+    if (r->disk.size) drop_tables(r); /* the file keeps them, for a program that can use them */
     NJ_TRY(nj_evaluate(cx, batch));
     return r->disk.size ? NJ_OK : nj_image_save(cx, &r->disk, &r->image);
 }
@@ -267,10 +277,8 @@ nj_status nj_evaluate_with_state(nj_db *db, const nj_evaluation *evaluation, con
     nj_status rc = run(&r, evaluation, path);
     if (rc != NJ_OK) nj_db_locate_failure(db);
     db->position.rule = NULL; /* it is about to be freed */
-    if (r.image.live) nj_live_free(r.image.live);
+    drop_tables(&r);
     for (size_t i = 0; i < r.sources.count; i++) nj_rows_clear(cx, &r.sources.items[i].rows);
-    nj_program_clear(&r.program);
-    nj_values_free(cx, r.image.values);
     nj_image_clear(cx, &r.image);
     NJ_VEC_CLEAR(cx, r.digests.bytes);
     nj_disk_close(cx, &r.disk);

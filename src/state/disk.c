@@ -253,6 +253,10 @@ static nj_status check_writable(nj_ctx *cx, const nj_disk *disk)
 {
     errno = disk->read_only_reason;
     if (errno) return fail(cx, disk, "write");
+    if (!nj_disk_is_at(disk, disk->path.items))
+        return nj_fail(cx, NJ_IO, "state-io",
+                       "cannot write \"%s\": it has been moved, deleted or replaced since it was opened",
+                       disk->name.items);
     if (!disk->is_in_doubt) return NJ_OK;
     nj_fail(cx, NJ_IO, "state-io", "cannot write \"%s\": an earlier write failed and could not be undone",
             disk->name.items);

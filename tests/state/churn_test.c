@@ -1,7 +1,9 @@
 /* Reclaiming in a live database. With tiny pieces it is done after nearly every call. */
 #include "state/databases.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 static nj_status change_word(nj_db *db, bool inserts, const char *stem, unsigned number)
 {
@@ -108,6 +110,39 @@ static void cursors_queries_and_rules_hold_their_values(void **state)
     nj_close(db);
 }
 
+typedef struct reader {
+    nj_cursor *cursor;
+    size_t wrong_count;
+} reader;
+
+static void *read_all(void *argument)
+{
+    reader *r = argument;
+    for (const nj_datum *row = NULL; (row = nj_next_row(r->cursor));)
+        r->wrong_count +=
+            strncmp(row->text.bytes, "kept", strlen("kept")) != 0 || strlen(row->text.bytes) != row->text.length;
+    nj_close_cursor(r->cursor);
+    return NULL;
+}
+
+static void a_cursor_is_read_on_another_thread_during_sweeps(void **state)
+{
+    nj_db *db = open_database(*state, NULL, true);
+    expect_ok(db, nj_add_rules(db, ".decl word(w: symbol)", NULL, NULL));
+    for (unsigned round = 0; round < 10; round++) {
+        reader r = {0};
+        pthread_t thread;
+        for (unsigned i = 0; i < 100; i++) expect_ok(db, change_word(db, true, "kept", 100 * round + i));
+        expect_ok(db, nj_select(db, "word", NULL, 0, &r.cursor));
+        assert_int_equal(pthread_create(&thread, NULL, read_all, &r), 0);
+        expect_ok(db, nj_change_columns(db, "word", NJ_REPLACE_ROWS, &(nj_vector){.type = NJ_TYPE_TEXT}, 1, 0));
+        churn(db, 100 * round, 100 * round + 100);
+        assert_int_equal(pthread_join(thread, NULL), 0);
+        assert_int_equal(r.wrong_count, 0);
+    }
+    nj_close(db);
+}
+
 static void a_pattern_is_not_mistaken_for_one_that_had_its_id(void **state)
 {
     nj_db *db = open_database(*state, NULL, true);
@@ -148,6 +183,7 @@ int main(void)
         FIXTURE_TEST(results_do_not_depend_on_reclaiming),
         FIXTURE_TEST(memory_stays_flat),
         FIXTURE_TEST(cursors_queries_and_rules_hold_their_values),
+        FIXTURE_TEST(a_cursor_is_read_on_another_thread_during_sweeps),
         FIXTURE_TEST(a_pattern_is_not_mistaken_for_one_that_had_its_id),
         FIXTURE_TEST(a_computed_value_keeps_its_ordinal_while_a_row_depends_on_it),
     };

@@ -233,6 +233,23 @@ static void replacing_keeps_links_and_permissions(void **state)
     assert_int_equal(count_files(), 2);
 }
 
+static void a_file_that_has_gone_takes_no_commits(void **state)
+{
+    nj_db *db = open_database(*state, "db", false);
+    take_steps(db, 0, 2);
+    assert_int_equal(rename("db", "moved"), 0);
+    nj_db *other = open_database(*state, "db", false);
+    expect_code(db, take_step(db, 2), "state-io");
+    expect_code(db, nj_save(db, NULL), "state-io");
+    expect_ok(db, nj_save(db, "rescued"));
+    nj_close(db);
+    take_steps(other, 0, 1);
+    nj_close(other);
+    db = open_database(*state, "moved", false);
+    expect_steps(*state, db, 2);
+    nj_close(db);
+}
+
 static void other_files_are_refused_and_left_alone(void **state)
 {
     nj_db *db = open_database(*state, NULL, false);
@@ -343,6 +360,7 @@ int main(void)
         FOLDER_TEST(the_log_is_folded),
         FOLDER_TEST(a_second_writer_is_refused),
         FOLDER_TEST(replacing_keeps_links_and_permissions),
+        FOLDER_TEST(a_file_that_has_gone_takes_no_commits),
         FOLDER_TEST(other_files_are_refused_and_left_alone),
         FOLDER_TEST(damage_is_never_trusted),
         FOLDER_TEST(opening_and_saving_without_memory),

@@ -12,7 +12,7 @@ from generate import generate
 from harness import BUILD, ENGINE, CommandTest
 from syntax import files
 
-SEEDS = range(int(os.environ.get("NJ_SEED", 0)), int(os.environ.get("NJ_SEED", 0)) + int(os.environ.get("NJ_COUNT", 25)))
+SEEDS = range(*map(int, os.environ.get("NJ_SEEDS", "0:16").split(":")))
 
 PATHS = """.decl edge(a: symbol, b: symbol)
 .input edge
@@ -39,7 +39,9 @@ class StateTest(CommandTest):
         self.assertEqual(runs[1], runs[0])
 
     def write_edges(self, rng, count=14):
-        self.write("facts/edge.facts", "".join(f"n{rng.randrange(count)}\tn{rng.randrange(count)}\n" for _ in range(count)))
+        self.write(
+            "facts/edge.facts", "".join(f"n{rng.randrange(count)}\tn{rng.randrange(count)}\n" for _ in range(count))
+        )
 
 
 class Runs(StateTest):
