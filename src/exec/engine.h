@@ -127,9 +127,10 @@ void nj_engine_end_stratum(nj_engine *engine);
 /* Shows `read` all the rows of a finished relation, a column at a time in declared order. */
 NJ_MUST_USE nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user);
 
-/* ---- aggregate.c and numbering.c: each fills the part's relation ---- */
+/* ---- aggregate.c, overlap.c and numbering.c: each fills the part's relation ---- */
 
 NJ_MUST_USE nj_status nj_compute_group(nj_engine *engine, nj_part *part);
+NJ_MUST_USE nj_status nj_compute_overlap(nj_engine *engine, nj_part *part);
 NJ_MUST_USE nj_status nj_compute_numbering(nj_engine *engine, nj_part *part);
 
 /* Sorts `rows`, of `arity` keys each, by content. */

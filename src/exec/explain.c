@@ -35,7 +35,13 @@ static nj_status put_part(explainer *e, const nj_node *core, unsigned depth)
 {
     const nj_part *part = nj_part_find(e->engine, core);
     if (core->op == NJ_NUMBERING) return put_part(e, core->children[1], depth);
-    return put_join(e, part ? part->join : NULL, depth);
+    if (!nj_counts_shared(core)) return put_join(e, part ? part->join : NULL, depth);
+    const nj_node *sides[2];
+    nj_shared_sides(core, sides);
+    NJ_TRY(begin_line(e, depth, "pairs that share at least "));
+    NJ_TRY(put_node(e, core->children[5]->children[0]));
+    NJ_TRY(put_part(e, sides[0], depth + 1));
+    return put_part(e, sides[1], depth + 1);
 }
 
 static nj_status put_literal(explainer *e, const nj_node *node, unsigned depth)

@@ -96,6 +96,7 @@ static nj_status compute(nj_engine *engine, nj_part *part, nj_attempt *outer)
     if (part->is_computed) return NJ_OK;
     part->is_computed = true;
     if (part->changes) NJ_TRY(NJ_PUSH(engine->cx, engine->changing_parts, part));
+    if (nj_counts_shared(part->node)) return nj_compute_overlap(engine, part);
     if (part->node->op == NJ_GROUP) return nj_compute_group(engine, part);
     if (part->node->op == NJ_NUMBERING) return nj_compute_numbering(engine, part);
     NJ_TRY(run_join(&(nj_attempt){.engine = engine, .whole = part->join, .outer = outer}, &part->relation, NULL));

@@ -6,3 +6,4 @@ target_sources(nj_objects PRIVATE
   rules/flatten.c rules/inline.c rules/linear.c rules/live.c rules/negation.c rules/strata.c rules/subqueries.c
   rules/subsumption.c rules/unneeded.c rules/upkeep.c)
 target_sources(nj_objects PRIVATE cost_rules.c estimate.c experience.c join_graph.c join_order.c layout.c worklist.c)
+target_sources(nj_objects PRIVATE projection.c rules/overlap.c)

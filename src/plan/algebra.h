@@ -39,7 +39,10 @@ typedef enum nj_op {
      * domain; for NJ_FOLD also the start (a group VAR or a CONST) and the functor as in NJ_AGGREGATE.
      * A relation over the group variables and the result. The domain is a PROJECT on the group variables, whose groups
      * get the empty count, sum or fold where they have no rows, or an empty LIST if there are no group variables or no
-     * group needs that. */
+     * group needs that.
+     * In a count of shared elements the domain is a LIST of the least count that a group must have, and perhaps that
+     * again as the count at which to stop. The AND is then a PROJECT on (first group variable, element) and one on
+     * (element, second group variable). */
     NJ_GROUP,
     /* * -1 for autoinc, else an index into `types` for ord; result VAR, PROJECT. The PROJECT with one more column:
      * fresh numbers in order of content, or the ordinal of its one variable. */
@@ -126,6 +129,20 @@ const nj_node *nj_var(nj_algebra *algebra, nj_kind kind, const char *name);
 /* A variable whose name, `stem#n`, is new. */
 const nj_node *nj_fresh_var(nj_algebra *algebra, nj_kind kind, const char *stem);
 const char *nj_var_name(const nj_algebra *algebra, const nj_node *var);
+
+/* Whether the node is a GROUP that counts shared elements, and if so its two PROJECTs in order. */
+static inline bool nj_counts_shared(const nj_node *node)
+{
+    return node->op == NJ_GROUP && node->children[5]->op == NJ_LIST && node->children[5]->count;
+}
+
+static inline void nj_shared_sides(const nj_node *group, const nj_node *sides[2])
+{
+    const nj_node *const *both = group->children[4]->children;
+    bool is_swapped = both[0]->children[0]->children[0] != group->children[2]->children[0];
+    sides[0] = both[is_swapped];
+    sides[1] = both[!is_swapped];
+}
 
 /* The position of `node` in `nodes`, or -1. */
 int nj_nodes_find(const nj_nodes *nodes, const nj_node *node);

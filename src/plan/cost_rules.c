@@ -1,8 +1,10 @@
 #include "plan/cost_rules.h"
 
-/* Projecting a variable away removes duplicates, by a factor that samples of single relations cannot tell. */
+#include "plan/projection.h"
+
+/* Projecting a variable away removes duplicates. This share is assumed to be left where it does not pay to look. */
 static const double SURVIVING_SHARE = 0.5, STAGE_NS = 1500, STORE_ROW_NS = 1;
-enum { SPLIT_PAYBACK = 16 };
+enum { SPLIT_PAYBACK = 16, ESTIMATE_PAYBACK = 8 };
 
 static nj_status forecast_whole(nj_cost_request *request, const nj_node *join)
 {
@@ -30,7 +32,10 @@ typedef struct splitting {
     const nj_planning *planning;
     const nj_node *join;
     nj_join_graph graph;
-    bool *in_bag; /* by variable */
+    bool *in_bag, *is_kept;     /* by variable */
+    const nj_conjunct *pair[2]; /* the atoms of the variable that is projected away, if there are just two */
+    bool has_projection;
+    nj_projection projection; /* of that pair */
     const nj_node *best;
     double best_cost;
 } splitting;
@@ -76,6 +81,24 @@ static nj_status find_restriction(const splitting *s, const nj_node **out)
     return *out ? NJ_OK : NJ_NOMEM;
 }
 
+/* The rows of a part that has `bindings`, and whose join costs `cost`. */
+static nj_status forecast_rows(splitting *s, const nj_nodes *literals, double bindings, double cost, double *rows)
+{
+    const nj_planning *planning = s->planning;
+    *rows = bindings * SURVIVING_SHARE;
+    if (!s->pair[0]) return NJ_OK;
+    double price = planning->scratch->cx->host->tiny_pieces ? 0 : nj_projection_cost(planning, s->pair);
+    bool may_decide = cost < s->best_cost && bindings * STORE_ROW_NS > price;
+    if (!s->has_projection && may_decide && s->best_cost > ESTIMATE_PAYBACK * price) {
+        s->has_projection = true;
+        NJ_TRY(nj_estimate_projection(planning, s->pair, s->is_kept, &s->projection));
+    }
+    const nj_projection *p = &s->projection;
+    if (s->has_projection && p->bindings > 0)
+        *rows = literals->count == 2 ? p->rows : p->rows * NJ_MIN(bindings / p->bindings, 1);
+    return NJ_OK;
+}
+
 static nj_status consider(splitting *s, const nj_nodes *kept, nj_output_form form, const nj_node *restriction)
 {
     nj_planning planning = *s->planning;
@@ -96,8 +119,9 @@ static nj_status consider(splitting *s, const nj_nodes *kept, nj_output_form for
     nj_forecast first = {0}, second = {0};
     NJ_TRY(nj_order_join(&planning, part, &first));
     nj_stage_add(&first.last_stage, part);
-    first.rows = nj_experience_correct(&planning.experience, first.last_stage, first.rows * SURVIVING_SHARE);
-    first.rows = NJ_MAX(1, first.rows);
+    double seen = nj_experience_correct(&planning.experience, first.last_stage, first.rows * SURVIVING_SHARE);
+    if (seen == first.rows * SURVIVING_SHARE) NJ_TRY(forecast_rows(s, &inside, first.rows, first.cost, &seen));
+    first.rows = NJ_MAX(1, seen);
     double cost = STAGE_NS + first.cost + first.rows * STORE_ROW_NS;
     if (!nj_changes_by_round(&planning, part)) cost /= planning.horizon; /* it is computed once and kept */
     if (cost >= s->best_cost) return NJ_OK;
@@ -112,13 +136,16 @@ static nj_status consider(splitting *s, const nj_nodes *kept, nj_output_form for
 /* The bag of a variable is the variables of its atoms. The literals within the bag can be joined first. */
 static nj_status consider_eliminating(splitting *s, unsigned eliminated)
 {
-    size_t var_count = s->graph.vars.count, bag_size = 0;
+    size_t var_count = s->graph.vars.count, bag_size = 0, source_count = 0;
     memset(s->in_bag, 0, var_count * sizeof *s->in_bag);
     for (size_t i = 0; i < s->graph.uses[eliminated].count; i++) {
         const nj_conjunct *conjunct = &s->graph.conjuncts[s->graph.uses[eliminated].items[i]];
         for (size_t j = 0; is_source(conjunct) && j < conjunct->vars.count; j++)
             s->in_bag[conjunct->vars.items[j]] = true;
+        if (is_source(conjunct)) s->pair[source_count++ % 2] = conjunct;
     }
+    if (source_count != 2 || s->planning->maintains) s->pair[0] = NULL;
+    s->has_projection = false;
     if (!s->in_bag[eliminated] || is_needed_outside(s, eliminated)) return NJ_OK;
 
     const nj_node *outputs = s->join->children[0];
@@ -127,7 +154,7 @@ static nj_status consider_eliminating(splitting *s, unsigned eliminated)
     bool keeps_leaf = false;
     for (unsigned var = 0; var < var_count; var++) {
         bag_size += s->in_bag[var];
-        if (!s->in_bag[var] || !is_needed_outside(s, var)) continue;
+        if (!(s->is_kept[var] = s->in_bag[var] && is_needed_outside(s, var))) continue;
         keeps_leaf |= s->graph.vars.items[var] == leaf;
         if (s->graph.vars.items[var] != leaf)
             NJ_TRY(NJ_ARENA_PUSH(s->planning->scratch, kept, s->graph.vars.items[var]));
@@ -158,6 +185,7 @@ static nj_status split_join(nj_rewriter *rewriter, const nj_node *const *bound, 
         .planning = planning, .join = join, .best = join, .best_cost = always ? INFINITY : request->whole.cost};
     NJ_TRY(nj_join_graph_build(planning->scratch, &planning->program->algebra, literals, &s.graph));
     if (!(s.in_bag = NJ_NEW_ARRAY(planning->scratch, bool, s.graph.vars.count))) return NJ_NOMEM;
+    if (!(s.is_kept = NJ_NEW_ARRAY(planning->scratch, bool, s.graph.vars.count))) return NJ_NOMEM;
     for (unsigned var = 0; var < s.graph.vars.count; var++) NJ_TRY(consider_eliminating(&s, var));
     *out = s.best;
     request->cost = s.best_cost;

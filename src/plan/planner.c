@@ -73,6 +73,7 @@ static const nj_instruction closing[] = {
     NJ_RULES(&nj_expand_deltas),
     CLOSE_RULES,
     WHOLE_PROGRAM(&nj_prune_input_columns),
+    NJ_RULES(&nj_count_shared, &nj_sort_literals),
 };
 
 static const nj_instruction upkeep[] = {WHOLE_PROGRAM(&nj_derive_upkeep), CLOSE_RULES};

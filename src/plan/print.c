@@ -166,6 +166,10 @@ static void put_subquery(writer *w, const nj_node *node)
         put(w, " for ");
         put_node(w, node->children[5]);
     }
+    for (uint32_t i = 0; nj_counts_shared(node) && i < node->children[5]->count; i++) {
+        put(w, i ? " to " : " from ");
+        put_node(w, node->children[5]->children[i]);
+    }
 }
 
 static void put_rule_head(writer *w, const nj_node *rule)

@@ -10,7 +10,7 @@ static nj_status count_by_sorting(nj_ctx *cx, nj_counter *counter, const nj_set 
                                   uint64_t least, nj_set *out)
 {
     NJ_TRY(NJ_RESERVE(cx, counter->keys, total + SLACK_KEYS));
-    NJ_TRY(NJ_RESERVE(cx, counter->counts, total));
+    NJ_TRY(NJ_RESERVE(cx, counter->counts, total + SLACK_KEYS));
     nj_key *keys = counter->keys.items;
     for (size_t i = 0, at = 0; i < set_count; i++)
         at += cx->host->kernels->read(&sets[i], &(uint64_t){0}, keys + at, sets[i].count);
@@ -32,7 +32,7 @@ static nj_status read_counts(nj_ctx *cx, nj_counter *counter, const nj_marks *ma
 {
     size_t count = passed->count;
     NJ_TRY(NJ_RESERVE(cx, counter->keys, count + SLACK_KEYS));
-    NJ_TRY(NJ_RESERVE(cx, counter->counts, count));
+    NJ_TRY(NJ_RESERVE(cx, counter->counts, count + SLACK_KEYS));
     cx->host->kernels->read(passed, &(uint64_t){0}, counter->keys.items, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t bit = nj_distance(marks->origin, counter->keys.items[i]), total = least;

@@ -13,7 +13,8 @@ typedef struct nj_counter {
 } nj_counter;
 
 /* The keys that are in at least `least` of `sets`; `least` is not 0 and no set is empty. The result points into the
- * counter until its next use. `with_counts` makes it a wide array, and leaves each key's count in `counter->counts`. */
+ * counter until its next use. `with_counts` makes it the wide array `counter->keys`, with `counter->counts` beside it.
+ */
 NJ_MUST_USE nj_status nj_count_sets(nj_ctx *cx, nj_counter *counter, const nj_set *sets, size_t set_count,
                                     uint64_t least, bool with_counts, nj_set *out);
 

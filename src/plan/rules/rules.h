@@ -36,6 +36,9 @@ extern const nj_rewrite nj_stratify, nj_expand_deltas;
 /* subqueries.c */
 extern const nj_rewrite nj_decorrelate;
 
+/* overlap.c */
+extern const nj_rewrite nj_count_shared;
+
 /* live.c */
 extern const nj_rewrite nj_separate_assertions, nj_keep_subqueries, nj_remember_calls;
 /* upkeep.c */
