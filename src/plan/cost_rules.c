@@ -88,7 +88,7 @@ static nj_status forecast_rows(splitting *s, const nj_nodes *literals, double bi
     *rows = bindings * SURVIVING_SHARE;
     if (!s->pair[0]) return NJ_OK;
     double price = planning->scratch->cx->host->tiny_pieces ? 0 : nj_projection_cost(planning, s->pair);
-    bool may_decide = cost < s->best_cost && bindings * STORE_ROW_NS > price;
+    bool may_decide = cost < s->best_cost && NJ_MIN(cost, bindings * STORE_ROW_NS) > price;
     if (!s->has_projection && may_decide && s->best_cost > ESTIMATE_PAYBACK * price) {
         s->has_projection = true;
         NJ_TRY(nj_estimate_projection(planning, s->pair, s->is_kept, &s->projection));

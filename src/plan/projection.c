@@ -8,7 +8,10 @@ enum {
     WANTED_COLUMNS = 256,
     LEAST_COLUMNS = 16, /* in a sample that is not the whole */
     WANTED_ROWS = 1 << 13,
-    MOST_ROWS = 1 << 14
+    MOST_ROWS = 1 << 14,
+    /* Rows this small are in bitmaps, and so many of them take longer to list than to join. */
+    DENSE_ROW_BYTES = 2,
+    MOST_LISTED_BITS = 1 << 17
 };
 static const double SCANNED_ROW_NS = 4, SETUP_NS = 20000;
 
@@ -21,13 +24,13 @@ typedef struct role {
 
 /* A value of the shared variables. */
 typedef struct element {
-    uint64_t hash; /* 0 in an empty slot */
+    uint64_t hash;
     uint32_t row_count, rank_count;
     int32_t ranks[KEPT_RANKS + 1]; /* the least, in order */
 } element;
 
 typedef struct sampling sampling;
-typedef nj_status row_taker(nj_ctx *cx, sampling *s, uint64_t shared, uint64_t kept);
+typedef nj_status row_taker(nj_ctx *cx, sampling *s, nj_key *const *columns, size_t row);
 
 struct sampling {
     const role *role;
@@ -44,12 +47,28 @@ struct sampling {
     nj_accumulator accumulator;
 };
 
+/* The piles that a literal reads, or NULL. */
+static void find_piles(const nj_relation *relation, const nj_node *core, const nj_pile *piles[2])
+{
+    const nj_index *primary = nj_relation_primary(relation);
+    piles[0] = primary && nj_age_read_by(core) != NJ_DELTA_ROWS ? &primary->old : NULL;
+    piles[1] = primary && nj_age_read_by(core) != NJ_OLD_ROWS ? &primary->delta : NULL;
+}
+
 double nj_projection_cost(const nj_planning *planning, const nj_conjunct *const pair[2])
 {
-    uint64_t rows = 0;
-    for (unsigned i = 0; i < 2; i++)
-        rows += nj_relation_count(planning->relation_of(planning->user, pair[i]->core), nj_age_read_by(pair[i]->core));
-    return SETUP_NS + SCANNED_ROW_NS * (double)rows;
+    double cost = SETUP_NS;
+    for (unsigned side = 0; side < 2; side++) {
+        const nj_relation *relation = planning->relation_of(planning->user, pair[side]->core);
+        const nj_pile *piles[2];
+        uint64_t rows = nj_relation_count(relation, nj_age_read_by(pair[side]->core)), bytes = 0;
+        find_piles(relation, pair[side]->core, piles);
+        for (size_t i = 0; i < NJ_COUNT(piles); i++)
+            for (size_t at = 0; piles[i] && at < piles[i]->runs.count; at++) bytes += piles[i]->runs.items[at].bytes;
+        if (rows > MOST_LISTED_BITS && bytes && bytes < rows * DENSE_ROW_BYTES) return INFINITY;
+        cost += SCANNED_ROW_NS * (double)rows;
+    }
+    return cost;
 }
 
 static uint64_t hash_of(nj_key *const *columns, const nj_numbers *chosen, size_t row)
@@ -72,8 +91,7 @@ static nj_status take_batch(nj_ctx *cx, void *user, nj_key *const *layers, size_
         bool matches = true;
         for (unsigned i = 0; i < estimate->constant_count; i++)
             matches &= columns[estimate->constants[i]][row] == terms->items[estimate->constants[i]]->arg;
-        if (matches)
-            NJ_TRY(s->take(cx, s, hash_of(columns, &s->role->shared, row) | 1, hash_of(columns, &s->role->kept, row)));
+        if (matches) NJ_TRY(s->take(cx, s, columns, row));
     }
     return nj_check_interrupt(cx);
 }
@@ -105,7 +123,8 @@ static nj_status scan(nj_arena *scratch, sampling *s, const role *r, row_taker *
     s->columns = primary ? primary->columns : NULL;
     if (!primary)
         return age == NJ_DELTA_ROWS ? NJ_OK : scan_unsorted(scratch->cx, s, &r->estimate.relation->unsorted, scratch);
-    const nj_pile *piles[] = {age == NJ_DELTA_ROWS ? NULL : &primary->old, age == NJ_OLD_ROWS ? NULL : &primary->delta};
+    const nj_pile *piles[2];
+    find_piles(r->estimate.relation, r->estimate.conjunct->core, piles);
     for (size_t i = 0; i < NJ_COUNT(piles); i++)
         for (size_t at = 0; piles[i] && nj_pile_run(piles[i], at); at++) {
             const nj_run *run = nj_pile_run(piles[i], at);
@@ -115,28 +134,29 @@ static nj_status scan(nj_arena *scratch, sampling *s, const role *r, row_taker *
     return NJ_OK;
 }
 
-static nj_status sample_row(nj_ctx *cx, sampling *s, uint64_t shared, uint64_t kept)
+static nj_status sample_row(nj_ctx *cx, sampling *s, nj_key *const *columns, size_t row)
 {
+    uint64_t kept = hash_of(columns, &s->role->kept, row);
     if (kept > s->most_kept || (s->is_too_large |= s->column_hashes.count == MOST_ROWS)) return NJ_OK;
     NJ_TRY(NJ_PUSH(cx, s->column_hashes, (nj_key)kept));
-    return NJ_PUSH(cx, s->element_hashes, (nj_key)shared);
+    return NJ_PUSH(cx, s->element_hashes, (nj_key)hash_of(columns, &s->role->shared, row));
 }
 
 static uint32_t *slot_of(const sampling *s, uint64_t hash)
 {
-    for (size_t at = hash >> 1;; at++) {
+    for (size_t at = hash;; at++) {
         uint32_t *slot = &s->slots[at & s->slot_mask];
         if (!*slot || s->elements.items[*slot - 1].hash == hash) return slot;
     }
 }
 
-static nj_status rank_row(nj_ctx *cx, sampling *s, uint64_t shared, uint64_t kept)
+static nj_status rank_row(nj_ctx *cx, sampling *s, nj_key *const *columns, size_t row)
 {
     (void)cx;
-    uint32_t place = *slot_of(s, shared);
+    uint32_t place = *slot_of(s, hash_of(columns, &s->role->shared, row));
     if (!place) return NJ_OK;
     element *e = &s->elements.items[place - 1];
-    int32_t rank = (int32_t)(nj_mix(kept) >> (64 - RANK_BITS));
+    int32_t rank = (int32_t)(hash_of(columns, &s->role->kept, row) >> (64 - RANK_BITS));
     uint32_t at = e->rank_count;
     e->row_count++;
     while (at && e->ranks[at - 1] > rank) at--;

@@ -9,7 +9,7 @@ typedef struct nj_projection {
     double rows, bindings; /* after and before repeats are dropped; 0 if the sample showed nothing */
 } nj_projection;
 
-/* What the estimate costs, in nanoseconds. */
+/* What the estimate costs, in nanoseconds; infinite if it is not to be made. */
 double nj_projection_cost(const nj_planning *planning, const nj_conjunct *const pair[2]);
 
 /* `is_kept` says which of the join's variables the result has. */
