@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from itertools import takewhile
 from random import Random
 
 from generate import generate
@@ -210,3 +211,38 @@ class Databases(CommandTest):
                 self.assertIn("in use", self.command("--db", "db", input="", status=1).stderr)
                 shell.kill()
         self.assertEqual(self.command("--db", "db", input="?- twice(a).\n").stdout, "2\n4\n6\n")
+
+    def session(self, script, *arguments):
+        """Runs a script on the file, which is then killed so that its commits stay in the log."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen([ENGINE, "--db", "db", *arguments], cwd=self.folder, encoding="utf-8", **pipes) as shell:
+            shell.stdin.write(script + ".size done\n")
+            shell.stdin.flush()
+            lines = list(takewhile(lambda line: line != "done\t0\n", shell.stdout))
+            shell.kill()
+        return "".join(lines)
+
+    def test_random_programs_across_sessions(self):
+        for seed in SEEDS:
+            rng = Random(seed)
+            program, _, _ = generate(seed, "tiny")
+            texts = files(program, seed)
+            texts["program.dl"] += ".decl done()\n"
+            for name, text in texts.items():
+                self.write(name, text)
+            shown = [each for each in program.relations() if "inline" not in each.qualifiers]
+            queries = "".join(f"?- {r.name}({', '.join(f'x{i}' for i in range(len(r.types)))}).\n" for r in shown)
+            scripts = [queries]
+            for turn, command in enumerate((".delete", ".insert", ".delete")):
+                scripts.append(queries)
+                for relation in (each for each in shown if each.in_file):
+                    rows = texts[f"facts/{relation.name}.facts"].splitlines(True)
+                    self.write(f"{relation.name}.{turn}", "".join(row for row in rows if rng.random() < 0.3))
+                    scripts[-1] += f"{command} {relation.name} {relation.name}.{turn}\n"
+            scripts.append(queries)
+            flags = ["-w", *["--tiny-pieces"] * (seed % 2)]
+            load = [*flags, "-i", "-F", "facts", "program.dl"]
+            (self.folder / "db").unlink(missing_ok=True)
+            with self.subTest(seed=seed):
+                kept = "".join(self.session(script, *(flags if i else load)) for i, script in enumerate(scripts))
+                self.assertEqual(kept, self.command(*load, input="".join(scripts)).stdout)
