@@ -13,3 +13,5 @@ add_test(NAME random_transactions
 add_test(NAME random_proofs
   COMMAND Python3::Interpreter proofs.py --engine ${PROJECT_BINARY_DIR}/natterjack --size tiny --count 60
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+nj_add_unit_test(soak_test soak_test.c)
