@@ -255,10 +255,12 @@ typedef struct nj_column {
 
 /* ---- Transactions ----
  *
- * Outside a transaction each call that writes is one. Reads see the transaction's own writes. A call that is refused
- * for its arguments changes nothing, and the transaction goes on. Any other failure, such as a division by zero in a
- * rule, an interrupt or the memory limit, undoes the whole transaction; calls then fail with the code "aborted" until
- * it is ended. */
+ * Outside a transaction each call that writes is one. Reads see the transaction's own writes, so relations are brought
+ * up to date by each read, each change of rules, and the commit. A call that is refused, and a query that fails, change
+ * nothing, and the transaction goes on. A failure while changing relations, such as a division by zero in a rule, an
+ * interrupt or the memory limit, undoes the whole transaction; calls then fail with the code "aborted" until it is
+ * ended.
+ */
 
 NJ_API NJ_MUST_USE nj_status nj_begin(nj_db *db);
 
@@ -287,11 +289,12 @@ typedef struct nj_rule_options {
     nj_load_options load;
 } nj_rule_options;
 
-/* Adds declarations, rules and facts to those that the database has, and reads their `.input`s. Facts and input rows
- * are asserted as by nj_insert. `*id`, if asked for, is 0 when the text held nothing but facts.
+/* Adds declarations, rules and facts to those that the database has, and reads their `.input`s. Constant facts and
+ * input rows are asserted as by nj_insert. `*id`, if asked for, is 0 when the text held nothing but facts.
  *
  * A relation needs no declaration, and `.decl name(_, _)` gives only its width. The types of its columns then follow
  * from the rules and from its first rows. There is a warning when a rule reads a relation that nothing defines.
+ * Unless the text holds only facts all the rules are checked and planned again, so add many in one text.
  * `.decl name(_, _) view` is never stored: its rules are answered inside the joins and queries that read it. */
 NJ_API NJ_MUST_USE nj_status nj_add_rules(nj_db *db, const char *text, const nj_rule_options *options, nj_rules_id *id);
 
@@ -366,8 +369,9 @@ NJ_API NJ_MUST_USE nj_status nj_list_relations(nj_db *db, nj_cursor **out);
 /* What each call added, in order: the integer "id", and the texts "name" and "text". */
 NJ_API NJ_MUST_USE nj_status nj_list_rules(nj_db *db, nj_cursor **out);
 
-/* A Datalog query is the body of a rule, such as "path(?, y), !blocked(y)". Its columns are its named variables, in
- * order of first appearance, and each lone `?` is a parameter. It stays valid as rules come and go. */
+/* A Datalog query is the body of a rule, such as "path(?, y), !blocked(y)". Its columns are its variables, in
+ * order of first appearance, but for those that begin with `_` or stand only inside an aggregate. Each lone `?` is a
+ * parameter. It stays valid as rules come and go. */
 typedef struct nj_query nj_query;
 
 NJ_API NJ_MUST_USE nj_status nj_prepare(nj_db *db, nj_language language, const char *text, nj_query **out);
@@ -482,7 +486,7 @@ typedef struct nj_upkeep {
 
 NJ_API NJ_MUST_USE nj_status nj_get_upkeep(nj_db *db, nj_upkeep *out);
 
-/* The strings are valid until the next load. */
+/* The strings are valid until the next load, or the next change of rules. */
 typedef struct nj_rule_cost {
     const char *text; /* the rule, on one line */
     const char *file;
@@ -494,6 +498,7 @@ typedef struct nj_rule_cost {
 } nj_rule_cost;
 
 /* What the last run, even one that failed, spent on the rule at `index`, from 0 in the order of the program's text.
+ * In a live database it is what the rule has cost since the rules last changed.
  * Returns false past the last rule, and always if the option `profile` is off. */
 NJ_API bool nj_get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out);
 

@@ -30,6 +30,11 @@ NJ_MUST_USE nj_status nj_destination_settle(nj_db *db, nj_destination *to);
 /* Settles and stages, unless rows are to be deleted from a relation that is only proposed. */
 NJ_MUST_USE nj_status nj_destination_stage(nj_db *db, nj_destination *to, nj_change change, nj_rows *rows);
 
+/* Reads the inputs of `decl`, whose types are the inferred ones of `relation`. If their rows need others it fills in
+ * `*retyped`, in the arena, and they are to be read again. An input that cannot be read twice is left unread. */
+NJ_MUST_USE nj_status nj_read_or_retype(nj_db *db, nj_arena *arena, const nj_io *io, const nj_relation_info *relation,
+                                        nj_decl *decl, nj_known_relation *retyped);
+
 NJ_MUST_USE nj_status nj_check_change(nj_ctx *cx, nj_change change);
 
 #endif

@@ -1,4 +1,4 @@
-/* Changes to asserted rows that come from a file. */
+/* Changes to asserted rows that come from a file, and the types that such rows imply. */
 #include "api/destination.h"
 
 #include "api/files.h"
@@ -22,76 +22,127 @@ static nj_status describe_file(nj_arena *arena, const char *path, const char *co
     return NJ_OK;
 }
 
-static nj_status read_file(nj_db *db, nj_directive directive, const char *relation, const nj_field *columns,
-                           unsigned arity, nj_rows *rows)
+/* The relation with other columns, and with these inputs made to match. Nothing is copied. */
+static nj_decl recast(const char *name, const nj_field *columns, unsigned arity, nj_directive *inputs, size_t count)
 {
-    directive.relation = relation;
-    directive.columns = columns;
-    directive.arity = arity;
-    nj_decl decl = {.name = relation, .columns = columns, .arity = arity, .inputs = {&directive, 1, 1}};
-    const nj_io io = nj_db_io(db);
-    nj_status rc = nj_check_decl_directives(&db->cx, &io, &decl);
-    if (rc == NJ_OK) rc = nj_decl_read_inputs(&db->cx, &io, &decl);
-    *rows = decl.facts;
-    return rc;
-}
-
-/* The first of `kinds` in which every text of the column is a numeral, or else NJ_SYMBOL. */
-static nj_kind guess_kind(const nj_db *db, const nj_rows *texts, unsigned column, unsigned kinds, nj_kind preferred)
-{
-    kinds &= NJ_MAY_NUMERIC;
-    for (size_t i = 0; kinds && i < texts->blocks.count; i++) {
-        const nj_block *block = texts->blocks.items[i];
-        for (size_t row = 0; kinds && row < block->count; row++) {
-            size_t length = 0;
-            const char *text = nj_symbol_text(db->values, nj_array_at(&block->columns[column], row), &length);
-            for (nj_kind kind = NJ_NUMBER; kind < NJ_SYMBOL; kind++)
-                if (nj_numeral_parse(kind, db->options.word_bits, text, length, &(nj_key){0}) != NJ_NUMERAL_OK)
-                    kinds &= ~(1U << kind);
-        }
+    for (size_t i = 0; i < count; i++) {
+        inputs[i].relation = name;
+        inputs[i].columns = columns;
+        inputs[i].arity = arity;
     }
-    return !kinds ? NJ_SYMBOL : kinds >> preferred & 1 ? preferred : (nj_kind)__builtin_ctz(kinds);
-}
-
-/* Reads the file as text to learn what its columns hold. */
-static nj_status fit_types(nj_db *db, nj_destination *to, const nj_relation_info *relation,
-                           const nj_directive *directive)
-{
-    const nj_decl *decl = relation->decl;
-    nj_field columns[NJ_MAX_ARITY];
-    for (unsigned i = 0; i < decl->arity; i++) {
-        columns[i] = decl->columns[i];
-        if (nj_data_type_of(columns[i].type) != NJ_TYPE_RECORD) columns[i].type = nj_primitive_type(NJ_SYMBOL);
-    }
-    nj_rows texts = {0};
-    nj_datum examples[NJ_MAX_ARITY];
-    nj_status rc = read_file(db, *directive, decl->name, columns, decl->arity, &texts);
-    for (unsigned i = 0; rc == NJ_OK && i < decl->arity; i++) {
-        const nj_type *type = decl->columns[i].type;
-        const unsigned kinds = relation->possible_kinds[i];
-        nj_kind kind = nj_data_type_of(type) < NJ_TYPE_TEXT ? guess_kind(db, &texts, i, kinds, type->kind) : type->kind;
-        examples[i] = (nj_datum){.integer = -1};
-        if (kind != type->kind && (kinds >> kind & 1)) examples[i].type = nj_data_type_of(nj_primitive_type(kind));
-    }
-    nj_rows_clear(&db->cx, &texts);
-    return rc == NJ_OK ? nj_destination_fit(db, to, examples) : rc;
+    return (nj_decl){.name = name, .columns = columns, .arity = arity, .inputs = {inputs, count, count}};
 }
 
 /* Which cannot be read twice. */
-static bool is_stream(const char *path)
+static bool is_stream(const nj_file *file)
 {
     struct stat status;
-    return !stat(path, &status) && !S_ISREG(status.st_mode);
+    return !file->path || (!stat(file->path, &status) && !S_ISREG(status.st_mode));
 }
 
-static nj_status read_rows(nj_db *db, nj_destination *to, const nj_directive *directive, nj_rows *rows)
+typedef struct survey {
+    unsigned kinds; /* in which every text is a numeral */
+    uint64_t numeral_count;
+    nj_slice first_word;
+} survey;
+
+static survey survey_column(const nj_db *db, const nj_rows *texts, unsigned column)
+{
+    survey s = {.kinds = NJ_MAY_NUMERIC};
+    for (size_t i = 0; i < texts->blocks.count; i++) {
+        const nj_block *block = texts->blocks.items[i];
+        for (size_t row = 0; row < block->count; row++) {
+            nj_slice text = {0};
+            unsigned kinds = 0;
+            text.text = nj_symbol_text(db->values, nj_array_at(&block->columns[column], row), &text.length);
+            for (nj_kind kind = NJ_NUMBER; kind < NJ_SYMBOL; kind++)
+                if (nj_numeral_parse(kind, db->options.word_bits, text.text, text.length, &(nj_key){0}) ==
+                    NJ_NUMERAL_OK)
+                    kinds |= 1U << kind;
+            s.kinds &= kinds;
+            s.numeral_count += kinds != 0;
+            if (!kinds && !s.first_word.text) s.first_word = text;
+        }
+    }
+    return s;
+}
+
+/* A header or a slip among numbers must not turn them all into text unnoticed. */
+static nj_status guess_column(nj_db *db, const nj_relation_info *relation, const nj_rows *texts, unsigned column,
+                              const char **type_name)
+{
+    const nj_decl *decl = relation->decl;
+    const nj_type *type = decl->columns[column].type;
+    if (nj_data_type_of(type) >= NJ_TYPE_TEXT) return NJ_OK;
+    const survey s = survey_column(db, texts, column);
+    const unsigned kinds = relation->possible_kinds[column] & (s.kinds | NJ_MAY_SYMBOL);
+    if (!kinds || (kinds >> type->kind & 1)) return NJ_OK;
+    *type_name = nj_primitive_type((nj_kind)__builtin_ctz(kinds))->name;
+    if (!s.first_word.text || 2 * s.numeral_count < texts->count) return NJ_OK;
+    nj_fail(&db->cx, NJ_INVALID, "mixed-column", "column %u of \"%s\" would hold numbers, but for %s", column + 1,
+            decl->name, nj_show(s.first_word).text);
+    return nj_hint(&db->cx, "If that is a header, read the file with headers=true. To keep it all as text, declare the "
+                            "column as a symbol.");
+}
+
+static nj_status guess_types(nj_db *db, nj_arena *arena, const nj_io *io, const nj_relation_info *relation,
+                             const nj_decl *read, const char **type_names)
+{
+    nj_field *columns = nj_arena_copy(arena, read->columns, read->arity * sizeof *columns);
+    nj_directive *inputs = nj_arena_copy(arena, read->inputs.items, read->inputs.count * sizeof *inputs);
+    if (!columns || !inputs) return NJ_NOMEM;
+    for (unsigned i = 0; i < read->arity; i++)
+        if (nj_data_type_of(columns[i].type) != NJ_TYPE_RECORD) columns[i].type = nj_primitive_type(NJ_SYMBOL);
+    nj_decl texts = recast(read->name, columns, read->arity, inputs, read->inputs.count);
+    nj_status rc = nj_decl_read_inputs(&db->cx, io, &texts);
+    for (unsigned i = 0; rc == NJ_OK && i < read->arity; i++)
+        rc = guess_column(db, relation, &texts.facts, i, &type_names[i]);
+    if (rc == NJ_INVALID && !*db->cx.error.file) nj_locate(&db->cx, inputs->span);
+    nj_rows_clear(&db->cx, &texts.facts);
+    return rc;
+}
+
+nj_status nj_read_or_retype(nj_db *db, nj_arena *arena, const nj_io *io, const nj_relation_info *relation,
+                            nj_decl *decl, nj_known_relation *retyped)
+{
+    *retyped = (nj_known_relation){0};
+    for (size_t i = 0; i < decl->inputs.count; i++) {
+        nj_file file;
+        NJ_TRY(nj_file_describe(arena, io, &decl->inputs.items[i], false, &file));
+        if (is_stream(&file)) return NJ_OK;
+    }
+    nj_status rc = nj_decl_read_inputs(&db->cx, io, decl);
+    if (rc != NJ_INVALID) return rc;
+    const nj_diagnostic misfit = db->cx.error;
+    const char **type_names = NJ_NEW_ARRAY(arena, const char *, decl->arity + 1);
+    const char *name = nj_arena_text(arena, decl->name, strlen(decl->name));
+    NJ_TRY(type_names && name ? guess_types(db, arena, io, relation, decl, type_names) : NJ_NOMEM);
+    *retyped = (nj_known_relation){name, decl->arity, type_names, true};
+    for (unsigned i = 0; i < decl->arity; i++)
+        if (type_names[i]) return NJ_OK;
+    db->cx.error = misfit;
+    return NJ_INVALID;
+}
+
+static nj_decl reading(const nj_destination *to, nj_directive *directive)
+{
+    return recast(to->shape->relation, to->shape->fields, to->shape->arity, directive, 1);
+}
+
+static nj_status read_rows(nj_db *db, nj_arena *arena, nj_destination *to, nj_directive *directive, nj_decl *decl)
 {
     const nj_relation_info *relation = nj_destination_unsettled(db, to);
-    nj_status rc = read_file(db, *directive, to->shape->relation, to->shape->fields, to->shape->arity, rows);
-    if (rc != NJ_INVALID || !relation || is_stream(directive->parameters[0].value)) return rc;
-    nj_rows_clear(&db->cx, rows);
-    NJ_TRY(fit_types(db, to, relation, directive));
-    return read_file(db, *directive, to->shape->relation, to->shape->fields, to->shape->arity, rows);
+    const nj_io io = nj_db_io(db);
+    nj_known_relation retyped = {0};
+    *decl = reading(to, directive);
+    NJ_TRY(nj_check_decl_directives(&db->cx, &io, decl));
+    if (relation) NJ_TRY(nj_read_or_retype(db, arena, &io, relation, decl, &retyped));
+    if (retyped.name) {
+        nj_rows_clear(&db->cx, &decl->facts);
+        NJ_TRY(nj_destination_propose(db, to, &retyped));
+        *decl = reading(to, directive);
+    }
+    return nj_decl_read_inputs(&db->cx, &io, decl);
 }
 
 /* The fields in the first line of a file of delimited text; 0 if it has no line. */
@@ -125,8 +176,7 @@ static nj_status propose_relation(nj_db *db, nj_arena *arena, const char *name, 
     for (unsigned i = 0; i < directive.parameter_count; i++)
         if (!strcmp(directive.parameters[i].name, "columns")) return NJ_INVALID;
     NJ_TRY(nj_file_describe(arena, &io, &directive, false, &file));
-    if (file.format == NJ_FORMAT_TEXT && file.path && !is_stream(file.path))
-        NJ_TRY(count_fields(&db->cx, &file, &arity));
+    if (file.format == NJ_FORMAT_TEXT && !is_stream(&file)) NJ_TRY(count_fields(&db->cx, &file, &arity));
     if (arity && arity <= NJ_MAX_ARITY && nj_is_word(name))
         return nj_destination_propose(db, to, &(nj_known_relation){name, (unsigned)arity, NULL, true});
     db->cx.error = unknown;
@@ -151,13 +201,13 @@ nj_status nj_change_from_file(nj_db *db, const char *relation, nj_change change,
     nj_arena arena = {.cx = &db->cx};
     nj_directive directive = {0};
     nj_destination to = {0};
-    nj_rows rows = {0};
+    nj_decl decl = {0};
     nj_status rc = nj_check_change(&db->cx, change);
     if (rc == NJ_OK) rc = describe_file(&arena, path, parameters, &directive);
     if (rc == NJ_OK) rc = find_destination(db, &arena, relation, change, &directive, &to);
-    if (rc == NJ_OK) rc = read_rows(db, &to, &directive, &rows);
-    if (rc == NJ_OK) rc = nj_destination_stage(db, &to, change, &rows);
-    nj_rows_clear(&db->cx, &rows);
+    if (rc == NJ_OK) rc = read_rows(db, &arena, &to, &directive, &decl);
+    if (rc == NJ_OK) rc = nj_destination_stage(db, &to, change, &decl.facts);
+    nj_rows_clear(&db->cx, &decl.facts);
     nj_destination_clear(db, &to);
     nj_arena_clear(&arena);
     return nj_db_end_write(db, rc);

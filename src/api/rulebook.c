@@ -81,14 +81,13 @@ static nj_status gather_known(builder *b)
 {
     const nj_sources *sources = &b->db->sources;
     const nj_rulebook *old = sources->module;
-    const nj_known_relation *retyped = b->revision->retyped;
-    if (retyped) NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, *retyped));
+    for (size_t i = 0; i < b->revision->retyped_count; i++)
+        NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, b->revision->retyped[i]));
     for (size_t i = 0; i < sources->restored_count; i++)
         NJ_TRY(NJ_ARENA_PUSH(&b->arena, b->known, sources->restored[i]));
     if (!old || sources->is_restored || b->revision->drops_rows) return NJ_OK;
     for (size_t id = 0; id < nj_rulebook_relation_count(old); id++) {
         const nj_relation_info *relation = nj_rulebook_info(old, id);
-        if (retyped && !strcmp(retyped->name, relation->decl->name)) continue;
         bool has_rows = has_asserted_rows(b->db, relation);
         nj_known_relation known;
         NJ_TRY(describe_relation(&b->arena, relation->decl, has_rows, &known));
@@ -165,7 +164,7 @@ static nj_status choose_libraries(builder *b)
     for (size_t i = 0; i < db->sources.libraries.count; i++) {
         nj_libraries *open = b->module->libraries = db->sources.libraries.items[i];
         if (are_same_names(&open->directories, &b->libraries.directories) &&
-            are_same_names(&open->names, &b->libraries.names) && !*open->failure)
+            are_same_names(&open->names, &b->libraries.names))
             return NJ_OK;
     }
     nj_libraries *libraries = b->module->libraries = NJ_NEW(&db->arena, nj_libraries);
@@ -210,7 +209,7 @@ static nj_status inherit(builder *b)
     const nj_rulebook *old = b->db->sources.module;
     for (size_t i = 0; i < b->known.count; i++) {
         const nj_relation_info *heir = nj_schema_find(&b->module->schema, b->known.items[i].name);
-        if (heir) b->module->relations[heir->id].has_had_rows = b->known.items[i].is_kept;
+        if (heir) b->module->relations[heir->id].has_had_rows |= b->known.items[i].is_kept;
     }
     if (!old || b->db->sources.is_restored || b->revision->drops_rows) return NJ_OK;
     return nj_rulebook_fit_rows(b->db, b->module, false);
@@ -300,7 +299,12 @@ nj_status nj_rulebook_define(nj_db *db, nj_rulebook *module)
     if (db->options.profile) definition.profile = &module->profile;
     NJ_TRY(nj_functors_version(&db->cx, &module->program, module->libraries, &definition.functor_version));
     nj_shared_hold(&module->shared);
-    NJ_TRY(nj_live_define(db->live, "datalog", &definition));
+    nj_status rc = nj_live_define(db->live, "datalog", &definition);
+    if (rc != NJ_OK && *module->libraries->failure) { /* so that a library that was missing is looked for again */
+        module->libraries->opened = false;
+        *module->libraries->failure = '\0';
+    }
+    NJ_TRY(rc);
     nj_db_will_stage(db);
     nj_sources_set_module(db, module);
     nj_rulebook_attach(db, module);

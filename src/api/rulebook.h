@@ -28,7 +28,8 @@ typedef struct nj_revision {
     bool needs_declarations;
     const nj_rule_source *dropped;    /* or NULL */
     bool drops_rows;                  /* every asserted row is to be deleted, and so holds no type in place */
-    const nj_known_relation *retyped; /* NULL, or a relation without rows that is to be so */
+    const nj_known_relation *retyped; /* relations without rows that are to be so */
+    size_t retyped_count;
 } nj_revision;
 
 /* Reads and checks the sources, and changes nothing. `*out` has one holder, even after a failure, unless it is NULL. */

@@ -1,6 +1,6 @@
 /* Adds and drops the Datalog of a live database. A text of nothing but rows of known relations leaves the module alone.
  */
-#include "api/rulebook.h"
+#include "api/destination.h"
 
 #include "api/files.h"
 #include "plan/planner.h"
@@ -136,6 +136,7 @@ typedef struct addition {
     nj_datalog_source source;
     nj_revision revision;
     nj_text journal;
+    nj_arena arena;
     nj_rulebook *module;
     nj_rule_source *kept;
 } addition;
@@ -143,6 +144,7 @@ typedef struct addition {
 static void clear_addition(addition *a)
 {
     NJ_VEC_CLEAR(&a->db->cx, a->journal);
+    nj_arena_clear(&a->arena);
     nj_rulebook_release(a->db, a->module);
     nj_source_discard(a->db, a->kept);
 }
@@ -164,17 +166,46 @@ static nj_status build(addition *a)
     return nj_warnings_release(db, &held, a->module ? &a->module->program : NULL, rc);
 }
 
-static nj_status read_inputs(addition *a)
+static nj_io input_io(const addition *a)
 {
     const nj_program *program = &a->module->program;
     nj_io io = nj_db_io(a->db);
     io.fact_directory = a->options->fact_directory ? a->options->fact_directory : nj_pragma(program, "fact-dir", ".");
     if (nj_pragma(program, "no-warn", NULL)) io.warn = NULL;
+    return io;
+}
+
+/* Builds the module again, from the journal, if the inputs of undeclared relations need other types. */
+static nj_status fit_inputs(addition *a)
+{
+    nj_db *db = a->db;
+    const nj_io io = input_io(a);
+    NJ_VEC(nj_known_relation) retyped = {0};
     for (size_t id = 0; id < nj_rulebook_relation_count(a->module); id++) {
-        nj_decl *decl = nj_rulebook_info(a->module, id)->decl;
-        NJ_TRY(nj_check_decl_directives(&a->db->cx, &io, decl));
-        NJ_TRY(nj_decl_read_inputs(&a->db->cx, &io, decl));
+        const nj_relation_info *relation = nj_rulebook_info(a->module, id);
+        nj_known_relation known = {0};
+        NJ_TRY(nj_check_decl_directives(&db->cx, &io, relation->decl));
+        if (relation->possible_kinds && relation->decl->inputs.count)
+            NJ_TRY(nj_read_or_retype(db, &a->arena, &io, relation, relation->decl, &known));
+        if (known.name) NJ_TRY(NJ_ARENA_PUSH(&a->arena, retyped, known));
     }
+    if (!retyped.count) return NJ_OK;
+    a->source.replay = a->journal.items;
+    a->source.replay_bytes = a->journal.count;
+    a->source.journal = NULL;
+    a->source.warn = NULL;
+    a->revision.retyped = retyped.items;
+    a->revision.retyped_count = retyped.count;
+    nj_rulebook_release(db, a->module);
+    return nj_rulebook_build(db, &a->revision, &a->module);
+}
+
+static nj_status read_inputs(addition *a)
+{
+    NJ_TRY(fit_inputs(a));
+    const nj_io io = input_io(a);
+    for (size_t id = 0; id < nj_rulebook_relation_count(a->module); id++)
+        NJ_TRY(nj_decl_read_inputs(&a->db->cx, &io, nj_rulebook_info(a->module, id)->decl));
     return NJ_OK;
 }
 
@@ -234,7 +265,7 @@ static nj_status add_rules(nj_db *db, const char *path, const char *text, const 
 
 nj_status nj_db_add_rules(nj_db *db, const nj_datalog_source *source, const nj_rule_options *options, nj_rules_id *id)
 {
-    addition a = {.db = db, .options = options, .source = *source};
+    addition a = {.db = db, .options = options, .arena = {.cx = &db->cx}, .source = *source};
     nj_status rc = add(&a, id);
     clear_addition(&a);
     return rc;
@@ -307,7 +338,7 @@ static nj_status explain(addition *a, nj_text *plan)
 nj_status nj_explain_rules(nj_db *db, const char *text, const nj_rule_options *options, nj_printer printer)
 {
     NJ_TRY(nj_db_begin_read(db));
-    addition a = {.db = db, .options = options ? options : &(nj_rule_options){0}};
+    addition a = {.db = db, .options = options ? options : &(nj_rule_options){0}, .arena = {.cx = &db->cx}};
     nj_text plan = {0};
     nj_status rc = describe_source(db, NULL, text, a.options, &a.source);
     if (rc == NJ_OK) rc = explain(&a, &plan);

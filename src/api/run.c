@@ -54,7 +54,7 @@ nj_progress nj_get_progress(const nj_db *db)
                          .memory_bytes = db->host.live_bytes};
 }
 
-bool nj_get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
+static bool get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
 {
     const nj_loaded *loaded = &db->loaded;
     const nj_rulebook *module = loaded->profile ? NULL : db->sources.module;
@@ -71,4 +71,13 @@ bool nj_get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
                           .rows = cost->rows,
                           .peak_bytes = cost->peak_bytes};
     return true;
+}
+
+bool nj_get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
+{
+    nj_turn *turn = (nj_turn *)&db->turn;
+    if (nj_turn_take(turn) != NJ_OK) return false;
+    bool exists = get_rule_cost(db, index, out);
+    nj_turn_give(turn);
+    return exists;
 }

@@ -46,7 +46,7 @@ nj_status nj_libraries_open(nj_ctx *cx, nj_libraries *libraries)
 {
     if (libraries->opened) return NJ_OK;
     const size_t named = libraries->names.count;
-    NJ_TRY(NJ_RESERVE(cx, libraries->handles, named + 1));
+    NJ_TRY(NJ_RESERVE(cx, libraries->handles, libraries->handles.count + named + 1));
     for (size_t i = 0; i <= named; i++) {
         const char *name = i < named ? libraries->names.items[i] : "functors";
         void *handle = *name ? open_library(libraries, name, i < named || !named) : NULL;

@@ -170,10 +170,10 @@ static void rows_come_from_files(void **state)
     session *s = *state;
     const char *const csv[] = {"rfc4180", "true", "headers", "true", NULL};
     ADD(CLOSURE);
-    OK(nj_change_from_file(s->db, "edge", NJ_INSERT_ROWS, write_file(s, "1", "1\t2\n2\tx\n").bytes, NULL));
-    HAS_ROWS("path", "1 2; 1 x; 2 x");
-    OK(nj_change_from_file(s->db, "edge", NJ_DELETE_ROWS, write_file(s, "2", "1\t2").bytes, NULL));
-    HAS_ROWS("path", "2 x");
+    OK(nj_change_from_file(s->db, "edge", NJ_INSERT_ROWS, write_file(s, "1", "1\tw\nw\tx\nx\ty\n").bytes, NULL));
+    HAS_ROWS("path", "1 w; 1 x; 1 y; w x; w y; x y");
+    OK(nj_change_from_file(s->db, "edge", NJ_DELETE_ROWS, write_file(s, "2", "1\tw\nx\ty").bytes, NULL));
+    HAS_ROWS("path", "w x");
     OK(nj_change_from_file(s->db, "edge", NJ_REPLACE_ROWS, write_file(s, "3", "a,b\r\n\"p,q\",r\r\n").bytes, csv));
     HAS_ROWS("path", "p,q r");
 
@@ -182,6 +182,7 @@ static void rows_come_from_files(void **state)
     ANSWERS("item(n, _p, _s), twice = _p * 2.0, _s band 2 = 2", "jam 1; tea 4");
 
     OK(nj_begin(s->db));
+    FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "7", "id\n3\n").bytes, NULL), "mixed-column");
     FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "5", "1\t2\n3\n").bytes, NULL), "ragged-row");
     assert_int_equal(nj_last_error(s->db)->line, 2);
     FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "6", "").bytes, NULL), "unknown-relation");

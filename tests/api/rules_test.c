@@ -203,6 +203,21 @@ static void a_program_is_loaded_and_written(void **state)
     FAILS(nj_write_outputs(s->db, path.bytes), "output-directory");
 }
 
+static void undeclared_inputs_take_the_types_of_their_files(void **state)
+{
+    session *s = *state;
+    write_file(s, "edge.facts", "a\tb\n");
+    write_file(s, "cost.facts", "a\t0.5\t3\n");
+    const nj_rule_options options = {.fact_directory = s->directory};
+    OK(nj_add_rules(s->db, ".input edge, cost\nedge(\"b\", x) :- cost(x, _, _). cost(y, 1, 1) :- known(y). " CLOSURE,
+                    &options, NULL));
+    HAS_TYPES("cost", "symbol float number");
+    HAS_ROWS("path", "a a; a b; b a; b b");
+    assert_null(strchr(strchr(s->warnings.bytes, '|') + 1, '|'));
+    write_file(s, "n.facts", "x\n");
+    FAILS(nj_add_rules(s->db, ".input n\nm(x * 2) :- n(x).", &options, NULL), "bad-value");
+}
+
 static void one_program_replaces_another(void **state)
 {
     session *s = *state;
@@ -276,6 +291,7 @@ int main(void)
         SESSION_TEST(dialects_mix),
         SESSION_TEST(a_view_is_answered_but_not_stored),
         SESSION_TEST(a_program_is_loaded_and_written),
+        SESSION_TEST(undeclared_inputs_take_the_types_of_their_files),
         SESSION_TEST(one_program_replaces_another),
         SESSION_TEST(a_plan_is_shown_without_adding),
         SESSION_TEST(batch_runs_share_the_handle),
