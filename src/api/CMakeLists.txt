@@ -1,6 +1,7 @@
 target_sources(nj_objects PRIVATE
   catalog.c cursor.c database.c datum.c destination.c fact_files.c files.c load.c outputs.c query.c rows.c
-  rulebook.c rules.c run.c shape.c sources.c subscriptions.c transaction.c turn.c)
+  rulebook.c rules.c run.c shape.c source_records.c sources.c stored_rows.c
+  subscriptions.c transaction.c turn.c)
 set_property(SOURCE database.c TARGET_DIRECTORY nj_objects PROPERTY COMPILE_DEFINITIONS NJ_VERSION="${PROJECT_VERSION}")
 target_sources(nj_objects PRIVATE extensions.c)
 target_sources(nj_objects PRIVATE saved.c saved_run.c)

@@ -59,6 +59,9 @@ nj_rules_id nj_sources_append(nj_db *db, nj_rule_source *source);
 void nj_sources_remove(nj_db *db, const nj_rule_source *source);
 void nj_sources_set_module(nj_db *db, struct nj_rulebook *module);
 
+/* Drops every source, and leaves the module stale. */
+NJ_MUST_USE nj_status nj_sources_empty(nj_db *db);
+
 /* For another language, inside a write frame. The first copies `text`. */
 NJ_MUST_USE nj_status nj_sources_add_foreign(nj_db *db, nj_language language, const char *text, nj_rules_id *id);
 NJ_MUST_USE nj_status nj_sources_drop_foreign(nj_db *db, nj_rules_id id);

@@ -29,21 +29,20 @@ typedef struct scan {
     void *user;
 } scan;
 
-/* Reads the prefixes that end at the next `count` nodes of a level. */
-static void read_prefixes(scan *s, unsigned level, uint32_t from, size_t count)
+void nj_walk_prefixes(nj_leaf_walk *walk, unsigned level, uint32_t from, size_t count, nj_key *const *columns)
 {
-    const nj_chunk *chunk = s->walk.chunk;
+    const nj_chunk *chunk = walk->chunk;
     uint32_t nodes[NJ_BATCH_ROWS];
     for (uint32_t i = 0; i < count; i++) nodes[i] = from + i;
     for (level++; level-- > 0;) {
         nj_set keys = nj_chunk_keys(chunk, level);
-        nj_key *restrict out = s->columns[level];
+        nj_key *restrict out = columns[level];
         for (size_t i = 0; i < count; i++) out[i] = nj_array_at(&keys, nodes[i]);
         if (!level || !chunk->layers[level].starts_at) continue;
         const uint32_t *ends = nj_chunk_starts(chunk, level) + 1;
-        uint32_t parent = s->walk.nodes[level];
+        uint32_t parent = walk->nodes[level];
         for (size_t i = 0; i < count; i++) nodes[i] = parent += ends[parent] <= nodes[i];
-        s->walk.nodes[level] = parent;
+        walk->nodes[level] = parent;
     }
 }
 
@@ -51,7 +50,7 @@ static nj_status scan_nodes(nj_ctx *cx, scan *s, unsigned level)
 {
     for (uint32_t from = 0, end = s->walk.chunk->layers[level].count; from < end; from += s->batch_rows) {
         size_t count = NJ_MIN(end - from, s->batch_rows);
-        read_prefixes(s, level, from, count);
+        nj_walk_prefixes(&s->walk, level, from, count, s->columns);
         NJ_TRY(s->read(cx, s->user, s->columns, count));
     }
     return NJ_OK;

@@ -81,6 +81,9 @@ void nj_leaf_walk_init(nj_leaf_walk *walk, const nj_chunk *chunk);
 /* Moves forward to that leaf, sets the walk's prefix and returns the leaf. */
 nj_set nj_leaf_walk_to(nj_leaf_walk *walk, uint32_t leaf);
 
+/* Or reads the prefixes that end at the next `count` nodes, at most NJ_BATCH_ROWS, of a level that holds no leaves. */
+void nj_walk_prefixes(nj_leaf_walk *walk, unsigned level, uint32_t from, size_t count, nj_key *const *columns);
+
 /* Gets up to NJ_BATCH_ROWS rows, one column per layer, and may overwrite them. */
 typedef nj_status nj_batch_reader(nj_ctx *cx, void *user, nj_key *const *columns, size_t row_count);
 
