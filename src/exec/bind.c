@@ -14,8 +14,8 @@ enum {
     LONG_ARRAY = 32,
     MOST_MARKED_WORDS = 1 << 17,
     MARKS_PER_SEARCH = 8, /* keys marked or words cleared in the time of one search */
-    FIRST_WITNESSES = 8, /* of a larger set, that are tried before the rest */
- FLAT_MEAN = 4,        /* sets up to this size are cheaper to list and check value by value */
+    FIRST_WITNESSES = 8,  /* of a larger set, that are tried before the rest */
+    FLAT_MEAN = 4,        /* sets up to this size are cheaper to list and check value by value */
     SET_BYTES_PER_BATCH = 256 << 10
 };
 
@@ -26,8 +26,8 @@ typedef struct binder {
     nj_set_buffer *buffer;
     uint32_t *parents;
     nj_key *values;
-    nj_set *sets;        /* for each source a batch of them, and then the sink's */
-    const nj_set **dead; /* likewise, the dead keys of the sources that have scars */
+    nj_set *sets;            /* for each source a batch of them, and then the sink's */
+    const nj_set **dead;     /* likewise, the dead keys of the sources that have scars */
     const nj_key *questions; /* NULL unless it seeks a witness */
     size_t batch_rows, count;
     size_t proposer; /* of a flat batch */
@@ -286,6 +286,8 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
             set = b->kernels->filter(&set, validator_of(b, &b->sets[i * b->batch_rows + row]), true, buffer);
     for (size_t i = 0; b->has_dead && i < step->bind.sources.count; i++)
         if (dead_of(b, i, row)) set = b->kernels->filter(&set, dead_of(b, i, row), false, buffer);
+    if (step->bind.asked && set.count && (uintptr_t)set.data - (uintptr_t)buffer >= bytes) /* its rest will shrink */
+        set.data = memcpy(buffer, set.data, nj_set_bytes(&set) - NJ_SLACK_BYTES);
     *out = subtract_exclusions(b, row, set, buffer);
     *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
     return NJ_OK;
@@ -325,7 +327,7 @@ static void skip_values(const binder *b, const nj_set *set, uint64_t *at, uint64
 
 static bool is_answered(const binder *b, uint32_t row)
 {
-    return b->questions && nj_answered(b->runner)[b->questions[row]];
+    return b->questions && nj_questions(b->runner)[b->questions[row]].state == NJ_ANSWERED;
 }
 
 static nj_status propose(binder *b, uint32_t row, const nj_set *set)
@@ -333,7 +335,7 @@ static nj_status propose(binder *b, uint32_t row, const nj_set *set)
     nj_runner *runner = b->runner;
     for (uint64_t at = 0, left = set->count; left && !is_answered(b, row);) {
         uint64_t count = NJ_MIN(left, b->batch_rows - b->count), trial = FIRST_WITNESSES + 2 * (set->count - left);
-        bool is_trial = b->questions && left > 2 * trial;
+        bool is_trial = b->questions && !b->step->bind.asked && left > 2 * trial;
         if (is_trial) count = NJ_MIN(count, trial);
         if (b->is_split && runner->position >= runner->claim_end) {
             NJ_TRY(emit(b));
@@ -379,8 +381,8 @@ static nj_status offer(binder *b, uint32_t row, nj_set set, bool is_computed)
     }
     b->in_place &= b->count == row;
     b->parents[b->count++] = row;
-    if (b->questions && b->step[1].run == nj_step_sink) nj_answered(b->runner)[b->questions[row]] = true;
- bool full = b->count == b->batch_rows ||  b->runner->set_bytes - b->emitted_set_bytes > SET_BYTES_PER_BATCH;
+    if (b->questions && b->step[1].run == nj_step_sink) nj_questions(b->runner)[b->questions[row]].state = NJ_ANSWERED;
+    bool full = b->count == b->batch_rows || b->runner->set_bytes - b->emitted_set_bytes > SET_BYTES_PER_BATCH;
     return full ? emit(b) : NJ_OK;
 }
 
@@ -420,6 +422,21 @@ static nj_status bind_row(binder *b, uint32_t row)
         NJ_TRY(offer(b, row, set, is_computed));
         if (is_last || (set.count && step->bind.mode == NJ_BIND_ANY)) return NJ_OK;
     }
+}
+
+/* Binds the rest of each question, and hands the rows on soon, so that the next rest is smaller. */
+static nj_status bind_rests(binder *b, size_t row_count)
+{
+    nj_set *asked = b->sets + (b->step->bind.asked - 1) * b->batch_rows;
+    for (uint32_t row = 0; row < row_count; row++) {
+        nj_open_question *question = &nj_questions(b->runner)[b->questions[row]];
+        if (question->state == NJ_ASKED) *question = (nj_open_question){asked[row], NJ_OPENED};
+        if (question->state == NJ_ANSWERED) continue;
+        asked[row] = question->rest;
+        NJ_TRY(bind_row(b, row));
+        if (b->count >= FIRST_WITNESSES) NJ_TRY(emit(b));
+    }
+    return emit(b);
 }
 
 /* Lists all that the proposer offers. With one source and nothing to validate, that is all there is to binding. */
@@ -538,7 +555,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
                 .sets = (nj_set *)nj_step_output(runner, step, step->outputs.count + 1),
                 .batch_rows = runner->pipeline->batch_rows,
                 .questions = step->bind.seeks_witness ? nj_step_input(runner, step, step->inputs.count - 1) : NULL,
- .emitted_set_bytes = runner->set_bytes,
+                .emitted_set_bytes = runner->set_bytes,
                 .in_place = true,
                 .is_split = step == runner->pipeline->split};
     for (size_t i = 0; i < step->bind.sources.count; i++) {
@@ -547,7 +564,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         look_up_dead(&b, i, row_count);
     }
     bool plain = step->bind.sources.count == 1 && !step->limited && !step->bind.exclusions.count &&
-                 !step->bind.unequal_count && !step->bind.added.count && !b.has_dead;
+                 !step->bind.unequal_count && !step->bind.added.count && !b.has_dead && !step->bind.asked;
     if (plain && step->bind.mode == NJ_BIND_EACH && !b.is_split && !step->bind.guides.count && is_thin(&b))
         return walk_thin(&b, row_count);
     uint64_t least = UINT64_MAX;
@@ -568,10 +585,14 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         return nj_emit(runner, step, row_count, true);
     }
     runner->work += INTERSECTION_WORK * row_count;
+    if (step->bind.asked) {
+        b.buffer->bitmap.count = 0;
+        return bind_rests(&b, row_count);
+    }
     NJ_TRY(watch_for_repeats(&b, row_count, least));
     b.is_flat = !b.is_split && least <= FLAT_MEAN * row_count;
     if (b.is_flat) return walk_source(&b, row_count);
     for (uint32_t row = 0; row < row_count; row++)
- if (!is_answered(&b, row)) NJ_TRY(bind_row(&b, row));
+        if (!is_answered(&b, row)) NJ_TRY(bind_row(&b, row));
     return emit(&b);
 }

@@ -370,6 +370,8 @@ static nj_status compile_bind(compiler *c, unsigned var, nj_step *step, const nj
         NJ_TRY(add_input(c, step, r->cursor));
         NJ_TRY(NJ_ARENA_PUSH(c->arena, step->bind.sources, source_at(r)));
         output_count += source_at(r).continues;
+        if (c->pipeline->asks_for_sets && r->access->core->traits & NJ_DOUBTED && !source_at(r).continues)
+            step->bind.asked = (unsigned)i + 1;
     }
     NJ_TRY(add_exclusions(c, var, step));
     NJ_TRY(add_added_sources(c, var, step));
@@ -472,8 +474,9 @@ static nj_status lay_out_memory(compiler *c, nj_output_form form)
         }
     }
     for (nj_step *step = pipeline->steps.items; step < pipeline->steps.items + pipeline->steps.count; step++) {
-        size_t scratch =
-            step->run == nj_step_bind ? nj_bind_scratch_columns(step) : step->inputs.count / NJ_COLUMN_SLACK + 1;
+        size_t scratch = step->run == nj_step_bind       ? nj_bind_scratch_columns(step)
+                         : step->run == nj_step_question ? sizeof(nj_open_question) / sizeof(nj_key)
+                                                         : step->inputs.count / NJ_COLUMN_SLACK + 1;
         step->number = (size_t)(step - pipeline->steps.items);
         step->memory_at = pipeline->memory_columns;
         pipeline->memory_columns += 1 + step->outputs.count + scratch + step->carried.count;
@@ -487,10 +490,13 @@ static nj_status lay_out_memory(compiler *c, nj_output_form form)
 static bool has_question(const compiler *c, const nj_node *plan, uint32_t next)
 {
     const nj_node *vars = plan->children[1], *outputs = c->pipeline->join->children[0];
-    if (!c->planning->maintains || plan->arg == NJ_EVERY_BINDING || c->pipeline->question || !next)
-        return false;
-    for (uint32_t i = next; i < vars->count; i++)
+    if (!c->planning->maintains || plan->arg == NJ_EVERY_BINDING || c->pipeline->question || !next) return false;
+    bool spares_leaf = c->pipeline->join->traits & NJ_LEAF_LAST && next + 1 < vars->count &&
+                       vars->children[vars->count - 1] == outputs->children[outputs->count - 1];
+    for (uint32_t i = next; i + spares_leaf < vars->count; i++)
         if (nj_node_contains(outputs, vars->children[i])) return false;
+    for (uint32_t i = 0; spares_leaf && i + 1 < outputs->count; i++)
+        if (outputs->children[i] == outputs->children[outputs->count - 1]) return false;
     return !nj_holds(c->program, c->pipeline->join, NJ_HOLDS_PRINT);
 }
 
@@ -506,6 +512,7 @@ static nj_status compile_steps(compiler *c, const nj_node *plan)
         if (!vars->count) break;
         if (has_question(c, plan, i)) {
             c->pipeline->question = c->pipeline->steps.count;
+            c->pipeline->asks_for_sets = nj_node_contains(outputs, vars->children[vars->count - 1]);
             NJ_TRY(add_step(c, &(nj_step){.run = nj_step_question, .unstable = true}, 1, &c->question));
         }
         unsigned var = (unsigned)nj_nodes_find(&c->graph.vars, vars->children[i]), column = 0;

@@ -76,7 +76,8 @@ nj_status nj_join_of_rule(nj_engine *engine, const nj_node *rule, nj_join **out)
     NJ_TRY(nj_stored_terms(&engine->arena, algebra, rule->children[0], &terms));
     for (size_t i = 0; i < terms.count; i++)
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, terms.items[primary ? primary->columns[i] : i]));
-    const nj_node shape = {NJ_PROJECT, .traits = (primary ? 0 : NJ_DECLARED) | (rule->traits & NJ_OUTPUTS_FIRST),
+    const nj_node shape = {NJ_PROJECT,
+                           .traits = (primary ? 0 : NJ_DECLARED) | (rule->traits & (NJ_OUTPUTS_FIRST | NJ_LEAF_LAST)),
                            .arg = primary ? NJ_SAME_ORDER : NJ_ANY_ORDER};
     const nj_node *children[] = {nj_node_of(algebra, NJ_LIST, 0, &outputs), rule->children[1]};
     return nj_join_of(engine, nj_node_like(algebra, &shape, children, NJ_COUNT(children)), out);

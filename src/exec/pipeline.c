@@ -80,20 +80,12 @@ nj_status nj_emit(nj_runner *runner, const nj_step *step, size_t row_count, bool
     return pass_on(runner, step, row_count, in_place);
 }
 
-nj_status nj_step_question(nj_runner *runner, const nj_step *step, size_t row_count)
-{
-    nj_key *numbers = nj_step_output(runner, step, 0);
-    for (size_t row = 0; row < row_count; row++) numbers[row] = (nj_key)row;
-    memset(nj_answered(runner), false, row_count);
-    return nj_emit(runner, step, row_count, true);
-}
-
 nj_status nj_step_sink(nj_runner *runner, const nj_step *step, size_t row_count)
 {
     const nj_key *columns[NJ_MAX_ARITY + 2];
     for (size_t i = 0; i < step->inputs.count; i++) columns[i] = nj_step_input(runner, step, i);
-    for (size_t row = 0; runner->pipeline->question && row < row_count; row++)
-        nj_answered(runner)[columns[step->inputs.count - 1][row]] = true;
+    if (runner->pipeline->question)
+        NJ_TRY(nj_answer(runner, columns[step->inputs.count - 1], columns[step->inputs.count - 2], row_count));
     uint64_t key_count = 0;
     for (size_t row = 0; runner->pipeline->ends_in_sets && row < row_count; row++) key_count += runner->sets[row].count;
     runner->row_counts.items[runner->pipeline->steps.count - 1] += key_count;
@@ -280,6 +272,8 @@ void nj_runner_clear(nj_ctx *cx, nj_runner *runner)
         runner->set_arenas[i].cx = cx;
         nj_arena_clear(&runner->set_arenas[i]);
     }
+    runner->question_arena.cx = cx;
+    nj_arena_clear(&runner->question_arena);
     nj_free(cx, runner->set_buffers.items);
     nj_free(cx, runner->row_counts.items);
     nj_free(cx, runner->columns.items);

@@ -110,6 +110,7 @@ struct nj_step {
             unsigned unequal_count;
             nj_bind_mode mode;
             bool seeks_witness; /* it comes after the pipeline's `question` */
+            unsigned asked;     /* 0, or 1 + the source whose sets are the questions */
         } bind;
     };
 };
@@ -128,9 +129,10 @@ typedef struct nj_pipeline {
     bool ends_in_sets;
     bool ordered; /* rows reach the sink in order of their first column, run by run */
     bool is_serial;
-    /* 0, or the step that numbers the rows once every output is bound. The steps after it only seek a witness for each,
-     * and pass over those that the sink has had. The number is the last input of each bind step there, and of the sink. */
+    /* 0, or the step that numbers its questions; see question.c. The number is the last input of each later bind step,
+     * and of the sink. */
     size_t question;
+    bool asks_for_sets;
     /* While it runs. */
     nj_sink *sink;
     uint64_t round;
@@ -172,7 +174,7 @@ struct nj_runner {
     double alone_since;
     /* Sets that were computed for the sink live in one arena until the flush after next. */
     const nj_set *sets;
-    nj_arena set_arenas[2];
+    nj_arena set_arenas[2], question_arena;
     unsigned set_arena;
     size_t set_bytes;
     nj_gather gather, received; /* the second is for exec/exchange.h */
@@ -248,11 +250,19 @@ static inline const nj_key *nj_step_input(const nj_runner *runner, const nj_step
     return runner->columns.items[step->inputs.items[index]];
 }
 
-/* By number: whether a row of the question has been answered. */
-static inline bool *nj_answered(const nj_runner *runner)
+typedef struct nj_open_question {
+    nj_set rest; /* if it asks for a set: the keys that have no witness yet, from the time that it is opened */
+    enum { NJ_ASKED, NJ_OPENED, NJ_SHRUNK, NJ_ANSWERED } state;
+} nj_open_question;
+
+/* By number. */
+static inline nj_open_question *nj_questions(const nj_runner *runner)
 {
-    return (bool *)nj_step_output(runner, &runner->pipeline->steps.items[runner->pipeline->question], 1);
+    return (nj_open_question *)nj_step_output(runner, &runner->pipeline->steps.items[runner->pipeline->question], 1);
 }
+
+/* Rows have reached the sink, with their questions' numbers and their last keys. */
+NJ_MUST_USE nj_status nj_answer(nj_runner *runner, const nj_key *numbers, const nj_key *keys, size_t row_count);
 
 /* Runs the next step on `row_count` rows of this one's outputs, each beside the input row that is its parent.
  * With `in_place`, row `i` has parent `i`, whatever the parents say. */
@@ -264,9 +274,9 @@ NJ_MUST_USE nj_status nj_claim_morsel(nj_runner *runner);
 /* Columns of scratch that nj_step_bind needs. */
 size_t nj_bind_scratch_columns(const nj_step *step);
 
-nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_question, nj_step_ranks_lower, nj_step_bind, nj_step_fill,
-    nj_step_call, nj_step_compare, nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate, nj_step_pack,
-    nj_step_unpack, nj_step_match_record, nj_step_print, nj_step_sink;
+nj_step_action nj_step_open, nj_step_seek, nj_step_absent, nj_step_question, nj_step_ranks_lower, nj_step_bind,
+    nj_step_fill, nj_step_call, nj_step_compare, nj_step_limit, nj_step_logic, nj_step_added_logic, nj_step_generate,
+    nj_step_pack, nj_step_unpack, nj_step_match_record, nj_step_print, nj_step_sink;
 
 /* If one of a bind step's added relations counts fewer values for the row than `rival`, or that is UINT64_MAX, it
  * proposes. `*out` then has them until the step's next call. */

@@ -10,7 +10,7 @@ enum {
     ROWS_PER_CHANGE = 4,   /* with fewer, it is not */
     TESTED_RESTARTS = 16   /* under `tiny_pieces`, one try in this many runs out of time, and no other */
 };
-static const double UPKEEP_SHARE = 0.5, LEAST_UPKEEP_NS = 2e6, NEW_ROW_NS = 30, REHEARSED_HORIZON = 1e4;
+static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 2e6, NEW_ROW_NS = 30, REHEARSED_HORIZON = 1e4;
 
 nj_status nj_compute_rules(nj_stratum *stratum, nj_engine *engine)
 {
@@ -169,11 +169,13 @@ static nj_status make_ready(nj_ctx *cx, nj_stratum *stratum)
     if (!stratum->upkeep) NJ_TRY(stratum->keeper->open(stratum, engine));
     if (stratum->is_rehearsed || !is_large(cx, stratum)) return NJ_OK;
     stratum->is_rehearsed = true;
+    double start = nj_seconds_now();
     NJ_TRY(stratum->keeper->rehearse(stratum, engine));
     for (size_t i = 0; i < stratum->tables.count; i++) {
         const nj_relation *rows = &stratum->tables.items[i]->rows;
         for (size_t j = 0; j < rows->indexes.count; j++) NJ_TRY(nj_pile_ready(cx, &rows->indexes.items[j]->old));
     }
+    stratum->tables.items[0]->cost += 1e9 * (nj_seconds_now() - start); /* computing afresh drops the indexes */
     return NJ_OK;
 }
 

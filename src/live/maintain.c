@@ -8,8 +8,12 @@ static nj_status list_rules(nj_engine *engine, nj_rule_upkeep *u, nj_duty duty, 
 {
     for (uint32_t i = 0; i < rules->count; i++) {
         const nj_node *rule = rules->children[i];
-        const nj_upkeep_rule listed = {rule, NULL, nj_engine_relation_of(engine, nj_delta_atom(rule)),
-                                       engine->member_numbers[rule->children[0]->arg]};
+        nj_upkeep_rule listed = {.node = rule,
+                                 .change = nj_engine_relation_of(engine, nj_delta_atom(rule)),
+                                 .head = engine->member_numbers[rule->children[0]->arg]};
+        if (duty == NJ_SUPPORT && rule->children[0]->count > 1 &&
+            !(listed.by_sets = nj_node_with_traits(&engine->program->algebra, rule, rule->traits | NJ_LEAF_LAST)))
+            return NJ_NOMEM;
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, u->rules[duty], listed));
         if (duty == NJ_EXTEND) NJ_TRY(NJ_ARENA_PUSH(&engine->arena, u->deriving, rule));
     }

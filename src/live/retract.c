@@ -9,6 +9,7 @@
 #include "live/upkeep.h"
 #include "store/difference.h"
 
+enum { LEAST_MEAN_SET = 12 };
 static const double DOUBT_SECONDS = 50e-9,
                     SUSPECT_SECONDS = 5e-9; /* the least that a row takes to check, and to rank */
 
@@ -68,7 +69,10 @@ static nj_status sift(const retraction *r, nj_duty duty, bool holds)
         nj_table *table = r->tables[rule->head];
         nj_upkeep_member *m = &u->members[rule->head];
         nj_pile *doubted = doubted_of(r, rule->head);
-        NJ_TRY(nj_rule_run(r->engine, rule->node, &rule->join, &table->rows, &m->found));
+        bool by_sets = rule->by_sets &&
+                       doubted->row_count >= nj_piece_size(r->cx, LEAST_MEAN_SET, 2) * nj_pile_leaf_count(doubted);
+        NJ_TRY(nj_rule_run(r->engine, by_sets ? rule->by_sets : rule->node, by_sets ? &rule->set_join : &rule->join,
+                           &table->rows, &m->found));
         if (!m->found.row_count) continue;
         if (m->found.runs.count) NJ_TRY(nj_pile_compact(r->cx, &m->found));
         if (m->found.row_count == doubted->row_count) nj_pile_empty(r->cx, doubted);

@@ -9,6 +9,8 @@
 typedef struct nj_upkeep_rule {
     const nj_node *node;
     nj_join *join;
+    const nj_node *by_sets; /* NULL, or the same for doubted rows that come in large sets */
+    nj_join *set_join;
     const nj_relation *change; /* that it reads */
     size_t head;               /* in the stratum's tables */
 } nj_upkeep_rule;

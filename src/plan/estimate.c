@@ -55,7 +55,7 @@ static void price_indexes(const nj_planning *planning, nj_estimate *estimate, do
     }
     if (!primary) return;
     nj_age age = nj_age_read_by(estimate->conjunct->core);
-    double transposition = nj_transposition_share(age == NJ_DELTA_ROWS ? &primary->delta : &primary->old);
+    double transposition = nj_relation_transposition_share(estimate->relation, age);
     if (transposition < 1) estimate->build_cost = build_cost(planning, estimate, rows, transposition);
     if (age != NJ_DELTA_ROWS && estimate->relation->is_growing && planning->round) estimate->run_count = GROWING_RUNS;
     double leaves =

@@ -6,6 +6,7 @@
 #include "plan/rules/formula.h"
 
 #include <assert.h>
+#include <limits.h>
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
@@ -48,7 +49,8 @@ typedef struct search {
     nj_ctx *cx;
     const nj_node *outputs;
     nj_output_form form;
-    bool is_declared, has_outputs_first;
+    bool is_declared;
+    uint32_t traits;
     nj_join_graph graph;
     nj_estimate *estimates;
     unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
@@ -496,16 +498,24 @@ static bool touches_bound(const search *s, const state *st, unsigned var)
     return false;
 }
 
+/* Where the join's traits ask for it, variables are bound turn by turn. */
+static int turn_of(const search *s, unsigned var)
+{
+    if (!(s->traits & NJ_OUTPUTS_FIRST) || !count_outputs(s, var)) return 1;
+    return s->traits & NJ_LEAF_LAST && may_be_leaf(s, var) ? 2 : 0;
+}
+
 static nj_status expand(const search *s, const state *from, beam *next)
 {
     /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
-    bool found = false, owes_output = false;
-    for (unsigned var = 0; s->has_outputs_first && var < s->graph.vars.count; var++)
-        owes_output |= !from->bound[var] && count_outputs(s, var);
+    bool found = false;
+    int first_turn = INT_MAX;
+    for (unsigned var = 0; var < s->graph.vars.count; var++)
+        if (!from->bound[var]) first_turn = NJ_MIN(first_turn, turn_of(s, var));
     for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
         for (unsigned var = 0; var < s->graph.vars.count; var++) {
-            if (owes_output && !count_outputs(s, var)) continue;
- if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
+            if (pass < 2 && turn_of(s, var) > first_turn) continue;
+            if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
             bool skips = true;
             for (int strict = 0; strict < 2 && skips; strict++) {
                 outcome result = IMPOSSIBLE;
@@ -633,7 +643,8 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
                 .cx = planning->scratch->cx,
                 .outputs = join->children[0],
                 .form = (nj_output_form)join->arg,
-                .is_declared = join->traits & NJ_DECLARED, .has_outputs_first = join->traits & NJ_OUTPUTS_FIRST};
+                .is_declared = join->traits & NJ_DECLARED,
+                .traits = join->traits};
     const state *best = NULL;
     double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;

@@ -4,6 +4,7 @@ enum {
     TAIL_ROWS = 64,
     GROWTH = 2,                  /* a run is at least this many times the size of all those after it, */
     LEAST_MERGED = 4,            /* or else there are too few of them to be worth a merge */
+    LASTING_GROWTH = 6,          /* a join of two lasting piles meets each pair of their runs, so they keep fewer */
     MERGED_BYTES_PER_PROBE = 24, /* what a merge gets through in the time of one lookup */
     LIVING_PER_STRUCK = 4,       /* a run is healed when it has fewer, */
     SCAR_SQUARES_PER_ROW = 256   /* or when adding to its longest scar costs as much as a row's share of healing */
@@ -271,8 +272,8 @@ nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile)
     if (!pile->unsettled) return NJ_OK;
     size_t first = pile->runs.count;
     for (uint64_t i = first, smaller_bytes = 0; i-- > 0; smaller_bytes += pile->runs.items[i].bytes)
-        if (pile->runs.items[i].bytes < GROWTH * smaller_bytes) first = i;
-    if (pile->runs.count - first >= LEAST_MERGED) NJ_TRY(merge_from(cx, pile, first));
+        if (pile->runs.items[i].bytes < (pile->is_lasting ? LASTING_GROWTH : GROWTH) * smaller_bytes) first = i;
+    if (pile->runs.count - first >= (pile->is_lasting ? 2 : LEAST_MERGED)) NJ_TRY(merge_from(cx, pile, first));
     pile->unsettled = false;
     return NJ_OK;
 }

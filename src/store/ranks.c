@@ -2,20 +2,40 @@
 
 #include "base/pool.h"
 
+enum { CACHED_SLOTS = 1 << 12 };
 static const uint32_t UNIFORM = (uint32_t)NJ_HIGHEST_RANK + 1;
+
+static nj_key *slot_at(const nj_ranks *ranks, uint64_t at, unsigned depth)
+{
+    return ranks->slots + (at & (ranks->slot_count - 1)) * (depth + 1);
+}
 
 static nj_key *slot_of(const nj_ranks *ranks, const nj_key *row, unsigned depth)
 {
     for (uint64_t at = nj_hash_row(row, depth);; at++) {
-        nj_key *slot = ranks->slots + (at & (ranks->slot_count - 1)) * (depth + 1);
+        nj_key *slot = slot_at(ranks, at, depth);
         if (!slot[0] || nj_rows_equal(slot + 1, row, depth)) return slot;
+    }
+}
+
+static void read_row(const nj_key *const *columns, unsigned depth, size_t at, nj_key *row)
+{
+    for (unsigned level = 0; level < depth; level++) row[level] = columns[level][at];
+}
+
+static void prefetch_slots(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count)
+{
+    nj_key row[NJ_MAX_ARITY];
+    for (size_t i = 0; ranks->slot_count > CACHED_SLOTS && i < row_count; i++) {
+        read_row(columns, depth, i, row);
+        __builtin_prefetch(slot_at(ranks, nj_hash_row(row, depth), depth));
     }
 }
 
 static nj_status reserve(nj_ctx *cx, nj_ranks *ranks, unsigned depth, size_t more)
 {
     size_t old_count = ranks->slot_count, slot_count = NJ_MAX(old_count, 16), slot_bytes = (depth + 1) * sizeof(nj_key);
-    while (slot_count < 2 * (ranks->recent_count + more)) slot_count *= 2;
+    while (slot_count < 2 * (ranks->recent_count + more)) slot_count *= slot_count < (size_t)1 << 20 ? 4 : 2;
     if (slot_count == old_count) return NJ_OK;
     nj_key *old = ranks->slots, *slots = nj_alloc_zeroed(cx, slot_count, slot_bytes);
     if (!slots) return NJ_NOMEM;
@@ -46,17 +66,31 @@ static nj_status rank_row(nj_ctx *cx, void *argument, const nj_key *row)
     return NJ_OK;
 }
 
+static nj_status rank_batch(nj_ctx *cx, void *argument, nj_key *const *columns, size_t row_count)
+{
+    const ranking *r = argument;
+    nj_key row[NJ_MAX_ARITY];
+    prefetch_slots(r->ranks, (const nj_key *const *)columns, r->depth, row_count);
+    for (size_t i = 0; i < row_count; i++) {
+        read_row((const nj_key *const *)columns, r->depth, i, row);
+        NJ_TRY(rank_row(cx, argument, row));
+    }
+    return NJ_OK;
+}
+
 nj_status nj_ranks_set(nj_ctx *cx, nj_ranks *ranks, const nj_pile *rows, nj_rank rank, bool can_wait)
 {
-    nj_pile hashed = *rows;
+    ranking r = {ranks, rows->depth, rank};
     ranks->highest = NJ_MAX(ranks->highest, rank);
-    for (size_t i = 0; can_wait && i < rows->runs.count; i++) {
-        NJ_TRY(NJ_PUSH(cx, ranks->history, (nj_ranked_run){.rank = rank}));
-        NJ_TRY(nj_run_share(cx, &ranks->history.items[ranks->history.count - 1].run, &rows->runs.items[i]));
-    }
-    if (can_wait) hashed.runs.count = 0;
     NJ_TRY(reserve(cx, ranks, rows->depth, can_wait ? rows->tail.row_count : rows->row_count));
-    return nj_pile_each(cx, &hashed, rank_row, &(ranking){ranks, rows->depth, rank});
+    for (const nj_run *run = rows->runs.items; run < rows->runs.items + rows->runs.count; run++) {
+        for (size_t i = 0; !can_wait && i < run->chunks.count; i++)
+            NJ_TRY(nj_chunk_scan(cx, run->chunks.items[i], rank_batch, &r));
+        if (!can_wait) continue;
+        NJ_TRY(NJ_PUSH(cx, ranks->history, (nj_ranked_run){.rank = rank}));
+        NJ_TRY(nj_run_share(cx, &ranks->history.items[ranks->history.count - 1].run, run));
+    }
+    return nj_pile_each(cx, &(nj_pile){.depth = rows->depth, .tail = rows->tail}, rank_row, &r);
 }
 
 /* A leaf of the frozen run, and its ranks. */
@@ -114,6 +148,7 @@ void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned d
 {
     nj_key row[NJ_MAX_ARITY];
     ranked_leaf leaf = {0};
+    prefetch_slots(ranks, columns, depth, row_count);
     for (size_t i = 0; i < row_count; i++) {
         bool is_same = i > 0;
         for (unsigned level = 0; level + 1 < depth; level++) {
@@ -122,8 +157,12 @@ void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned d
         }
         row[depth - 1] = columns[depth - 1][i];
         if (!is_same) leaf = find_leaf(ranks, row, depth - 1);
-        out[i] = ranks->recent_count ? (nj_rank)*slot_of(ranks, row, depth) : 0;
-        if (!out[i]) out[i] = rank_in_leaf(&leaf, row[depth - 1]);
+        out[i] = rank_in_leaf(&leaf, row[depth - 1]);
+    }
+    for (size_t i = 0; ranks->recent_count && i < row_count; i++) {
+        read_row(columns, depth, i, row);
+        nj_rank recent = (nj_rank)*slot_of(ranks, row, depth);
+        out[i] = recent ? recent : out[i];
     }
 }
 

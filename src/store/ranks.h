@@ -39,7 +39,7 @@ typedef struct nj_ranks {
     nj_run by_key; /* a prefix, and then the rank of all the rows of its leaf; other leaves rank 1 */
 } nj_ranks;
 
-/* With `can_wait`, nothing is asked before the next freeze. */
+/* `rows` has no scars. With `can_wait`, nothing is asked before the next freeze. */
 NJ_MUST_USE nj_status nj_ranks_set(nj_ctx *cx, nj_ranks *ranks, const nj_pile *rows, nj_rank rank, bool can_wait);
 
 /* Any rank at all for a row that was never given one. Any worker may call it. */

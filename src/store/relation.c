@@ -1,8 +1,9 @@
 #include "store/relation.h"
 
 #include "store/difference.h"
+#include "store/transpose.h"
 
-enum { UNREAD_ROWS_FORGIVEN = 1024 };
+enum { UNREAD_ROWS_FORGIVEN = 1024, UNMEASURED_SHARE = 16 };
 
 nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth,
                                 nj_index **out)
@@ -226,8 +227,20 @@ nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_s
     return nj_sample_offer_pile(cx, sample, &primary->delta, primary->columns);
 }
 
+double nj_relation_transposition_share(nj_relation *relation, nj_age age)
+{
+    const nj_index *primary = nj_relation_primary(relation);
+    uint64_t count = primary->old.row_count, measured = relation->measured_rows;
+    if (age == NJ_DELTA_ROWS) return nj_transposition_share(&primary->delta);
+    if (measured && NJ_MAX(count, measured) - NJ_MIN(count, measured) <= measured / UNMEASURED_SHARE)
+        return relation->transposition_share;
+    relation->measured_rows = count;
+    return relation->transposition_share = nj_transposition_share(&primary->old);
+}
+
 void nj_relation_clear(nj_ctx *cx, nj_relation *relation)
 {
+    relation->measured_rows = 0;
     drop_indexes(cx, relation, 0);
     NJ_VEC_CLEAR(cx, relation->indexes);
     nj_rows_clear(cx, &relation->unsorted);

@@ -28,6 +28,8 @@ typedef struct nj_relation {
     nj_pile fresh;
     struct nj_relation *superset; /* NULL, or one in the same order, whose rows are not to be added here */
     nj_sample sample, delta_sample;
+    double transposition_share; /* of the old rows, */
+    uint64_t measured_rows;     /* when there were this many */
     struct nj_changes *changes; /* NULL unless it is live */
 } nj_relation;
 
@@ -101,6 +103,9 @@ NJ_MUST_USE nj_status nj_relation_note(nj_ctx *cx, nj_relation *relation, nj_pil
 
 /* A sample of rows of that age, drawn again if the rows have changed much. */
 NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out);
+
+/* As nj_transposition_share, measured again if the rows have changed much. It must have a primary. */
+double nj_relation_transposition_share(nj_relation *relation, nj_age age);
 
 /* Removes every row and index. The relation may be filled again. */
 void nj_relation_clear(nj_ctx *cx, nj_relation *relation);

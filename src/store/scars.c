@@ -40,22 +40,33 @@ static nj_status reserve(nj_ctx *cx, nj_run *run, size_t more)
     return NJ_OK;
 }
 
-/* A scar has room for a power of two keys. */
-static nj_status add_key(nj_scars *scars, nj_scar *scar, nj_key key)
+static nj_set array_for_bitmap(const nj_set *bitmap)
 {
-    uint32_t count = scar->dead.count, rank = nj_array_rank(&scar->dead, key);
-    nj_key *keys = (nj_key *)scar->dead.data;
+    nj_key base = nj_narrow_base(bitmap->base);
+    bool is_narrow = nj_fits_narrow(base, bitmap->base, nj_set_last(bitmap));
+    return (nj_set){bitmap->data, is_narrow ? base : 0, 0, is_narrow ? NJ_NARROW : NJ_WIDE};
+}
+
+/* A scar has room for a power of two keys. */
+static nj_status add_key(nj_scars *scars, nj_scar *scar, const nj_set *children, nj_key key)
+{
+    nj_set *dead = &scar->dead;
+    if (!dead->count) *dead = children->shape <= NJ_WIDE ? nj_array_slice(children, 0, 0) : array_for_bitmap(children);
+    size_t count = dead->count, rank = nj_array_rank(dead, key), key_bytes = (size_t)4 << dead->shape;
     if (!(count & (count - 1))) {
-        keys = nj_arena_alloc(&scars->arena, NJ_MAX(2 * (size_t)count, 1) * sizeof *keys + NJ_SLACK_BYTES);
+        void *keys = nj_arena_alloc(&scars->arena, 2 * NJ_MAX(count, 1) * key_bytes + NJ_SLACK_BYTES);
         if (!keys) return NJ_NOMEM;
         nj_arena_give_back(&scars->arena, NJ_SLACK_BYTES);
-        if (count) memcpy(keys, scar->dead.data, count * sizeof *keys);
+        dead->data = memcpy(keys, dead->data, count * key_bytes);
     }
-    memmove(keys + rank + 1, keys + rank, (count - rank) * sizeof *keys);
-    keys[rank] = key;
-    scar->dead = nj_wide_set(keys, count + 1);
-    scars->count += !count;
-    scars->longest = NJ_MAX(scars->longest, count + 1);
+    char *at = (char *)dead->data + rank * key_bytes;
+    if (rank < count) memmove(at + key_bytes, at, (count - rank) * key_bytes);
+    if (dead->shape == NJ_WIDE)
+        *(nj_wide *)at = key;
+    else
+        *(nj_narrow *)at = (int32_t)(key - dead->base);
+    scars->count += !dead->count++;
+    scars->longest = NJ_MAX(scars->longest, dead->count);
     return NJ_OK;
 }
 
@@ -77,10 +88,11 @@ nj_status nj_run_strike(nj_ctx *cx, nj_run *run, const nj_key *row)
         uint64_t at = nj_scar_place(place.chunk, level, parents[level]);
         nj_scar *scar = nj_scar_slot(run->scars, at);
         scar->place = at;
-        NJ_TRY(add_key(run->scars, scar, row[level]));
+        nj_set children = nj_chunk_children(chunk, level, parents[level]);
+        NJ_TRY(add_key(run->scars, scar, &children, row[level]));
         run->scars->row_count += level + 1 == chunk->depth;
         run->row_count -= level + 1 == chunk->depth;
-        if (!level || scar->dead.count < nj_chunk_children(chunk, level, parents[level]).count) return NJ_OK;
+        if (!level || scar->dead.count < children.count) return NJ_OK;
     }
 }
 

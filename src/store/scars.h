@@ -8,7 +8,7 @@
 
 typedef struct nj_scar {
     uint64_t place;
-    nj_set dead; /* a wide array; empty in a free slot */
+    nj_set dead; /* an array, like the children if they are one; empty in a free slot */
 } nj_scar;
 
 typedef struct nj_scars {
