@@ -48,14 +48,26 @@ static bool numbers_or_prints(const nj_node *node)
     return found;
 }
 
+/* Each `.list` of a script has copies of the relations under the same names, which tables cannot have. */
+static bool is_counted_before(const nj_program *program, size_t id)
+{
+    nj_decl *const *decls = program->relations.items;
+    for (size_t other = 0; other < id; other++)
+        if (decls[other]->prints_size && !strcmp(decls[other]->name, decls[id]->name)) return true;
+    return false;
+}
+
 /* Numbers from `ord` and `autoinc`, and what `:print` shows, follow from the course of a whole run. A table would need
  * all the pairs of an `eqrel` that is only counted, and all the rows of a relation that is computed on demand. */
 static bool needs_whole_run(const nj_program *program)
 {
     for (size_t i = 0; i < program->strata.count; i++)
         if (numbers_or_prints(program->strata.items[i])) return true;
-    for (size_t id = 0; id < program->relations.count; id++)
-        if (program->relations.items[id]->size_from_partition || program->relations.items[id]->is_magic) return true;
+    for (size_t id = 0; id < program->relations.count; id++) {
+        const nj_decl *decl = program->relations.items[id];
+        if (decl->size_from_partition || decl->is_magic || (decl->prints_size && is_counted_before(program, id)))
+            return true;
+    }
     return false;
 }
 
@@ -148,8 +160,11 @@ static nj_status read_program(state_run *r)
                                                 .replay_bytes = loaded->snapshot.count - name_bytes}));
     r->program.patterns.warn = loaded->program.patterns.warn;
     r->program.patterns.warn_user = loaded->program.patterns.warn_user;
-    r->rewriter = (nj_rewriter){.program = &r->program, .disabled = loaded->rewriter.disabled};
-    return NJ_OK;
+    /* Computed facts stay rules, so that a relation's given rows are all known before it is planned. */
+    const char *disabled = loaded->rewriter.disabled;
+    r->rewriter = (nj_rewriter){.program = &r->program,
+                                .disabled = nj_arena_format(&r->arena, "store-facts,%s", disabled ? disabled : "")};
+    return r->rewriter.disabled ? NJ_OK : NJ_NOMEM;
 }
 
 static void note_needs(const nj_node *node, bool *is_needed, bool *has_grown)

@@ -78,6 +78,7 @@ class Runs(StateTest):
             PATHS.replace("edge(b, c)", 'edge(b, c), c != "n3"'),
             PATHS.replace(".input edge", '.input edge(columns="1:0")'),
             PATHS + "edge(b, a) :- edge(a, b).",
+            PATHS + 'edge(cat("n", "1"), "x"). .decl y(a: symbol) y(cat("y", "1")). edge(a, a) :- y(a).',
             PATHS.replace("path(a, b) :- edge(a, b).", '.input path(filename="edge.facts")'),
             ".decl edge(a: symbol) .input edge .output edge",
             ".decl edge(a: number) edge(1). .output edge",
@@ -111,6 +112,10 @@ class Runs(StateTest):
             self.write("facts/edge.facts", text)
             os.utime(self.folder / "facts/edge.facts", (0, 0))
             self.expect_as_plain()
+
+    def test_a_script_that_lists_twice(self):
+        self.write("p.dt", "edge(1, 2) :- .\n.list\nedge(2, 3) :- .\n.list\n")
+        self.assertEqual(self.command("--state", "state", "p.dt").stdout, "edge\t1\nedge\t2\n")
 
     def test_standard_input(self):
         self.write("program.dl", PATHS.replace(".input edge", ".input edge(IO=stdin)"))
