@@ -55,6 +55,7 @@ static survey survey_column(const nj_db *db, const nj_rows *texts, unsigned colu
             nj_slice text = {0};
             unsigned kinds = 0;
             text.text = nj_symbol_text(db->values, nj_array_at(&block->columns[column], row), &text.length);
+            text = nj_slice_trim(text);
             for (nj_kind kind = NJ_NUMBER; kind < NJ_SYMBOL; kind++)
                 if (nj_numeral_parse(kind, db->options.word_bits, text.text, text.length, &(nj_key){0}) ==
                     NJ_NUMERAL_OK)
@@ -145,6 +146,16 @@ static nj_status read_rows(nj_db *db, nj_arena *arena, nj_destination *to, nj_di
     return nj_decl_read_inputs(&db->cx, &io, decl);
 }
 
+static void warn_of_other_delimiter(nj_ctx *cx, const nj_file *file, nj_slice row)
+{
+    if (strcspn(row.text, ",;\t") >= row.length) return;
+    nj_fail_at(cx, (nj_span){.file = file->path, .line = 1}, "possible-delimiter",
+               "relation \"%s\" gets one column, as the row %s has no %s", file->name, nj_show(row).text,
+               nj_show(file->delimiter).text);
+    nj_hint(cx, "If it has several, name their delimiter.");
+    nj_file_warn(cx, file);
+}
+
 /* The fields in the first line of a file of delimited text; 0 if it has no line. */
 static nj_status count_fields(nj_ctx *cx, const nj_file *file, size_t *out)
 {
@@ -158,6 +169,7 @@ static nj_status count_fields(nj_ctx *cx, const nj_file *file, size_t *out)
     const char *at = rc == NJ_OK ? text.items + strspn(text.items, "\r\n") : "";
     if (*at) rc = nj_split_row(cx, &splitter, &at, text.items + text.count);
     *out = splitter.cells.count;
+    if (rc == NJ_OK && *out == 1) warn_of_other_delimiter(cx, file, splitter.row);
     nj_splitter_clear(cx, &splitter);
     nj_source_close(cx, &source);
     NJ_VEC_CLEAR(cx, text);

@@ -177,9 +177,12 @@ static void rows_come_from_files(void **state)
     OK(nj_change_from_file(s->db, "edge", NJ_REPLACE_ROWS, write_file(s, "3", "a,b\r\n\"p,q\",r\r\n").bytes, csv));
     HAS_ROWS("path", "p,q r");
 
-    const text prices = write_file(s, "4", "\xEF\xBB\xBF\"name, full\",price,stock\r\ntea,2,-1\r\njam,0.5,3\r\n");
+    const text prices = write_file(s, "4", "\xEF\xBB\xBF\"name, full\",price,stock\r\ntea, 2,-1 \r\njam,0.5,3\r\n");
     OK(nj_change_from_file(s->db, "item", NJ_INSERT_ROWS, prices.bytes, csv));
     ANSWERS("item(n, _p, _s), twice = _p * 2.0, _s band 2 = 2", "jam 1; tea 4");
+
+    OK(nj_change_from_file(s->db, "whole", NJ_INSERT_ROWS, write_file(s, "8", "1;2\n").bytes, NULL));
+    assert_non_null(strstr(s->warnings.bytes, "relation \"whole\" gets one column"));
 
     OK(nj_begin(s->db));
     FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "7", "id\n3\n").bytes, NULL), "mixed-column");
