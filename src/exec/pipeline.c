@@ -245,6 +245,7 @@ nj_status nj_pipeline_run(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runners,
     atomic_store_explicit(&pipeline->exhausted, false, memory_order_relaxed);
     atomic_store_explicit(&pipeline->abandoned, false, memory_order_relaxed);
     NJ_TRY(reset_counts(cx, pipeline, runners));
+    runners->cx = cx; /* its counts are read afterwards, even if the other workers leave it nothing to run */
     runners->alone = !is_long || !pipeline->split;
     if (runners->alone) NJ_TRY(run_steps(cx, pipeline, runners, nj_piece_size(cx, 64, 3)));
     if (!runners->alone && !pipeline->abandoned) NJ_TRY(run_shared(cx, pipeline, runners));
