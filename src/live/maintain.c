@@ -2,7 +2,7 @@
  * return with fresh ranks, beside the new rows, and the fixpoint goes on. */
 #include "live/upkeep.h"
 
-enum { UNFROZEN_RANKS = 1024, ROWS_PER_UNFROZEN_RANK = 4 };
+enum { UNFROZEN_RANKS = 1024, ROWS_PER_UNFROZEN_RANK = 2 };
 
 static nj_status list_rules(nj_engine *engine, nj_rule_upkeep *u, nj_duty duty, const nj_node *rules)
 {

@@ -1,9 +1,10 @@
 #include "store/relation.h"
 
+#include "base/pool.h"
 #include "store/difference.h"
 #include "store/transpose.h"
 
-enum { UNREAD_ROWS_FORGIVEN = 1024, UNMEASURED_SHARE = 16 };
+enum { UNREAD_ROWS_FORGIVEN = 1024, UNMEASURED_SHARE = 16, SHARED_REMOVAL_ROWS = 128 };
 
 nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth,
                                 nj_index **out)
@@ -191,16 +192,31 @@ static nj_status remove_from_secondary(nj_ctx *cx, nj_relation *relation, nj_ind
     return NJ_OK;
 }
 
+typedef struct removal {
+    nj_relation *relation;
+    nj_pile *dead;
+} removal;
+
+static nj_status remove_from_index(nj_ctx *cx, void *argument, size_t number)
+{
+    const removal *job = argument;
+    nj_index *index = job->relation->indexes.items[number];
+    return number ? remove_from_secondary(cx, job->relation, index, job->dead)
+                  : nj_pile_remove(cx, &index->old, job->dead);
+}
+
 nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_pile *dead)
 {
     if (!dead->row_count) return NJ_OK;
     relation->loses_rows = true;
     if (dead->runs.count) NJ_TRY(nj_pile_compact(cx, dead));
+
     NJ_TRY(nj_pile_remove(cx, &nj_relation_primary(relation)->delta, dead));
-    NJ_TRY(nj_pile_remove(cx, &nj_relation_primary(relation)->old, dead));
     nj_relation_touch_delta(cx, relation);
-    for (size_t i = 1; i < relation->indexes.count; i++)
-        NJ_TRY(remove_from_secondary(cx, relation, relation->indexes.items[i], dead));
+    removal job = {relation, dead};
+    if (relation->changes && dead->row_count >= nj_piece_size(cx, SHARED_REMOVAL_ROWS, 8) && dead->runs.count)
+        return nj_parallel_for(cx, relation->indexes.count, remove_from_index, &job);
+    for (size_t i = 0; i < relation->indexes.count; i++) NJ_TRY(remove_from_index(cx, &job, i));
     return NJ_OK;
 }
 

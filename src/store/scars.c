@@ -1,8 +1,6 @@
 #include "base/pool.h"
 #include "store/builder.h"
 
-enum { FIRST_SLOTS = 16 };
-
 nj_set nj_subtract_living(const nj_kernels *kernels, const nj_set *set, const nj_set *known, const nj_set *dead,
                           void *buffer, void *spare)
 {
@@ -16,28 +14,36 @@ void nj_scars_free(nj_ctx *cx, nj_scars *scars)
     if (!scars) return;
     scars->arena.cx = cx;
     nj_arena_clear(&scars->arena);
-    nj_free(cx, scars->slots);
+
     nj_free(cx, scars);
 }
 
-/* Makes room for `more` scars. */
-static nj_status reserve(nj_ctx *cx, nj_run *run, size_t more)
+static nj_status open_chunk(nj_ctx *cx, nj_run *run, uint32_t index)
 {
-    if (!run->scars && !(run->scars = nj_alloc_zeroed(cx, 1, sizeof *run->scars + run->chunks.count))) return NJ_NOMEM;
+    if (!run->scars && !(run->scars = nj_alloc_zeroed(cx, 1, sizeof *run->scars + run->chunks.count * sizeof(void *))))
+        return NJ_NOMEM;
     nj_scars *scars = run->scars;
-    nj_scar *old = scars->slots;
-    size_t old_count = scars->slot_count, slot_count = NJ_MAX(old_count, FIRST_SLOTS);
     scars->arena.cx = cx;
-    while (slot_count < 2 * (scars->count + more)) slot_count *= 2;
-    if (slot_count == old_count) return NJ_OK;
-    nj_scar *slots = nj_alloc_zeroed(cx, slot_count, sizeof *slots);
-    if (!slots) return NJ_NOMEM;
-    scars->slots = slots;
-    scars->slot_count = slot_count;
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i].dead.count) *nj_scar_slot(scars, old[i].place) = old[i];
-    nj_free(cx, old);
-    return NJ_OK;
+    if (scars->pages[index]) return NJ_OK;
+    const nj_chunk *chunk = run->chunks.items[index];
+    nj_scar_page ***levels = NJ_NEW_ARRAY(&scars->arena, nj_scar_page **, chunk->depth);
+    for (unsigned level = 0; levels && level < chunk->depth; level++) {
+        size_t parent_count = level ? chunk->layers[level - 1].count : 1;
+        if (!(levels[level] = NJ_NEW_ARRAY(&scars->arena, nj_scar_page *, parent_count / NJ_PAGE_SCARS + 1)))
+            return NJ_NOMEM;
+    }
+    scars->pages[index] = levels;
+    return levels ? NJ_OK : NJ_NOMEM;
+}
+
+/* NULL on failure. */
+static nj_set *open_scar(nj_scars *scars, uint32_t chunk, unsigned level, uint32_t parent)
+{
+    nj_scar_page **page = &scars->pages[chunk][level][parent / NJ_PAGE_SCARS];
+    if (!*page && !(*page = NJ_NEW(&scars->arena, nj_scar_page))) return NULL;
+    nj_set **scar = &(**page)[parent % NJ_PAGE_SCARS];
+    if (!*scar && (*scar = nj_arena_alloc(&scars->arena, sizeof **scar))) **scar = (nj_set){0};
+    return *scar;
 }
 
 static nj_set array_for_bitmap(const nj_set *bitmap)
@@ -48,9 +54,12 @@ static nj_set array_for_bitmap(const nj_set *bitmap)
 }
 
 /* A scar has room for a power of two keys. */
-static nj_status add_key(nj_scars *scars, nj_scar *scar, const nj_set *children, nj_key key)
+static nj_status add_key(nj_scars *scars, nj_set *dead, const nj_set *children, nj_key key)
 {
-    nj_set *dead = &scar->dead;
+    if (children->count == 1) {
+        *dead = *children;
+        return NJ_OK;
+    }
     if (!dead->count) *dead = children->shape <= NJ_WIDE ? nj_array_slice(children, 0, 0) : array_for_bitmap(children);
     size_t count = dead->count, rank = nj_array_rank(dead, key), key_bytes = (size_t)4 << dead->shape;
     if (!(count & (count - 1))) {
@@ -65,7 +74,7 @@ static nj_status add_key(nj_scars *scars, nj_scar *scar, const nj_set *children,
         *(nj_wide *)at = key;
     else
         *(nj_narrow *)at = (int32_t)(key - dead->base);
-    scars->count += !dead->count++;
+    dead->count++;
     scars->longest = NJ_MAX(scars->longest, dead->count);
     return NJ_OK;
 }
@@ -82,17 +91,16 @@ nj_status nj_run_strike(nj_ctx *cx, nj_run *run, const nj_key *row)
         if (!nj_chunk_descend(chunk, level, &place.node, row[level])) return NJ_OK;
     }
     if (nj_is_dead(nj_dead_children(run->scars, place.chunk, level, parents[level]), row[level])) return NJ_OK;
-    NJ_TRY(reserve(cx, run, chunk->depth));
-    run->scars->is_scarred[place.chunk] = true;
+    NJ_TRY(open_chunk(cx, run, place.chunk));
+    nj_set *path[NJ_MAX_ARITY];
+    for (unsigned above = 0; above <= level; above++)
+        if (!(path[above] = open_scar(run->scars, place.chunk, above, parents[above]))) return NJ_NOMEM;
     for (;; level--) {
-        uint64_t at = nj_scar_place(place.chunk, level, parents[level]);
-        nj_scar *scar = nj_scar_slot(run->scars, at);
-        scar->place = at;
         nj_set children = nj_chunk_children(chunk, level, parents[level]);
-        NJ_TRY(add_key(run->scars, scar, &children, row[level]));
+        NJ_TRY(add_key(run->scars, path[level], &children, row[level]));
         run->scars->row_count += level + 1 == chunk->depth;
         run->row_count -= level + 1 == chunk->depth;
-        if (!level || scar->dead.count < children.count) return NJ_OK;
+        if (!level || path[level]->count < children.count) return NJ_OK;
     }
 }
 
@@ -117,9 +125,14 @@ static nj_status copy_living(nj_ctx *cx, const nj_run *run, healer *h, uint32_t 
         if (dead) children = cx->host->kernels->filter(&children, dead, false, h->buffer.items);
         return children.count ? nj_builder_leaf(cx, &h->builder, &children) : NJ_OK;
     }
-    for (uint32_t i = 0, first = nj_chunk_start(chunk, level, parent); i < children.count; i++) {
-        NJ_TRY(nj_builder_open(cx, &h->builder, level, nj_array_at(&children, i)));
-        NJ_TRY(copy_living(cx, run, h, index, level + 1, first + i));
+    uint32_t first = nj_chunk_start(chunk, level, parent), end = first + children.count;
+    for (uint32_t from = first, node = first; from < end; from = ++node) {
+        const nj_set *scar = NULL;
+        while (node < end && !(scar = nj_scar_of(run->scars, index, level + 1, node))) node++;
+        if (node > from) NJ_TRY(nj_builder_copy(cx, &h->builder, chunk, level, from, node));
+        if (!scar || scar->count == nj_chunk_children(chunk, level + 1, node).count) continue;
+        NJ_TRY(nj_builder_open(cx, &h->builder, level, nj_array_at(&children, node - first)));
+        NJ_TRY(copy_living(cx, run, h, index, level + 1, node));
         nj_builder_drop_if_childless(&h->builder, level);
     }
     return NJ_OK;
@@ -130,7 +143,7 @@ static nj_status heal_chunk(nj_ctx *cx, void *argument, size_t index)
     const healing *job = argument;
     nj_chunk *chunk = job->run->chunks.items[index];
     healer *h = &job->healers[cx->worker];
-    if (!job->run->scars->is_scarred[index]) return nj_run_append(cx, &job->rests[index], nj_chunk_retain(chunk));
+    if (!job->run->scars->pages[index]) return nj_run_append(cx, &job->rests[index], nj_chunk_retain(chunk));
     NJ_TRY(nj_builder_start(cx, &h->builder, chunk->depth, &job->rests[index]));
     NJ_TRY(copy_living(cx, job->run, h, (uint32_t)index, 0, 0));
     return nj_builder_cut(cx, &h->builder);

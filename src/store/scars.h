@@ -6,39 +6,31 @@
 #include "base/arena.h"
 #include "kernel/kernels.h"
 
-typedef struct nj_scar {
-    uint64_t place;
-    nj_set dead; /* an array, like the children if they are one; empty in a free slot */
-} nj_scar;
+enum { NJ_PAGE_SCARS = 16 };
+
+/* By parent: NULL unless a row below it has been struck, and then its dead children, which may be none. They are an
+ * array, of the children's own form if those are one. */
+typedef nj_set *nj_scar_page[NJ_PAGE_SCARS];
 
 typedef struct nj_scars {
-    nj_scar *slots;
-    size_t slot_count, count;
     uint64_t row_count; /* struck */
     uint32_t longest;
     nj_arena arena;
-    bool is_scarred[]; /* by chunk */
+    nj_scar_page ***pages[]; /* by chunk, level of the children, and page; NULL for a chunk or page without scars */
 } nj_scars;
 
-static inline uint64_t nj_scar_place(uint32_t chunk, unsigned level, uint32_t parent)
+/* `scars` may be NULL. */
+static inline const nj_set *nj_scar_of(const nj_scars *scars, uint32_t chunk, unsigned level, uint32_t parent)
 {
-    return (uint64_t)chunk << 40 | (uint64_t)level << 32 | parent;
+    nj_scar_page *page = scars && scars->pages[chunk] ? scars->pages[chunk][level][parent / NJ_PAGE_SCARS] : NULL;
+    return page ? (*page)[parent % NJ_PAGE_SCARS] : NULL;
 }
 
-static inline nj_scar *nj_scar_slot(const nj_scars *scars, uint64_t place)
-{
-    for (uint64_t at = place * UINT64_C(0x9E3779B97F4A7C15) >> 32;; at++) {
-        nj_scar *slot = &scars->slots[at & (scars->slot_count - 1)];
-        if (!slot->dead.count || slot->place == place) return slot;
-    }
-}
-
-/* The dead among a node's children, which lie in `level`; NULL if there are none. `scars` may be NULL. */
+/* The same, but NULL too if no child is dead. */
 static inline const nj_set *nj_dead_children(const nj_scars *scars, uint32_t chunk, unsigned level, uint32_t parent)
 {
-    if (!scars || !scars->is_scarred[chunk]) return NULL;
-    const nj_scar *slot = nj_scar_slot(scars, nj_scar_place(chunk, level, parent));
-    return slot->dead.count ? &slot->dead : NULL;
+    const nj_set *dead = nj_scar_of(scars, chunk, level, parent);
+    return dead && dead->count ? dead : NULL;
 }
 
 static inline bool nj_is_dead(const nj_set *dead, nj_key key)
