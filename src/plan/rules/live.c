@@ -50,11 +50,28 @@ typedef struct keeper {
     nj_nodes rules;
 } keeper;
 
+/* Whether it is an extreme of the values on one side of a bound that its group gives. Those are a range of a leaf,
+ * which is never listed: stored for each group, they could be quadratic. */
+static bool seeks_bound(const nj_node *group)
+{
+    const nj_node *body = nj_body(group), *outer = group->children[NJ_AT_OUTER];
+    for (uint32_t i = 0; (group->arg == NJ_MIN_OF || group->arg == NJ_MAX_OF) && i < body->count; i++) {
+        const nj_node *literal = body->children[i];
+        bool bounds = literal->op == NJ_LOGIC ? literal->arg != NJ_LOGIC_RECORD
+                                              : literal->op == NJ_COMPARE && literal->arg != NJ_EQ;
+        for (uint32_t v = 0; bounds && v < outer->count; v++)
+            if (nj_node_contains(literal, outer->children[v]) &&
+                nj_node_contains(literal, group->children[NJ_AT_VALUE]))
+                return true;
+    }
+    return false;
+}
+
 /* Whether a part of a closed rule can be a relation: a recursion may give it its groups, but not its rows. */
 static bool can_be_kept(const keeper *k, const nj_node *node)
 {
     if (node->op <= NJ_LOGIC) return true;
-    if (node->op == NJ_NUMBERING || (node->op == NJ_GROUP && node->arg == NJ_FOLD)) return false;
+    if (node->op == NJ_NUMBERING || (node->op == NJ_GROUP && (node->arg == NJ_FOLD || seeks_bound(node)))) return false;
     const nj_node *whole = node->op == NJ_GROUP ? nj_body(node) : node->op == NJ_NOT ? node : NULL;
     if (whole && nj_reads_component(k->graph, whole, nj_component_of(k->graph, k->rule))) return false;
     for (uint32_t i = 0; i < node->count; i++)
