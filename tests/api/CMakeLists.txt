@@ -1,6 +1,8 @@
-foreach (suite rules rows queries transactions threads memory)
-nj_add_unit_test(api_${suite} _test ${suite} _test.c session.c) endforeach()
+foreach(suite rules rows queries transactions threads memory)
+  nj_add_unit_test(api_${suite}_test ${suite}_test.c session.c)
+endforeach()
 
-    foreach (example live columns)
-        add_test(NAME examples / ${example} COMMAND sh - c "\"$0\" | diff - \"$1\"" $ < TARGET_FILE
-                 : example_${example} > ${PROJECT_SOURCE_DIR} / examples / ${example}.expected) endforeach()
+foreach(example live columns)
+  add_test(NAME examples/${example} COMMAND sh -c "\"$0\" | diff - \"$1\""
+    $<TARGET_FILE:example_${example}> ${PROJECT_SOURCE_DIR}/examples/${example}.expected)
+endforeach()
