@@ -9,8 +9,7 @@
 #include "base/pool.h"
 #include "datalog/datalog.h"
 #include "io/file.h"
-#include "plan/logic.h"
-#include "plan/rules/graph.h"
+#include "state/batch_program.h"
 #include "state/functors.h"
 #include "state/image.h"
 
@@ -36,40 +35,11 @@ typedef struct state_run {
     nj_program program;
     nj_rewriter rewriter;
     nj_rule_profile *profile;
+    size_t written_count;            /* of the origins, before any were added */
     NJ_VEC(const char *) read_names; /* of the relations whose inputs a batch reads */
     NJ_VEC(source) sources;
     nj_encoder digests;
 } state_run;
-
-static bool numbers_or_prints(const nj_node *node)
-{
-    bool found = node->op == NJ_NUMBERING || (node->op == NJ_LOGIC && node->arg == NJ_LOGIC_PRINT);
-    for (uint32_t i = 0; i < node->count && !found; i++) found = numbers_or_prints(node->children[i]);
-    return found;
-}
-
-/* Each `.list` of a script has copies of the relations under the same names, which tables cannot have. */
-static bool is_counted_before(const nj_program *program, size_t id)
-{
-    nj_decl *const *decls = program->relations.items;
-    for (size_t other = 0; other < id; other++)
-        if (decls[other]->prints_size && !strcmp(decls[other]->name, decls[id]->name)) return true;
-    return false;
-}
-
-/* Numbers from `ord` and `autoinc`, and what `:print` shows, follow from the course of a whole run. A table would need
- * all the pairs of an `eqrel` that is only counted, and all the rows of a relation that is computed on demand. */
-static bool needs_whole_run(const nj_program *program)
-{
-    for (size_t i = 0; i < program->strata.count; i++)
-        if (numbers_or_prints(program->strata.items[i])) return true;
-    for (size_t id = 0; id < program->relations.count; id++) {
-        const nj_decl *decl = program->relations.items[id];
-        if (decl->size_from_partition || decl->is_magic || (decl->prints_size && is_counted_before(program, id)))
-            return true;
-    }
-    return false;
-}
 
 typedef nj_status decl_visitor(state_run *r, const nj_decl *decl);
 
@@ -160,44 +130,9 @@ static nj_status read_program(state_run *r)
                                                 .replay_bytes = loaded->snapshot.count - name_bytes}));
     r->program.patterns.warn = loaded->program.patterns.warn;
     r->program.patterns.warn_user = loaded->program.patterns.warn_user;
-    /* Computed facts stay rules, so that a relation's given rows are all known before it is planned. */
-    const char *disabled = loaded->rewriter.disabled;
-    r->rewriter = (nj_rewriter){.program = &r->program,
-                                .disabled = nj_arena_format(&r->arena, "store-facts,%s", disabled ? disabled : "")};
-    return r->rewriter.disabled ? NJ_OK : NJ_NOMEM;
-}
-
-static void note_needs(const nj_node *node, bool *is_needed, bool *has_grown)
-{
-    if (node->op == NJ_ATOM && !is_needed[node->arg]) *has_grown = is_needed[node->arg] = true;
-    for (uint32_t i = 0; i < node->count; i++) note_needs(node->children[i], is_needed, has_grown);
-}
-
-/* Leaves to the planner, as a batch does, all but the results and the given rows that they need: any other relation may
- * be endless, or fail. The new name keeps a later run from taking such a table for one of asserted rows. */
-static nj_status hide_the_rest(state_run *r)
-{
-    const nj_program *program = &r->program;
-    bool *is_needed = NJ_NEW_ARRAY(&r->arena, bool, program->relations.count + 1);
-    if (!is_needed) return NJ_NOMEM;
-    for (size_t id = 0; id < program->relations.count; id++) is_needed[id] = nj_is_result(program->relations.items[id]);
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        for (size_t i = program->rules.count; i-- > 0;)
-            if (is_needed[program->rules.items[i]->children[0]->arg])
-                note_needs(program->rules.items[i], is_needed, &has_grown);
-    }
-    for (size_t id = 0; id < program->relations.count; id++) {
-        nj_decl *decl = program->relations.items[id];
-        if (!is_needed[id]) {
-            decl->inputs.count = 0;
-            nj_rows_clear(r->cx, &decl->facts);
-        }
-        if (nj_is_result(decl) || decl->inputs.count || decl->facts.count) continue;
-        decl->is_hidden = true;
-        if (!(decl->name = nj_arena_format(&r->program.arena, "%s#unseen", decl->name))) return NJ_NOMEM;
-    }
-    return NJ_OK;
+    r->rewriter = (nj_rewriter){.program = &r->program, .disabled = loaded->rewriter.disabled};
+    r->written_count = r->program.origins.count;
+    return nj_adapt_batch_program(&r->rewriter);
 }
 
 static nj_status update_tables(state_run *r)
@@ -207,7 +142,6 @@ static nj_status update_tables(state_run *r)
                                 .libraries = r->settings.libraries,
                                 .profile = r->settings.profile ? &r->profile : NULL};
     NJ_TRY(nj_functors_version(r->cx, &r->program, definition.libraries, &definition.functor_version));
-    size_t written_count = r->program.origins.count; /* planning adds more */
     NJ_TRY(nj_live_define(live, "datalog", &definition));
     for (source *s = r->sources.items; s < r->sources.items + r->sources.count; s++) {
         nj_table *table = s->has_changed && !s->decl->is_hidden ? nj_live_find(live, s->decl->name) : NULL;
@@ -216,7 +150,7 @@ static nj_status update_tables(state_run *r)
         NJ_TRY(nj_live_stage_rows(live, table, NJ_INSERT, &s->rows));
     }
     nj_status rc = nj_live_apply(live);
-    if (rc == NJ_OK && r->profile) memcpy(r->settings.profile, r->profile, written_count * sizeof *r->profile);
+    if (rc == NJ_OK && r->profile) memcpy(r->settings.profile, r->profile, r->written_count * sizeof *r->profile);
     return rc;
 }
 
@@ -238,7 +172,6 @@ static bool is_as_saved(const state_run *r)
 static nj_status run_from_tables(state_run *r)
 {
     NJ_TRY(read_program(r));
-    NJ_TRY(hide_the_rest(r));
     NJ_TRY(read_inputs(r));
     NJ_TRY(update_tables(r));
     bool must_save = !is_as_saved(r);
@@ -274,7 +207,7 @@ static nj_status run(state_run *r, const nj_evaluation *batch, const char *path)
 
     NJ_TRY(visit_batch_relations(r, note_reading));
     NJ_TRY(nj_prepare_files(cx, &loaded->program, &batch->io));
-    if (!needs_whole_run(&loaded->program)) return run_from_tables(r);
+    if (!nj_needs_whole_run(&loaded->program)) return run_from_tables(r);
     if (r->disk.size) drop_tables(r); /* the file keeps them, for a program that can use them */
     NJ_TRY(nj_evaluate(cx, batch));
     return r->disk.size ? NJ_OK : nj_image_save(cx, &r->disk, &r->image);

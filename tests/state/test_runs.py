@@ -78,6 +78,8 @@ class Runs(StateTest):
             PATHS.replace("edge(b, c)", 'edge(b, c), c != "n3"'),
             PATHS.replace(".input edge", '.input edge(columns="1:0")'),
             PATHS + "edge(b, a) :- edge(a, b).",
+            PATHS + '.decl i(a: symbol) inline i("n1"). i(a) :- a = "n2". edge(a, "z") :- edge(_, a), i(a).',
+            PATHS + '.decl i(a: symbol) inline i("n3"). edge(a, "z") :- edge(_, a), !i(a).',
             PATHS + 'edge(cat("n", "1"), "x"). .decl y(a: symbol) y(cat("y", "1")). edge(a, a) :- y(a).',
             PATHS.replace("path(a, b) :- edge(a, b).", '.input path(filename="edge.facts")'),
             ".decl edge(a: symbol) .input edge .output edge",
