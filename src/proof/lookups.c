@@ -3,7 +3,7 @@
 #include "kernel/kernels.h"
 #include "proof/solver.h"
 
-enum { KEYS_AT_ONCE = 32 };
+enum { KEYS_AT_ONCE = 32, LEAST_INVERTED_ROWS = 16 };
 
 typedef struct nj_lookup_size {
     double row_count;
@@ -14,6 +14,8 @@ typedef struct nj_lookup_size {
 typedef struct lookup {
     nj_snapshot matches;
     nj_leaf_walk walk;
+    nj_match_visitor *visit;
+    void *user;
     unsigned columns[NJ_MAX_ARITY];
     nj_key row[NJ_MAX_ARITY], last_keys[KEYS_AT_ONCE];
 } lookup;
@@ -80,16 +82,22 @@ static nj_status select_matches(nj_rule_solver *s, lookup *l, nj_table *table, n
     return holds ? nj_live_select(s->book->live, table, l->columns, l->row, count, &l->matches) : NJ_OK;
 }
 
-static nj_status try_row(nj_rule_solver *s, size_t index, const nj_key *row)
+nj_status nj_match_row(nj_rule_solver *s, nj_phrase atom, const nj_key *row, bool *holds)
 {
-    NJ_TRY(nj_check_interrupt(s->cx));
+    const nj_field *columns = s->book->chapters[atom.node->arg].decl->columns;
+    for (uint32_t i = 0; *holds && i < atom.node->count; i++)
+        NJ_TRY(nj_term_match(s, nj_child_phrase(atom, i), row[i], columns[i].type, holds));
+    return nj_check_interrupt(s->cx);
+}
+
+nj_status nj_try_row(nj_rule_solver *s, size_t index, const nj_key *row, void *user)
+{
+    (void)user;
     const nj_checkpoint start = nj_checkpoint_of(s);
     const nj_literal literal = s->agenda.items[index];
     const nj_node *atom = literal.phrase.node;
-    const nj_decl *decl = s->book->chapters[atom->arg].decl;
     bool holds = true;
-    for (uint32_t i = 0; holds && i < atom->count; i++)
-        NJ_TRY(nj_term_match(s, nj_child_phrase(literal.phrase, i), row[i], decl->columns[i].type, &holds));
+    NJ_TRY(nj_match_row(s, literal.phrase, row, &holds));
     if (holds && s->inquiry->admits && !literal.is_silent)
         NJ_TRY(s->inquiry->admits(s->inquiry, (uint32_t)atom->arg, row, &holds));
     s->agenda.items[index].row = row;
@@ -97,7 +105,7 @@ static nj_status try_row(nj_rule_solver *s, size_t index, const nj_key *row)
     return nj_solve_and_undo(s, holds, start);
 }
 
-static nj_status try_chunk(nj_rule_solver *s, size_t index, lookup *l, const nj_chunk *chunk)
+static nj_status visit_chunk(nj_rule_solver *s, size_t index, lookup *l, const nj_chunk *chunk)
 {
     const unsigned last = chunk->depth - 1, *columns = l->matches.columns;
     nj_leaf_walk_init(&l->walk, chunk);
@@ -109,7 +117,7 @@ static nj_status try_chunk(nj_rule_solver *s, size_t index, lookup *l, const nj_
             count = s->cx->host->kernels->read(&keys, &at, l->last_keys, KEYS_AT_ONCE);
             for (size_t i = 0; i < count && !s->inquiry->is_over; i++) {
                 l->row[columns[last]] = l->last_keys[i];
-                NJ_TRY(try_row(s, index, l->row));
+                NJ_TRY(l->visit(s, index, l->row, l->user));
             }
         }
     }
@@ -126,17 +134,34 @@ static nj_status look_up(nj_rule_solver *s, size_t index, lookup *l, nj_table *t
     *size = (nj_lookup_size){(double)run->row_count, true};
     *is_too_large = size->row_count > limit;
     for (size_t i = 0; i < run->chunks.count && !*is_too_large; i++)
-        NJ_TRY(try_chunk(s, index, l, run->chunks.items[i]));
+        NJ_TRY(visit_chunk(s, index, l, run->chunks.items[i]));
     return NJ_OK;
 }
 
-nj_status nj_solve_by_lookup(nj_rule_solver *s, size_t literal, nj_table *table, double limit, bool *is_too_large)
+static nj_status visit_unless_too_large(nj_rule_solver *s, size_t literal, nj_table *table, nj_match_visitor *visit,
+                                        void *user, double limit, bool *is_too_large)
 {
     lookup *l = nj_alloc(s->cx, 1, sizeof *l);
     if (!l) return NJ_NOMEM;
     l->matches.run = (nj_run){0};
+    l->visit = visit;
+    l->user = user;
     const nj_status rc = look_up(s, literal, l, table, limit, is_too_large);
     nj_run_clear(s->cx, &l->matches.run);
     nj_free(s->cx, l);
     return rc;
+}
+
+nj_status nj_visit_matches(nj_rule_solver *s, size_t literal, nj_table *table, nj_match_visitor *visit, void *user)
+{
+    return visit_unless_too_large(s, literal, table, visit, user, INFINITY, &(bool){false});
+}
+
+nj_status nj_solve_by_lookup(nj_rule_solver *s, size_t literal, nj_table *table, double limit, bool *is_too_large)
+{
+    double row_count = 0;
+    bool is_done = false;
+    NJ_TRY(nj_lookup_estimate(s, table, s->agenda.items[literal].phrase, &row_count));
+    if (row_count >= LEAST_INVERTED_ROWS) NJ_TRY(nj_solve_by_inverse(s, literal, table, &is_done));
+    return is_done ? NJ_OK : visit_unless_too_large(s, literal, table, nj_try_row, NULL, limit, is_too_large);
 }

@@ -217,7 +217,7 @@ static nj_status try_deriving(prover *p, size_t index, bool *is_derived)
     const size_t goal = p->steps.items[index].goal;
     const uint32_t height = NJ_MAX(p->search.goals.items[goal].height, 1);
     deriving d = {{.inquiry = {.visit = take_derivation}, .search = &p->search, .height = height}, p, index};
-    NJ_TRY(nj_visit_derivations(&d.derivations, goal));
+    NJ_TRY(nj_visit_derivations(&d.derivations, goal, NJ_BASE_RULE, NJ_TRANSITIVE_RULE));
     if ((*is_derived = d.derivations.inquiry.is_over)) p->search.goals.items[goal].height = height;
     return NJ_OK;
 }
@@ -232,7 +232,7 @@ static nj_status derive(prover *p, size_t index)
     if (!is_done && !p->search.goals.items[goal].height) {
         NJ_TRY(nj_search_for(&p->search, goal));
         const nj_goal *found = &p->search.goals.items[goal];
-        if (found->height && !found->is_unexplained) NJ_TRY(try_deriving(p, index, &is_done));
+        if (found->height) NJ_TRY(try_deriving(p, index, &is_done));
     }
     if (is_done) return NJ_OK;
     bool *ignores_ranks = &p->search.ignores_ranks[p->steps.items[index].recursion];

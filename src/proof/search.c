@@ -6,6 +6,11 @@ typedef struct nj_candidate {
     uint32_t highest; /* of the premises that have a height */
 } nj_candidate;
 
+typedef struct nj_attempt {
+    size_t goal;
+    nj_rule_sort sort; /* of the rules to try */
+} nj_attempt;
+
 typedef struct nj_waiter {
     size_t candidate, earlier; /* likewise 0, or 1 + an index */
 } nj_waiter;
@@ -67,15 +72,18 @@ static nj_status admits(nj_inquiry *inquiry, uint32_t relation, const nj_key *ro
     return NJ_OK;
 }
 
-nj_status nj_visit_derivations(nj_derivations *d, size_t goal)
+nj_status nj_visit_derivations(nj_derivations *d, size_t goal, nj_rule_sort first, nj_rule_sort last)
 {
     nj_key row[NJ_MAX_ARITY];
     const nj_chapter *chapter = chapter_of(d->search, nj_goal_row(d->search, goal, row));
     d->inquiry.admits = admits;
     d->recursion = chapter->recursion;
     d->rank = d->search->goals.items[goal].rank;
-    for (size_t i = 0; i < chapter->rules.count && !d->inquiry.is_over; i++)
-        NJ_TRY(nj_solve_rule(d->search->solver, d->rule = &chapter->rules.items[i], row, &d->inquiry));
+    for (size_t i = 0; i < chapter->rules.count && !d->inquiry.is_over; i++) {
+        d->rule = &chapter->rules.items[i];
+        if (d->rule->sort >= first && d->rule->sort <= last)
+            NJ_TRY(nj_solve_rule(d->search->solver, d->rule, row, &d->inquiry));
+    }
     return NJ_OK;
 }
 
@@ -100,19 +108,19 @@ static nj_status reach(nj_search *search, size_t goal, uint32_t height)
     return NJ_OK;
 }
 
-static nj_status enqueue(nj_search *search, size_t goal)
+static nj_status meet(nj_search *search, size_t goal)
 {
     nj_goal *g = &search->goals.items[goal];
     if (g->search == search->count) return NJ_OK;
     g->search = search->count;
     g->last_waiter = 0;
-    return NJ_PUSH(search->solver->cx, search->queue, goal);
+    g->has_derivation = false;
+    return NJ_PUSH(search->solver->cx, search->met, goal);
 }
 
 typedef struct expansion {
     nj_derivations derivations;
     size_t goal;
-    bool has_derivation;
 } expansion;
 
 /* Lists the solution's premises that have the goal's rank. */
@@ -137,14 +145,14 @@ static nj_status add_candidate(nj_rule_solver *s, nj_inquiry *inquiry)
     expansion *e = (expansion *)inquiry;
     nj_search *search = e->derivations.search;
     nj_candidate candidate = {.goal = e->goal};
-    e->has_derivation = true;
+    search->goals.items[e->goal].has_derivation = true;
     NJ_TRY(list_peers(s, &e->derivations));
     for (size_t i = 0; i < search->premises.count; i++) {
         nj_goal *premise = &search->goals.items[search->premises.items[i]];
         candidate.highest = NJ_MAX(candidate.highest, premise->height);
         if (premise->height) continue;
         candidate.waiting_count++;
-        NJ_TRY(enqueue(search, search->premises.items[i]));
+        NJ_TRY(meet(search, search->premises.items[i]));
         NJ_TRY(NJ_PUSH(s->cx, search->waiters, (nj_waiter){search->candidates.count, premise->last_waiter}));
         premise->last_waiter = search->waiters.count;
     }
@@ -153,34 +161,42 @@ static nj_status add_candidate(nj_rule_solver *s, nj_inquiry *inquiry)
     return reach(search, e->goal, candidate.highest + 1);
 }
 
-/* Leaves a goal that has no derivation at all marked as unexplained, but without a height. */
-static nj_status expand(nj_search *search, size_t goal)
+/* Tries one sort of rule, and queues the next behind the premises that it met. Those often settle the goal, and the
+ * later sorts, which branch most, are then never tried. */
+static nj_status perform(nj_search *search, nj_attempt task)
 {
+    if (search->goals.items[task.goal].height) return NJ_OK;
     bool is_asserted = false;
-    NJ_TRY(nj_goal_is_asserted(search, goal, &is_asserted));
-    if (is_asserted) return reach(search, goal, 1);
-    expansion e = {{.inquiry = {.visit = add_candidate}, .search = search, .height = UINT32_MAX}, goal, false};
-    NJ_TRY(nj_visit_derivations(&e.derivations, goal));
-    search->goals.items[goal].is_unexplained = !e.has_derivation;
-    return NJ_OK;
+    if (task.sort == NJ_BASE_RULE) NJ_TRY(nj_goal_is_asserted(search, task.goal, &is_asserted));
+    if (is_asserted) return reach(search, task.goal, 1);
+    expansion e = {{.inquiry = {.visit = add_candidate}, .search = search, .height = UINT32_MAX}, task.goal};
+    NJ_TRY(nj_visit_derivations(&e.derivations, task.goal, task.sort, task.sort));
+    if (task.sort == NJ_TRANSITIVE_RULE) return NJ_OK;
+    return NJ_PUSH(search->solver->cx, search->queue, (nj_attempt){task.goal, task.sort + 1});
 }
 
 nj_status nj_search_for(nj_search *search, size_t goal)
 {
     search->count++;
-    search->queue.count = search->candidates.count = search->waiters.count = 0;
-    NJ_TRY(enqueue(search, goal));
-    for (size_t i = 0; i < search->queue.count && !search->goals.items[goal].height; i++)
-        NJ_TRY(expand(search, search->queue.items[i]));
+    search->met.count = search->queue.count = search->candidates.count = search->waiters.count = 0;
+    NJ_TRY(meet(search, goal));
+    for (size_t next_met = 0, next_task = 0; !search->goals.items[goal].height;) {
+        if (next_met < search->met.count)
+            NJ_TRY(perform(search, (nj_attempt){search->met.items[next_met++], NJ_BASE_RULE}));
+        else if (next_task < search->queue.count)
+            NJ_TRY(perform(search, search->queue.items[next_task++]));
+        else
+            break;
+    }
 
     nj_goal *goals = search->goals.items;
-    if (!search->ignores_ranks[chapter_of(search, (uint32_t)*nj_row_of_id(&search->rows, goal))->recursion])
-        return NJ_OK;
-    for (size_t i = 0; i < search->queue.count && !goals[goal].height; i++)
-        if (goals[search->queue.items[i]].is_unexplained) NJ_TRY(reach(search, search->queue.items[i], 1));
-    if (goals[goal].height) return NJ_OK;
-    goals[goal].is_unexplained = true;
-    goals[goal].height = 1;
+    const uint32_t relation = (uint32_t)*nj_row_of_id(&search->rows, goal);
+    if (!search->ignores_ranks[chapter_of(search, relation)->recursion]) return NJ_OK;
+    for (size_t i = 0; i < search->met.count && !goals[goal].height; i++) {
+        const nj_goal *met = &goals[search->met.items[i]];
+        if (!met->height && !met->has_derivation) NJ_TRY(reach(search, search->met.items[i], 1));
+    }
+    goals[goal].height = NJ_MAX(goals[goal].height, 1);
     return NJ_OK;
 }
 
@@ -190,6 +206,7 @@ void nj_search_clear(nj_search *search)
     nj_row_ids_clear(cx, &search->rows);
     NJ_VEC_CLEAR(cx, search->goals);
     NJ_VEC_CLEAR(cx, search->queue);
+    NJ_VEC_CLEAR(cx, search->met);
     NJ_VEC_CLEAR(cx, search->reached);
     NJ_VEC_CLEAR(cx, search->premises);
     NJ_VEC_CLEAR(cx, search->candidates);

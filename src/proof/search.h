@@ -11,11 +11,11 @@
 typedef struct nj_goal {
     nj_rank rank;
     uint32_t height; /* 0 until it is known */
-    bool is_unexplained;
-    size_t step; /* for the caller; 0 at first */
+    size_t step;     /* for the caller; 0 at first */
 
-    uint32_t search;    /* the last that reached it */
-    size_t last_waiter; /* in that search: 0, or 1 + an index */
+    uint32_t search;     /* the last that reached it */
+    size_t last_waiter;  /* in that search: 0, or 1 + an index */
+    bool has_derivation; /* likewise */
 } nj_goal;
 
 /* Ready once the first two members are set and the rest is zero. */
@@ -26,7 +26,8 @@ typedef struct nj_search {
     NJ_VEC(nj_goal) goals;
 
     uint32_t count; /* of searches */
-    NJ_VEC(size_t) queue, reached, premises;
+    NJ_VEC(struct nj_attempt) queue;
+    NJ_VEC(size_t) met, reached, premises;
     NJ_VEC(struct nj_candidate) candidates;
     NJ_VEC(struct nj_waiter) waiters;
 } nj_search;
@@ -51,11 +52,11 @@ typedef struct nj_derivations {
     const nj_written_rule *rule; /* that is being tried */
 } nj_derivations;
 
-/* The caller sets `inquiry.visit`, `search` and `height`. */
-NJ_MUST_USE nj_status nj_visit_derivations(nj_derivations *d, size_t goal);
+/* By the rules whose sorts are from `first` to `last`. The caller sets `inquiry.visit`, `search` and `height`. */
+NJ_MUST_USE nj_status nj_visit_derivations(nj_derivations *d, size_t goal, nj_rule_sort first, nj_rule_sort last);
 
-/* Gives the goal a height, unless its rank has misled. Where ranks are ignored it always does, if need be by marking
- * goals as unexplained. */
+/* Gives the goal a height, unless its rank has misled. Where ranks are ignored it always does, if need be by giving
+ * one to goals that have no derivation. */
 NJ_MUST_USE nj_status nj_search_for(nj_search *search, size_t goal);
 
 #endif

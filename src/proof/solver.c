@@ -309,6 +309,7 @@ void nj_rule_solver_clear(nj_rule_solver *s)
     NJ_VEC_CLEAR(s->cx, s->scratch);
     NJ_VEC_CLEAR(s->cx, s->lookup_sizes);
     NJ_VEC_CLEAR(s->cx, s->totals);
+    nj_inverses_clear(s);
     nj_row_ids_clear(s->cx, &s->lookups);
     nj_row_ids_clear(s->cx, &s->groups);
 }

@@ -85,6 +85,8 @@ struct nj_rule_solver {
 
     nj_row_ids lookups; /* a table and its known columns */
     NJ_VEC(struct nj_lookup_size) lookup_sizes;
+    nj_row_ids scans; /* an atom, what picks its rows, and what else is known */
+    NJ_VEC(struct nj_inverse *) inverses;
     nj_row_ids groups; /* an aggregate and its outer values */
     NJ_VEC(nj_total) totals;
 };
@@ -158,6 +160,22 @@ NJ_MUST_USE nj_status nj_solve_by_lookup(nj_rule_solver *s, size_t literal, nj_t
                                          bool *is_too_large);
 
 NJ_MUST_USE nj_status nj_table_holds(nj_rule_solver *s, nj_table *table, const nj_key *row, bool *out);
+
+/* Shows `visit` the rows that match what is known of the literal, an atom, until the inquiry is over. */
+typedef nj_status nj_match_visitor(nj_rule_solver *s, size_t literal, const nj_key *row, void *user);
+NJ_MUST_USE nj_status nj_visit_matches(nj_rule_solver *s, size_t literal, nj_table *table, nj_match_visitor *visit,
+                                       void *user);
+
+/* Gives the atom's terms the row's values, or clears `*holds`. The second also solves the rest. */
+NJ_MUST_USE nj_status nj_match_row(nj_rule_solver *s, nj_phrase atom, const nj_key *row, bool *holds);
+nj_match_visitor nj_try_row;
+
+/* ---- inverses.c ---- */
+
+/* Solves the literal, an atom, and sets `*is_done`, if a call or a field picks its rows and they were scanned before.
+ */
+NJ_MUST_USE nj_status nj_solve_by_inverse(nj_rule_solver *s, size_t literal, nj_table *table, bool *is_done);
+void nj_inverses_clear(nj_rule_solver *s);
 
 /* ---- logic.c ---- */
 

@@ -2,8 +2,6 @@
 
 #include "base/graph.h"
 
-typedef enum turn { WITHOUT_RECURSION, RECURSIVE, GUIDED } turn;
-
 static nj_status add_reads(nj_arena *arena, const nj_node *node, nj_ids *reads)
 {
     if (node->op == NJ_ATOM) return NJ_ARENA_PUSH(arena, *reads, (uint32_t)node->arg);
@@ -73,7 +71,7 @@ static bool has_guided_rule(const nj_chapter *chapter)
 }
 
 /* A relation that is closed in two directions needs all that one of them derives as edges for the other. */
-static nj_status add_rules(nj_written_program *book, turn wanted)
+static nj_status add_rules(nj_written_program *book, nj_rule_sort wanted)
 {
     const nj_program *program = book->program;
     for (size_t i = 0; i < program->rules.count; i++) {
@@ -81,11 +79,9 @@ static nj_status add_rules(nj_written_program *book, turn wanted)
         if (rule->op != NJ_RULE) continue;
         nj_chapter *chapter = &book->chapters[rule->children[0]->arg];
         const nj_node *guide = guide_of(rule);
-        const turn own = guide                                                          ? GUIDED
-                         : reads_recursion(book, rule->children[1], chapter->recursion) ? RECURSIVE
-                                                                                        : WITHOUT_RECURSION;
-        if (own != wanted) continue;
-        const nj_written_rule written = {rule, program->origins.items[rule->arg],
+        const bool is_recursive = reads_recursion(book, rule->children[1], chapter->recursion);
+        if (wanted != (guide ? NJ_TRANSITIVE_RULE : is_recursive ? NJ_RECURSIVE_RULE : NJ_BASE_RULE)) continue;
+        const nj_written_rule written = {rule, wanted, program->origins.items[rule->arg],
                                          has_guided_rule(chapter) ? NULL : guide};
         NJ_TRY(NJ_ARENA_PUSH(&book->arena, chapter->rules, written));
     }
@@ -95,7 +91,9 @@ static nj_status add_rules(nj_written_program *book, turn wanted)
 static nj_status add_law(nj_written_program *book, nj_chapter *chapter, const char *text, const nj_node *head,
                          const nj_node *body, const nj_node *guide)
 {
-    const nj_written_rule rule = {NJ_NODE(&book->algebra, NJ_RULE, 0, head, body), {chapter->decl->span, text}, guide};
+    const nj_rule_sort sort = body == guide ? NJ_RECURSIVE_RULE : NJ_TRANSITIVE_RULE;
+    const nj_written_rule rule = {
+        NJ_NODE(&book->algebra, NJ_RULE, 0, head, body), sort, {chapter->decl->span, text}, guide};
     return rule.node && guide && text ? NJ_ARENA_PUSH(&book->arena, chapter->rules, rule) : NJ_NOMEM;
 }
 
@@ -123,7 +121,7 @@ nj_status nj_written_program_read(nj_ctx *cx, nj_written_program *book)
     book->algebra.arena = &book->arena;
     if (!(book->chapters = NJ_NEW_ARRAY(&book->arena, nj_chapter, program->relations.count))) return NJ_NOMEM;
     NJ_TRY(find_recursions(book));
-    for (turn t = WITHOUT_RECURSION; t <= GUIDED; t++) NJ_TRY(add_rules(book, t));
+    for (nj_rule_sort sort = NJ_BASE_RULE; sort <= NJ_TRANSITIVE_RULE; sort++) NJ_TRY(add_rules(book, sort));
     for (size_t i = 0; i < program->relations.count; i++) {
         nj_chapter *chapter = &book->chapters[i];
         const nj_decl *decl = chapter->decl = program->relations.items[i];

@@ -4,8 +4,11 @@
 
 #include "live/live.h"
 
+typedef enum nj_rule_sort { NJ_BASE_RULE, NJ_RECURSIVE_RULE, NJ_TRANSITIVE_RULE } nj_rule_sort;
+
 typedef struct nj_written_rule {
     const nj_node *node;
+    nj_rule_sort sort;
     nj_origin origin;
     /* NULL, or atoms of the head's relation that must also follow from its rules without a guide. A closure then grows
      * one edge at a time, which proves the same rows with far fewer ways to try. */
@@ -16,7 +19,7 @@ typedef struct nj_chapter {
     const nj_decl *decl;
     nj_table *rows;                /* NULL if it is inline */
     nj_table *asserted;            /* NULL if it has none */
-    NJ_VEC(nj_written_rule) rules; /* those that are not recursive first, and those with a guide last */
+    NJ_VEC(nj_written_rule) rules; /* in order of sort */
     uint32_t recursion;            /* shared by relations that depend on each other */
 } nj_chapter;
 

@@ -69,6 +69,19 @@ class Pipe(CommandTest):
         self.assertEqual(len(re.findall(r"edge\(\d+, \d+\)  fact", shown)), depth)
         self.assertLess(len(shown), 200 * depth)
 
+    def test_proofs_that_branch_widely_stay_linear(self):
+        programs = {
+            "n(40000.0)": "n(0.0). n(x + 1.0) :- n(x), x < 40000.0.",
+            "n([40000, 1])": ".type P = [a: number, b: number]\n.decl n(p: P)\n"
+            "n([0, 0]). n([a + 1, 1]) :- n([a, _]), a < 40000.",
+            "q(5000, 0)": ".decl q(a: number, b: number) eqrel\nq(x, x + 1) :- :range(0, x, 5000).",
+            "p(0, 5000)": "p(x, x + 1) :- :range(0, x, 5000). p(x, z) :- p(x, y), p(y, z).",
+        }
+        for fact, program in programs.items():
+            shown = self.command("--memory-limit=200M", input=f"{program}\n.why {fact}").stdout
+            self.assertGreater(shown.count("by rule"), 5000)
+            self.assertNotIn("no rule gives it", shown)
+
     def test_a_commit_outlives_the_process(self):
         process = self.start("--db", "kept.db")
         self.assertEqual(self.reply(process, "b(x) :- a(x).\na(1).\n.begin\n+a(2).\n.size b\n"), "b\t2\n")
