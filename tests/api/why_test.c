@@ -88,10 +88,11 @@ static void any_allocation_may_fail(void **state)
         "even(x * 2) :- box($Full(x)). both() :- top(20), even(4), even(8).");
     nj_status rc = NJ_NOMEM;
     size_t refused = 0;
-    for (text proof; rc == NJ_NOMEM;) {
+    for (text proof; s->allocation_count >= s->refused_from;) {
         s->refused_from = s->refused_to = s->allocation_count + ++refused;
         *proof.bytes = '\0';
         rc = nj_why(s->db, "both", NULL, 0, write_steps, &proof);
+        assert_true(rc == NJ_OK || rc == NJ_NOMEM);
         assert_int_equal(rc == NJ_OK, strstr(proof.bytes, "even(8) <- box($Full(4))") != NULL);
     }
     s->refused_from = s->refused_to = 0;
