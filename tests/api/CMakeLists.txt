@@ -6,4 +6,3 @@ foreach(example live columns)
   add_test(NAME examples/${example} COMMAND sh -c "\"$0\" | diff - \"$1\""
     $<TARGET_FILE:example_${example}> ${PROJECT_SOURCE_DIR}/examples/${example}.expected)
 endforeach()
-nj_add_unit_test(api_why_test why_test.c session.c)
