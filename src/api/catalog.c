@@ -3,7 +3,7 @@
 
 static bool is_visible(const nj_table *table)
 {
-    return table && table->decl && table->user;
+    return table->decl && table->user;
 }
 
 static const nj_relation_info *find_view(const nj_db *db, const char *name)
@@ -14,19 +14,22 @@ static const nj_relation_info *find_view(const nj_db *db, const char *name)
 
 nj_status nj_db_find(nj_db *db, const char *name, nj_table **out)
 {
-    if (!name) return nj_fail(&db->cx, NJ_INVALID, "misuse", "the relation's name is NULL");
+    if (!name) name = "";
     NJ_TRY(nj_sources_define(db));
-    if (is_visible(*out = nj_live_find(db->live, name))) return NJ_OK;
+    *out = nj_live_find(db->live, name);
+    if (*out && is_visible(*out)) return NJ_OK;
     if (find_view(db, name)) {
         nj_fail(&db->cx, NJ_INVALID, "not-stored", "\"%s\" is a view, so it is never stored", name);
-        return nj_hint(&db->cx, "It can be read, and used in rules and queries.");
+        nj_hint(&db->cx, "It can be read, and used in rules and queries.");
+        return NJ_INVALID;
     }
     const nj_tables *tables = nj_live_tables(db->live);
     nj_suggestion suggestion = {.word = name};
     for (size_t i = 0; i < tables->count; i++)
         if (is_visible(tables->items[i])) nj_suggestion_offer(&suggestion, tables->items[i]->name);
     nj_fail(&db->cx, NJ_INVALID, "unknown-relation", "there is no relation \"%s\"", name);
-    return nj_suggest(&db->cx, &suggestion, "Add a declaration, a rule or a fact that names it.");
+    nj_suggest(&db->cx, &suggestion, "Add a declaration, a rule or a fact that names it.");
+    return NJ_INVALID;
 }
 
 /* ---- Rows ---- */
@@ -34,9 +37,9 @@ nj_status nj_db_find(nj_db *db, const char *name, nj_table **out)
 static nj_status select_rows(nj_db *db, const char *name, const nj_datum *pattern, unsigned column_count,
                              nj_cursor **out)
 {
-    nj_table *table = name ? nj_live_find(db->live, name) : NULL;
-    const nj_relation_info *view = is_visible(table) ? NULL : find_view(db, name);
-    if (!view && !is_visible(table)) NJ_TRY(nj_db_find(db, name, &table));
+    nj_table *table = NULL;
+    const nj_relation_info *view = find_view(db, name);
+    if (!view) NJ_TRY(nj_db_find(db, name, &table));
     const nj_shape *shape = view ? &db->sources.module->relations[view->id].shape : nj_table_shape(table);
     if (pattern) NJ_TRY(nj_check_width(&db->cx, shape, column_count));
     if (view) return nj_select_view(db, view, pattern, out);
@@ -67,7 +70,7 @@ nj_status nj_select(nj_db *db, const char *relation, const nj_datum *pattern, un
 static nj_status count_rows(nj_db *db, const char *name, uint64_t *out)
 {
     const nj_table *table = name ? nj_live_find(db->live, name) : NULL;
-    if (is_visible(table) && !nj_table_shape(table)->codec && !nj_table_shape(table)->repeat_field) {
+    if (table && is_visible(table) && !nj_table_shape(table)->codec && !nj_table_shape(table)->repeat_field) {
         *out = nj_table_count(table);
         return NJ_OK;
     }

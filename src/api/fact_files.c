@@ -199,7 +199,7 @@ static nj_status find_destination(nj_db *db, nj_arena *arena, const char *name, 
                                   const nj_directive *directive, nj_destination *to)
 {
     nj_status rc = nj_destination_find(db, name, to);
-    if (rc == NJ_INVALID && change != NJ_DELETE_ROWS && !strcmp(db->cx.error.code, "unknown-relation"))
+    if (rc == NJ_INVALID && name && change != NJ_DELETE_ROWS && !strcmp(db->cx.error.code, "unknown-relation"))
         return propose_relation(db, arena, name, *directive, to);
     if (rc != NJ_OK || !to->shape->codec) return rc;
     nj_fail(&db->cx, NJ_INVALID, "foreign-table", "\"%s\" is another language's table", name);

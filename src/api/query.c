@@ -224,7 +224,10 @@ static void free_query(nj_query *query)
 
 static nj_status prepare(nj_db *db, nj_language language, const char *text, nj_query **out)
 {
-    if (!text) return nj_fail(&db->cx, NJ_INVALID, "misuse", "the query is NULL");
+    if (!text) {
+        nj_fail(&db->cx, NJ_INVALID, "misuse", "the query is NULL");
+        return NJ_INVALID;
+    }
     const size_t bytes = strlen(text) + 1;
     datalog_query *q = nj_alloc(&db->cx, 1, sizeof *q + bytes);
     if (!q) return NJ_NOMEM;
@@ -273,8 +276,8 @@ nj_status nj_ask(nj_db *db, nj_language language, const char *text, const nj_dat
 {
     nj_query *query = NULL;
     *out = NULL;
-    NJ_TRY(nj_prepare(db, language, text, &query));
-    nj_status rc = nj_run_query(query, parameters, parameter_count, out);
+    nj_status rc = nj_prepare(db, language, text, &query);
+    if (query) rc = nj_run_query(query, parameters, parameter_count, out);
     nj_close_query(query);
     return rc;
 }

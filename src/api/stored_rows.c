@@ -10,9 +10,8 @@ void nj_stored_rows_clear(nj_ctx *cx, nj_stored_rows *rows)
     rows->keys = NULL;
 }
 
-static void read_leaves(const nj_host *host, nj_stored_reader *r, nj_key *const *layers, size_t count)
+static void read_leaves(const nj_host *host, nj_stored_reader *r, nj_key *const *layers, unsigned last, size_t count)
 {
-    const unsigned last = r->walk.chunk->depth - 1;
     for (size_t done = 0; done < count;) {
         while (!r->leaf_left) {
             r->leaf = nj_leaf_walk_to(&r->walk, r->next_leaf++);
@@ -31,6 +30,7 @@ static void read_leaves(const nj_host *host, nj_stored_reader *r, nj_key *const 
 static void read_run(const nj_host *host, const nj_stored_rows *rows, nj_stored_reader *r, nj_key *const *out,
                      size_t count)
 {
+    const unsigned last = rows->width - 1;
     nj_key *layers[NJ_MAX_ARITY];
     for (size_t done = 0; done < count;) {
         while (!r->chunk_left) {
@@ -40,11 +40,11 @@ static void read_run(const nj_host *host, const nj_stored_rows *rows, nj_stored_
         }
         const nj_chunk *chunk = r->walk.chunk;
         const size_t got = NJ_MIN(r->chunk_left, count - done);
-        for (unsigned layer = 0; layer < chunk->depth; layer++) layers[layer] = out[rows->fields[layer]] + done;
-        if (chunk->layers[chunk->depth - 1].holds_leaves)
-            read_leaves(host, r, layers, got);
+        for (unsigned layer = 0; layer <= last; layer++) layers[layer] = out[rows->fields[layer]] + done;
+        if (chunk->layers[last].holds_leaves)
+            read_leaves(host, r, layers, last, got);
         else
-            nj_walk_prefixes(&r->walk, chunk->depth - 1, (uint32_t)(chunk->row_count - r->chunk_left), got, layers);
+            nj_walk_prefixes(&r->walk, last, (uint32_t)(chunk->row_count - r->chunk_left), got, layers);
         r->chunk_left -= got;
         done += got;
     }
