@@ -10,9 +10,16 @@ const char *const datalog_directives[] = {
     ".comp", ".decl",   ".functor",  ".include", ".init",   ".input",     ".lattice",     ".limitsize", ".number_type",
     ".once", ".output", ".override", ".plan",    ".pragma", ".printsize", ".symbol_type", ".type",      NULL};
 
-static bool is_unknown_command(const char *text)
+/* At a terminal these would otherwise begin a rule, and leave a newcomer at the prompt for its next line. */
+static bool lacks_its_point(const session *s, const char *text)
 {
-    if (*text != '.') return false;
+    return s->input->editor && line_length(text) == 4 &&
+           (starts_with(text, "help") || starts_with(text, "quit") || starts_with(text, "exit"));
+}
+
+static bool is_unknown_command(const session *s, const char *text)
+{
+    if (*text != '.') return lacks_its_point(s, text);
     const char *const *name = datalog_directives;
     while (*name && !(starts_with(text, *name) && !isalpha((unsigned char)text[strlen(*name)]))) name++;
     return !*name;
@@ -40,7 +47,7 @@ static size_t sign_length(const session *s, const char *text)
 /* A statement that lacks its point must not take that of a command on the next line. */
 static size_t statement_length(const session *s, const char *text)
 {
-    if (is_unknown_command(text)) return line_length(text);
+    if (is_unknown_command(s, text)) return line_length(text);
     const size_t sign = sign_length(s, text), length = nj_statement_length(text + sign, s->language->id);
     if (!length) return 0;
     const size_t last = sign + length - 1;
@@ -50,7 +57,7 @@ static size_t statement_length(const session *s, const char *text)
 
 static bool is_program(const session *s, const char *text)
 {
-    return !sign_length(s, text) && !is_unknown_command(text);
+    return !sign_length(s, text) && !is_unknown_command(s, text);
 }
 
 nj_status datalog_add(session *s)
@@ -78,9 +85,9 @@ static bool run(session *s)
     const char *text = s->running->text;
     if (is_program(s, text) || *text == '+') return session_check(s, datalog_add(s));
     if (*text == '?') return ask(s);
-    if (*text == '.')
-        return session_fail(s, "unknown-directive", "Type .help for the commands.", "there is no command \"%.*s\"",
-                            (int)strcspn(text, SPACES), text);
+    if (*text != '-')
+        return session_fail(s, "unknown-directive", "Type .help for the commands, and .quit to leave.",
+                            "there is no command \"%.*s\"", (int)strcspn(text, SPACES), text);
     const nj_rule_options options = session_rule_options(s);
     return session_check(s, nj_delete_facts(s->db, session_pass_on(s, 1), &options));
 }

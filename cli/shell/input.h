@@ -29,6 +29,7 @@ typedef struct input {
 typedef struct statement {
     const char *text;
     const char *line_start; /* of the line that it begins on, which runs up to `text` */
+    const char *file;
     uint64_t line;
 } statement;
 

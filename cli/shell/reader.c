@@ -70,7 +70,10 @@ typedef struct turn {
 static void start_turn(reader *r, turn *t, position start, size_t length)
 {
     char *lines = r->in.lines.bytes;
-    *t = (turn){{lines + start.at, lines + start.line_start, start.line}, r->s->running, lines + start.at + length, 0};
+    *t = (turn){{lines + start.at, lines + start.line_start, input_name(&r->in), start.line},
+                r->s->running,
+                lines + start.at + length,
+                0};
     t->displaced = *t->end;
     *t->end = '\0';
     r->s->running = &t->statement;
@@ -165,6 +168,10 @@ static bool read_more(reader *r)
     if (r->gathered_count && input_would_wait(&r->in)) {
         add_gathered(r);
         return true;
+    }
+    if (r->in.editor && s->owes_outputs && !nj_in_transaction(s->db)) {
+        run_write(s, (char *const[]){NULL});
+        terminal_flush();
     }
     if (r->in.editor) terminal_wait_for_user(true);
     const int failure =

@@ -45,7 +45,7 @@ void session_close(session *s)
 
 static void place_at_statement(const session *s, nj_diagnostic *error)
 {
-    snprintf(error->file, sizeof error->file, "%s", input_name(s->input));
+    snprintf(error->file, sizeof error->file, "%s", s->running->file);
     error->line = s->running->line;
 }
 
@@ -71,7 +71,7 @@ static void locate(const session *s, nj_diagnostic *error)
     }
     if (!*error->file)
         place_at_statement(s, error);
-    else if (error->line == s->running->line && !strcmp(error->file, input_name(s->input)))
+    else if (error->line == s->running->line && !strcmp(error->file, s->running->file))
         restore_line_start(s, error);
 }
 
@@ -142,7 +142,7 @@ nj_rule_options session_rule_options(const session *s)
                                .fact_directory = s->given->fact_directory,
                                .load = settings_load_options(s->given)};
     if (s->running) {
-        options.name = input_name(s->input);
+        options.name = s->running->file;
         options.first_line = s->running->line;
     }
     return options;

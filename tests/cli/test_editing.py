@@ -35,6 +35,8 @@ class Editing(TerminalTest):
         self.assertEqual(self.enter("?- town(name,"), "... ")
         table = "name  people\n----  ------\nEly    20256\n東京       7\n(2 rows)\nnj> "
         self.assertEqual(self.enter("people)."), table)
+        self.assertEqual(self.enter(".printsize town"), "town\t2\nnj> ")
+        self.assertIn(".quit to leave", self.enter("exit"))
         self.assertEqual(self.enter(".begin"), "nj* ")
         self.assertIn("error[unknown-relation]", self.enter(".size twon"))
         self.assertEqual(self.enter(".commit"), "nj> ")
