@@ -10,24 +10,33 @@
 #include <string.h>
 #include <sys/stat.h>
 
+typedef enum verdict { UNDECIDED, BATCH, SHELL } verdict;
+
+static verdict judge_line(const char *line)
+{
+    line += strspn(line, " \t");
+    if (starts_with_word(line, ".quit")) return BATCH;
+    if (starts_with_word(line, ".list") || starts_with_word(line, ".note")) return UNDECIDED;
+    return *line == '#' || *line == '+' || starts_with(line, "?-") || (*line == '.' && line[1] > ' ') ? SHELL
+                                                                                                      : UNDECIDED;
+}
+
 /* A batch run keeps less, and takes the scripts that hold only rules, .list, .note and .quit. */
 static bool datatoad_script_needs_shell(const char *path)
 {
     struct stat status;
     FILE *script = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
     if (!script) return false;
-    bool needs_shell = false;
-    char *line = NULL;
-    for (size_t capacity = 0; !needs_shell && getline(&line, &capacity, script) > 0;) {
-        const char *text = after_byte_order_mark(line);
-        text += strspn(text, SPACES);
-        if (starts_with_word(text, ".quit")) break;
-        if (starts_with_word(text, ".list") || starts_with_word(text, ".note")) continue;
-        needs_shell = *text == '#' || *text == '+' || starts_with(text, "?-") || (*text == '.' && text[1] > ' ');
-    }
-    free(line);
+    verdict found = UNDECIDED;
+    char *lines = NULL; /* several, if they end with CR alone */
+    for (size_t capacity = 0; !found && getline(&lines, &capacity, script) > 0;)
+        for (const char *line = after_byte_order_mark(lines); !found && *line; line += strspn(line, "\r\n")) {
+            found = judge_line(line);
+            line += line_length(line);
+        }
+    free(lines);
     fclose(script);
-    return needs_shell;
+    return found == SHELL;
 }
 
 bool shell_is_needed(const settings *given)

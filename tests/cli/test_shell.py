@@ -40,6 +40,8 @@ class Pipe(CommandTest):
             done = self.command(input=end.join(lines), status=1)
             self.assertEqual(done.stdout, "a\t1\n1\n")
             self.assertIn("<stdin>:5: error", done.stderr)
+            (self.folder / "s.dt").write_bytes(end.join(lines[:-1]).encode())
+            self.assertEqual(self.command("s.dt").stdout, done.stdout)
 
     def test_utf_16_is_named(self):
         (self.folder / "wide.dt").write_text(".note hi\n.size a\n", encoding="utf-16")
