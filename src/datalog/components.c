@@ -231,10 +231,8 @@ static nj_status check(expander *e, nj_component_info *component)
 static nj_status place(nj_loader *loader, const nj_scope *scope)
 {
     const nj_syntax *statements = scope->component->statements;
-    for (uint32_t i = 0; i < statements->count; i++) {
-        bool is_old = scope->prefix ? loader->is_old : i < loader->old_count;
-        NJ_TRY(NJ_PUSH(loader->cx, loader->statements, (nj_statement){statements->children[i], scope, is_old}));
-    }
+    for (uint32_t i = 0; i < statements->count; i++)
+        NJ_TRY(NJ_PUSH(loader->cx, loader->statements, (nj_statement){statements->children[i], scope}));
     return NJ_OK;
 }
 
@@ -246,12 +244,12 @@ static nj_status expand_instances(expander *e, nj_component_info *component, con
     for (uint32_t i = 0; i < component->statements->count; i++) {
         const nj_syntax *instance = component->statements->children[i];
         if (instance->form != NJ_SYN_INSTANCE) continue;
-        if (!scope->prefix) e->loader->is_old = i < e->loader->old_count;
         const nj_name *prefix =
             nj_name_intern(&e->loader->names, scope->prefix, instance->name->text, instance->name->length);
         if (!prefix) return NJ_NOMEM;
-        NJ_TRY(expand(e, component, scope, instance->children[0], (nj_scope){.prefix = prefix, .outer = scope},
-                      depth + 1));
+        const bool is_old = scope->prefix ? scope->is_old : i < e->loader->old_count;
+        NJ_TRY(expand(e, component, scope, instance->children[0],
+                      (nj_scope){.prefix = prefix, .outer = scope, .is_old = is_old}, depth + 1));
     }
     return NJ_OK;
 }
@@ -281,8 +279,8 @@ static nj_status expand(expander *e, nj_component_info *from, const nj_scope *us
 nj_status nj_instantiate(nj_loader *loader, const nj_syntax *statements)
 {
     nj_component_info *program = NJ_NEW(&loader->arena, nj_component_info);
-    nj_scope *scope = NJ_NEW(&loader->arena, nj_scope);
-    if (!program || !scope) return NJ_NOMEM;
+    nj_scope *scope = NJ_NEW(&loader->arena, nj_scope), *old_scope = NJ_NEW(&loader->arena, nj_scope);
+    if (!program || !scope || !old_scope) return NJ_NOMEM;
     program->statements = statements;
     scope->component = program;
     NJ_TRY(gather(loader, program));
@@ -290,5 +288,7 @@ nj_status nj_instantiate(nj_loader *loader, const nj_syntax *statements)
     NJ_TRY(check(&e, program));
     e.scope_count = 0;
     NJ_TRY(place(loader, scope));
+    *old_scope = (nj_scope){.component = program, .is_old = true};
+    for (size_t i = 0; i < loader->old_count; i++) loader->statements.items[i].scope = old_scope;
     return expand_instances(&e, program, scope, 0);
 }

@@ -66,7 +66,7 @@ static nj_status imply_from_atom(nj_loader *loader, nj_statement statement, cons
 {
     nj_relation_info *relation = nj_meaning_of(loader, statement.scope, NJ_AS_RELATION, atom);
     if (!relation) NJ_TRY(add_import(loader, atom, &relation));
-    if (!relation && !statement.is_old && loader->module->needs_declarations) return NJ_OK; /* refused later */
+    if (!relation && !statement.scope->is_old && loader->module->needs_declarations) return NJ_OK; /* refused later */
     if (!relation) NJ_TRY(nj_add_implied(loader, atom, statement.syntax->arg, atom->count, &relation));
     relation->is_defined |= is_head;
     if (!is_head || !relation->decl->is_imported) return NJ_OK;
@@ -158,7 +158,7 @@ nj_status nj_warn_of_undefined(nj_loader *loader)
 {
     for (size_t i = 0; i < loader->statements.count; i++) {
         nj_statement statement = loader->statements.items[i];
-        if (statement.is_old || !nj_head_count(statement.syntax)) continue;
+        if (statement.scope->is_old || !nj_head_count(statement.syntax)) continue;
         NJ_TRY(visit_atoms(loader, statement, statement.syntax, warn_if_undefined));
     }
     return NJ_OK;

@@ -12,12 +12,12 @@ typedef struct nj_scope {
     const struct nj_scope *heir;  /* the scope of the component that inherits this one */
     const struct nj_component_info *component;
     nj_name **arguments; /* one per type parameter */
+    bool is_old;         /* an earlier load has asserted its facts and read its inputs */
 } nj_scope;
 
 typedef struct nj_statement {
     const nj_syntax *syntax;
     const nj_scope *scope;
-    bool is_old; /* an earlier load has asserted its facts and read its inputs */
 } nj_statement;
 
 typedef struct nj_loader {

@@ -111,7 +111,7 @@ static nj_status make_rule(nj_loader *loader, const nj_syntax *parsed, nj_lowere
                    (nj_syntax){.form = NJ_SYN_RULE, .arg = dialect_of(loader), .span = body->span, .text = "the query"},
                    (const nj_syntax *[]){head, both}, 2)
              : NULL;
-    return rule ? NJ_PUSH(loader->cx, loader->statements, (nj_statement){rule, &outermost, false}) : NJ_NOMEM;
+    return rule ? NJ_PUSH(loader->cx, loader->statements, (nj_statement){rule, &outermost}) : NJ_NOMEM;
 }
 
 static void prefer_kinds(const nj_relation_info *parameters, const nj_query_request *request)

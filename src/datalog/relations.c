@@ -224,7 +224,7 @@ static nj_status declare_each(nj_loader *loader, nj_construct form, declarer *de
 {
     for (size_t i = 0; i < loader->statements.count; i++) {
         nj_statement statement = loader->statements.items[i];
-        loader->is_old = statement.is_old;
+        loader->is_old = statement.scope->is_old;
         if (statement.syntax->form == form) NJ_TRY(declare(loader, statement.syntax, statement.scope));
     }
     return NJ_OK;

@@ -160,7 +160,7 @@ static nj_status add_rule(nj_loader *loader, nj_arena *arena, nj_statement state
     const nj_rule fact = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope};
     size_t origin = program->origins.count;
     bool has_inline_head = false;
-    loader->is_old = statement.is_old;
+    loader->is_old = statement.scope->is_old;
     for (uint32_t i = 0; i < nj_head_count(syntax); i++) {
         const nj_syntax *head = syntax->children[i];
         if (nj_is_overridden(statement.scope, head->name)) continue;
@@ -174,9 +174,9 @@ static nj_status add_rule(nj_loader *loader, nj_arena *arena, nj_statement state
         NJ_TRY(nj_add_head(loader, arena, statement, head, (int64_t)origin));
     }
     if (!loader->module) return NJ_OK;
-    if (statement.is_old && !statement.scope->prefix) loader->first_new_origin = program->origins.count;
+    if (statement.scope->is_old && !statement.scope->prefix) loader->first_new_origin = program->origins.count;
     if (has_inline_head) return NJ_ARENA_PUSH(&loader->arena, loader->inline_rules, statement);
-    if (origin < program->origins.count || statement.is_old || statement.scope->prefix) return NJ_OK;
+    if (origin < program->origins.count || statement.scope->is_old || statement.scope->prefix) return NJ_OK;
     return NJ_ARENA_PUSH(&loader->arena, loader->asserted, syntax);
 }
 
