@@ -84,7 +84,9 @@ def halves(data: Path, name: str, most_sets: int | None = None) -> Pair:
 def write_pair(folder: Path, pair: Pair) -> list[Path]:
     paths = [folder / "left.tsv", folder / "right.tsv"]
     for path, family in zip(paths, pair):
-        path.write_text("".join(f"{i}\t{e}\n" for i, members in family.items() for e in members or [""]))
+        path.write_text(
+            "".join(f"{i}\t{e}\n" for i, members in family.items() for e in list(map(str, members)) or [""])
+        )
     return paths
 
 

@@ -7,11 +7,14 @@ for the product, which both keep in memory; for a join it is the whole process."
 import argparse
 import ctypes
 import importlib
+import multiprocessing
+import signal
 import tempfile
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +23,13 @@ from setjoin_families import Pair, halves, row, run, table, write_matrix, write_
 # A name, the data set, how many of its sets are used, and a threshold that keeps a few pairs in a hundred.
 INSTANCES = (
     ("mushroom", "mushroom", None, 20),
-    ("retail, first 16,000", "retail", 16000, 3),
+    ("retail, first 8,000", "retail", 8000, 3),
     ("retail", "retail", None, 3),
 )
 SHORT_SECONDS, SHORT_RUNS = 0.7, 3
 MULTIPLY_BOOLEAN = 1
+MOST_DOT_PRODUCTS = 10**8
+Entries = list[tuple[int, int, int]]
 
 
 def fastest(work: Callable[[], int]) -> tuple[float, int]:
@@ -102,21 +107,32 @@ def our_product(given: argparse.Namespace, files: list[Path]) -> tuple[float, in
     return result
 
 
-def product(given: argparse.Namespace, name: str, folder: Path, pair: Pair) -> None:
+def their_product(given: argparse.Namespace, sides: list[Entries], m: int, n: int, answer: Connection) -> None:
+    """Runs in a process of its own, which an alarm ends if a product takes too long."""
     graphblas = importlib.import_module("graphblas")
     graphblas.ss.config["nthreads"] = given.jobs
-    left, right = ([(i // 2, e, 1) for i, members in family.items() for e in members] for family in pair)
-    m, n = (1 + max(entry[axis] for entry in left + right) for axis in (0, 1))
     a, b_transposed = (
         graphblas.Matrix.from_coo([i for i, _, _ in side], [e for _, e, _ in side], True, nrows=m, ncols=n)
-        for side in (left, right)
+        for side in sides
     )
 
     def multiply(b: Any, method: str) -> int:
+        signal.setitimer(signal.ITIMER_REAL, given.limit)
         return int(a.mxm(b, graphblas.semiring.any_pair["BOOL"]).new(axb_method=method).nvals)
 
-    ways = [(b_transposed.T.new(), "default")] + [(b_transposed.T, "dot")] * (m * m < 10**8)
-    theirs = min(fastest(partial(multiply, *way)) for way in ways)
+    ways = [(b_transposed.T.new(), "default")] + [(b_transposed.T, "dot")] * (m * m <= MOST_DOT_PRODUCTS)
+    answer.send(min(fastest(partial(multiply, *way)) for way in ways))
+
+
+def product(given: argparse.Namespace, name: str, folder: Path, pair: Pair) -> None:
+    left, right = ([(i // 2, e, 1) for i, members in family.items() for e in members] for family in pair)
+    m, n = (1 + max(entry[axis] for entry in left + right) for axis in (0, 1))
+    heard, answer = multiprocessing.Pipe()
+    peer = multiprocessing.get_context("spawn").Process(target=their_product, args=(given, [left, right], m, n, answer))
+    peer.start()
+    peer.join()
+    assert peer.exitcode in (0, -signal.SIGALRM)
+    theirs = heard.recv() if heard.poll() else (given.limit, -1)
     files = [
         write_matrix(folder / "a.mtx", m, n, left),
         write_matrix(folder / "b.mtx", n, m, [(e, j, 1) for j, e, _ in right]),
@@ -137,7 +153,7 @@ def main() -> None:
         "--data", type=Path, required=True, metavar="DIR", help="has retail/member.facts and mushroom/member.facts"
     )
     parser.add_argument("--jobs", type=int, default=2, help="threads for every engine")
-    parser.add_argument("--limit", type=float, default=8, metavar="SECONDS", help="after which DuckDB is stopped")
+    parser.add_argument("--limit", type=float, default=8, metavar="SECONDS", help="after which a peer is stopped")
     given = parser.parse_args()
     given.natterjack = given.natterjack.resolve()
     table("Data", "Job", "Pairs", "Natterjack: s", "Peer", "Peer: s", "Ratio")
