@@ -12,6 +12,7 @@ void print_help(void)
           "\n"
           "  natterjack -F facts -D out reach.dl    reads facts/NAME.facts, writes out/NAME.csv\n"
           "  natterjack -F facts -i reach.dl        then takes queries, inserts and deletes\n"
+          "  natterjack setjoin|matmul|closure ...  joins families of sets; each has its own --help\n"
           "\n"
           "Running:\n"
           "  -F, --fact-dir=DIR          where inputs are (default: .)\n"

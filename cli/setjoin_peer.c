@@ -142,7 +142,22 @@ static char *server_command(const set_settings *given)
     return NULL;
 }
 
-/* Returns 0 or an errno value. */
+/* These two return 0 or an errno value.
+ * In a group of its own, all that the child starts can be ended with it. But on a terminal it has to stay in ours, or
+ * it could not ask for a password. */
+static int spawn_shell(peer *self, char *command, const posix_spawn_file_actions_t *actions)
+{
+    posix_spawnattr_t attributes;
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC), error = posix_spawnattr_init(&attributes);
+    if (terminal >= 0) close(terminal);
+    if (error) return error;
+    self->has_group = terminal < 0;
+    posix_spawnattr_setflags(&attributes, self->has_group ? POSIX_SPAWN_SETPGROUP : 0);
+    error = posix_spawn(&self->child, "/bin/sh", actions, &attributes, (char *[]){"sh", "-c", command, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
 static int spawn(peer *self, char *command)
 {
     int down[2] = {-1, -1}, up[2] = {-1, -1};
@@ -151,9 +166,7 @@ static int spawn(peer *self, char *command)
     if (!error) {
         error = posix_spawn_file_actions_adddup2(&actions, down[0], STDIN_FILENO);
         if (!error) error = posix_spawn_file_actions_adddup2(&actions, up[1], STDOUT_FILENO);
-        if (!error)
-            error =
-                posix_spawn(&self->child, "/bin/sh", &actions, NULL, (char *[]){"sh", "-c", command, NULL}, environ);
+        if (!error) error = spawn_shell(self, command, &actions);
         posix_spawn_file_actions_destroy(&actions);
     }
     const int ends[] = {down[0], up[1], self->to = down[1], self->from = up[0]};
@@ -202,9 +215,10 @@ int peer_close(peer *self)
     pthread_cond_destroy(&self->wake);
     pthread_mutex_destroy(&self->lock);
     if (!self->child || ends_within(self, self->has_stalled ? 0 : EXIT_GRACE_MS, &status)) return status;
-    kill(self->child, SIGTERM);
+    pid_t target = self->has_group ? -self->child : self->child;
+    kill(target, SIGTERM);
     if (ends_within(self, EXIT_GRACE_MS, &status)) return 0;
-    kill(self->child, SIGKILL);
+    kill(target, SIGKILL);
     waitpid(self->child, NULL, 0);
     return 0;
 }

@@ -13,7 +13,7 @@ typedef struct peer {
     int from, to; /* -1 once closed */
     pid_t child;  /* 0 if there is none */
     int timeout_ms;
-    bool has_stalled;
+    bool has_group, has_stalled;
 
     pthread_mutex_t lock; /* over writing, and the rest */
     pthread_cond_t wake;

@@ -152,14 +152,31 @@ static void doubt_first_row(nj_ctx *cx, draft *d, const nj_line *line)
     d->if_only_text = cx->error;
 }
 
+/* Such as 7.0 or 1,200, as a spreadsheet writes them. */
+static bool is_dressed_number(nj_slice name)
+{
+    const char *end = name.text + name.length, *at = name.text + (*name.text == '-');
+    const char *mark = at + strspn(at, "0123456789");
+    if (mark == at || mark + 1 >= end || !strchr(".,' ", *mark)) return false;
+    if (*mark == '.' && holds_only(mark + 1, end, "0")) return true;
+    bool is_grouped = mark - at <= 3 && *at != '0';
+    for (at = mark; is_grouped && at < end; at += 4)
+        is_grouped = at + 4 <= end && *at == *mark && holds_only(at + 1, at + 4, "0123456789");
+    return is_grouped;
+}
+
 static void doubt_name(nj_ctx *cx, draft *d, const nj_line *line, nj_slice name)
 {
     if (d->has_warned || !name.length) return;
     char first = *name.text, last = name.text[name.length - 1];
-    bool is_quoted = first == '"' && last == '"';
-    if (!is_quoted && first != ' ' && last != ' ') return;
-    nj_fail(cx, NJ_INVALID, is_quoted ? "possible-quoting" : "possible-padding", "the %s of %s are part of the name",
-            is_quoted ? "quotes" : "outer spaces", nj_show(name).text);
+    if (first == '"' && last == '"')
+        nj_fail(cx, NJ_INVALID, "possible-quoting", "the quotes of %s are part of the name", nj_show(name).text);
+    else if (first == ' ' || last == ' ')
+        nj_fail(cx, NJ_INVALID, "possible-padding", "the outer spaces of %s are part of the name", nj_show(name).text);
+    else if (is_dressed_number(name))
+        nj_fail(cx, NJ_INVALID, "possible-number", "%s is a text, unlike a number in plain digits", nj_show(name).text);
+    else
+        return;
     nj_hint(cx, "Names match only if they are the same byte for byte.");
     nj_locate_in_line(cx, line, name);
     warn(d, cx->error);

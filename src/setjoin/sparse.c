@@ -64,7 +64,10 @@ nj_status nj_set_keep_listed(nj_desk *desk, const nj_set *set, nj_set *out)
 {
     uint32_t *ids = nj_ids_new(desk, set->count);
     if (!ids) return NJ_NOMEM;
-    if (set->count) desk->cx->host->kernels->write_narrow(set, 0, (nj_narrow *)ids);
+    if (set->count && set->shape == NJ_NARROW) /* the kernel copies slack too, which may be this very block */
+        memcpy(ids, set->data, set->count * sizeof *ids);
+    else if (set->count)
+        desk->cx->host->kernels->write_narrow(set, 0, (nj_narrow *)ids);
     nj_arena_give_back(&desk->arena, NJ_SLACK_BYTES);
     *out = nj_id_array(ids, set->count);
     return NJ_OK;

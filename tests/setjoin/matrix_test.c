@@ -58,13 +58,13 @@ static nj_status check_product(nj_db *db, nj_multiply_options options)
     uint64_t count = 0;
     for (unsigned i = 0; rc == NJ_OK && i < a.rows; i++)
         for (unsigned j = 0; j < b.columns; j++) {
-            __int128 sum = 0;
+            unsigned __int128 sum = 0;
             for (unsigned k = 0; k < a.columns; k++)
                 sum = options.method == NJ_MULTIPLY_BOOLEAN ? sum || (a.at[i][k] && b.at[k][j])
                                                             : sum + (__int128)a.at[i][k] * b.at[k][j];
             if (!sum) continue;
             const nj_matrix_entry *entry = &entries[count++];
-            assert_true(entry->row == i * SPREAD && entry->column == j * SPREAD && entry->value == sum);
+            assert_true(entry->row == i * SPREAD && entry->column == j * SPREAD && entry->value == (__int128)sum);
         }
     if (rc == NJ_OK) assert_int_equal(nj_matrix_get_shape(product).entries, count);
     nj_matrix_free(product);

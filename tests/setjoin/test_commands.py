@@ -81,7 +81,13 @@ class Joins(SetTest):
         self.assertIn("cannot open absent: No such", self.command("setjoin", "absent", "right", status=1).stderr)
 
     def test_doubtful_files_warn(self):
-        for text, code in (("set\titem\n1\t2\n3\t4\n", "header"), ('"a"\t"b"\n', "quoting"), ("a\tb \n", "padding")):
+        for text, code in (
+            ("set\titem\n1\t2\n3\t4\n", "header"),
+            ('"a"\t"b"\n', "quoting"),
+            ("a\tb \n", "padding"),
+            ("1\t7.0\n", "number"),
+            ("1,200\t7\n", "number"),
+        ):
             self.write("left", text)
             self.assertIn(f"warning[possible-{code}]", self.join().stderr)
 
@@ -157,7 +163,13 @@ class Bytes(SetTest):
 
 class Peers(SetTest):
     def fails(self, script, code):
-        done = self.join("--via", self.script(script), "--timeout=0.5", status=1)
+        done = self.join(
+            "--via",
+            self.script(script),
+            f"--timeout={0.3 if code == 'peer-stalled' else 20}",
+            status=1,
+            start_new_session=True,
+        )
         self.assertEqual(done.stdout, "")
         self.assertIn(f"error[{code}]", done.stderr)
         return done.stderr
@@ -172,7 +184,9 @@ class Peers(SetTest):
         self.fails(f'{VIA} "$@" | dd bs=1 count={size} 2>/dev/null', "peer-gone")
 
     def test_one_that_stalls(self):
-        self.fails("read -r line; while read -r line; do :; done", "peer-stalled")
+        start = time.monotonic()
+        self.fails("sleep 40; exit", "peer-stalled")
+        self.assertLess(time.monotonic() - start, 20, "the peer's own child still held standard error")
 
     def test_one_that_sends_garbage_without_end(self):
         self.fails("exec yes", "peer-garbled")
@@ -194,9 +208,9 @@ class Peers(SetTest):
         )
 
     def test_one_that_is_slow_but_alive(self):
-        self.write("slow.py", "import time\nwith open('fifo', 'w') as f:\n time.sleep(1.5)\n f.write('x\\t7\\n')")
+        self.write("slow.py", "import time\nwith open('fifo', 'w') as f:\n time.sleep(2.5)\n f.write('x\\t7\\n')")
         script = self.script(f'mkfifo fifo; {shlex.quote(sys.executable)} slow.py & exec {VIA} "$@"')
-        self.assertEqual(self.command("setjoin", "left", "fifo", "--via", script, "--timeout=1").stdout, "ann\tx\n")
+        self.assertEqual(self.command("setjoin", "left", "fifo", "--via", script, "--timeout=2").stdout, "ann\tx\n")
 
     def test_a_signal_ends_the_wait(self):
         arguments = [ENGINE, "setjoin", "left", "right", "--via", self.script("head -c1 >heard; cat >/dev/null")]
