@@ -76,7 +76,9 @@ bool run_rules(session *s, char *const *words)
     nj_cursor *rules = NULL;
     if (!session_check(s, nj_list_rules(s->db, &rules))) return false;
     for (const nj_datum *row; (row = nj_next_row(rules));) {
-        for (const char *line = row[2].text.bytes; *(line += strspn(line, "\r\n")); line += line_length(line)) {
+        const char *text = row[2].text.bytes;
+        for (const char *line = text + strspn(text, SPACES); *(line += strspn(line, "\r\n"));
+             line += line_length(line)) {
             const int length = (int)line_length(line);
             if (line[strspn(line, " \t")] >= ' ') print("%" PRId64 "\t%.*s\n", row[0].integer, length, line);
         }

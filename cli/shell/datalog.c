@@ -62,9 +62,9 @@ static bool is_program(const session *s, const char *text)
 
 nj_status datalog_add(session *s)
 {
-    const char *text = s->running->text;
+    const char *text = session_pass_on(s, *s->running->text == '+');
     const nj_rule_options options = session_rule_options(s);
-    nj_status rc = nj_add_rules(s->db, session_pass_on(s, *text == '+'), &options, NULL);
+    nj_status rc = nj_add_rules(s->db, text, &options, NULL);
     for (const char *point = strchr(text, '.'); rc == NJ_OK && point; point = strchr(point + 1, '.'))
         if (point == text || strchr(SPACES, point[-1]))
             s->owes_outputs |= starts_with_word(point, ".output") || starts_with_word(point, ".printsize");
@@ -88,8 +88,9 @@ static bool run(session *s)
     if (*text != '-')
         return session_fail(s, "unknown-directive", "Type .help for the commands, and .quit to leave.",
                             "there is no command \"%.*s\"", (int)strcspn(text, SPACES), text);
+    const char *facts = session_pass_on(s, 1);
     const nj_rule_options options = session_rule_options(s);
-    return session_check(s, nj_delete_facts(s->db, session_pass_on(s, 1), &options));
+    return session_check(s, nj_delete_facts(s->db, facts, &options));
 }
 
 const language souffle_language = {.id = NJ_SOUFFLE,

@@ -19,9 +19,10 @@ void input_take(input *in, size_t bytes)
     }
 }
 
-bool input_would_wait(const input *in)
+bool input_arrives(const input *in, double seconds)
 {
-    return in->editor || poll(&(struct pollfd){.fd = in->descriptor, .events = POLLIN}, 1, 0) <= 0;
+    struct pollfd source = {.fd = in->descriptor, .events = POLLIN};
+    return !in->editor && poll(&source, 1, seconds > 0 ? (int)(seconds * 1000) : 0) > 0;
 }
 
 static void forget_lines(input *in, position *kept)

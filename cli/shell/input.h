@@ -46,8 +46,8 @@ static inline char *input_text(const input *in)
 
 void input_take(input *in, size_t bytes);
 
-/* Whether input_read would wait for someone to write. */
-bool input_would_wait(const input *in);
+/* Whether there is more to read, now or within that time. Nobody is waited for at a terminal. */
+bool input_arrives(const input *in, double seconds);
 
 /* Reads some more, or sets `has_ended`, and forgets the lines before `*kept`. An editor shows the prompt.
  * Returns 0 or an errno: EINTR after Ctrl-C, and EILSEQ for a NUL byte. */

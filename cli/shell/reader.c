@@ -14,12 +14,14 @@
 #include <unistd.h>
 
 enum { MAX_GATHERED_BYTES = 1 << 21, MAX_SCRIPT_DEPTH = 100 };
+static const double PATIENCE_SECONDS = 0.1; /* so that a program is not cut wherever its pipe happens to run dry */
 
 typedef struct reader {
     session *s;
     input in;
     position gathered; /* where the program text that has been taken and not added begins */
     size_t gathered_bytes, gathered_count;
+    double gathered_until; /* the time up to which more is waited for */
 } reader;
 
 /* What begins the text that is left. */
@@ -146,7 +148,10 @@ static void take_piece(reader *r, const piece *p)
     input_take(&r->in, p->length);
     if (p->is_blank) return;
     if (p->is_program && !r->s->watches) { /* a watch shows each statement's changes apart */
-        if (!r->gathered_count++) r->gathered = start;
+        if (!r->gathered_count++) {
+            r->gathered = start;
+            r->gathered_until = seconds_now() + PATIENCE_SECONDS;
+        }
         r->gathered_bytes = r->in.position.at - r->gathered.at;
         if (r->gathered_bytes > MAX_GATHERED_BYTES) add_gathered(r);
         return;
@@ -165,7 +170,7 @@ static const char *prompt_of(const reader *r)
 static bool read_more(reader *r)
 {
     session *s = r->s;
-    if (r->gathered_count && input_would_wait(&r->in)) {
+    if (r->gathered_count && !input_arrives(&r->in, r->gathered_until - seconds_now())) {
         add_gathered(r);
         return true;
     }

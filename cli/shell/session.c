@@ -144,6 +144,7 @@ nj_rule_options session_rule_options(const session *s)
     if (s->running) {
         options.name = s->running->file;
         options.first_line = s->running->line;
+        options.load.no_preprocessor |= s->skipped_bytes > 0; /* macros are for program text, and cost a process */
     }
     return options;
 }

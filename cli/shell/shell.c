@@ -53,7 +53,8 @@ static bool find_earlier_version(session *s, const char *path, nj_rules_id *id)
     nj_cursor *rules = NULL;
     if (!session_check(s, nj_list_rules(s->db, &rules))) return false;
     for (const nj_datum *row; (row = nj_next_row(rules));)
-        if (!strcmp(row[1].text.bytes, path)) *id = (nj_rules_id)row[0].integer;
+        if (!strcmp(row[1].text.bytes, path) || is_same_file(row[1].text.bytes, path))
+            *id = (nj_rules_id)row[0].integer;
     nj_close_cursor(rules);
     return true;
 }

@@ -96,7 +96,7 @@ class Pipe(CommandTest):
         self.write("edge.facts", "1\t2\n2\t3\n")
         self.write("p.dl", REACH)
         self.assertEqual(self.command("--db", "kept.db", "-i", "p.dl", input="+edge(3, 4).").stdout, "path\t3\n")
-        self.assertEqual(self.command("--db", "kept.db", "p.dl").stdout, "path\t6\n")
+        self.assertEqual(self.command("--db", "kept.db", "./p.dl").stdout, "path\t6\n")
         self.write("p.dl", REACH.rpartition("path(x, z)")[0])
         self.assertEqual(self.command("--db", "kept.db", "p.dl").stdout, "path\t3\n")
 
