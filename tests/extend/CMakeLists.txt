@@ -1,5 +1,6 @@
 nj_add_unit_test(added_logic_test logic_test.c)
 nj_add_unit_test(added_rewrites_test rewrites_test.c)
+nj_add_unit_test(added_live_test live_test.c)
 
 foreach(name functions logic_relation rewrite_rules coloured_tree)
   add_test(NAME example_${name}
