@@ -30,7 +30,7 @@ find_package(Threads REQUIRED)
 add_library(nj_objects OBJECT)
 target_include_directories(nj_objects PUBLIC include src)
 target_link_libraries(nj_objects PUBLIC Threads::Threads m)
-foreach(layer base value kernel store io plan exec live state proof setjoin datalog api)
+foreach(layer base value kernel store io plan exec live state proof setjoin datalog sql api)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,6 +1,6 @@
 target_sources(natterjack PRIVATE
   captures.c commands.c completion.c database.c datalog.c editor.c files.c input.c language.c reader.c rows.c scripts.c
-  session.c shell.c text.c why.c)
+  session.c shell.c sql.c text.c why.c)
 
 if(NJ_WITH_PCRE2)
   target_include_directories(natterjack SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const language *const languages[] = {&souffle_language, &datatoad_language, NULL};
+static const language *const languages[] = {&souffle_language, &datatoad_language, &sql_language, NULL};
 
 const language *language_of_file(const char *path)
 {

@@ -24,7 +24,7 @@ struct language {
     bool (*run)(session *s);
 };
 
-extern const language souffle_language, datatoad_language;
+extern const language souffle_language, datatoad_language, sql_language;
 
 /* That of the path's extension, or NULL. */
 const language *language_of_file(const char *path);

@@ -6,3 +6,5 @@ set_property(SOURCE database.c TARGET_DIRECTORY nj_objects PROPERTY COMPILE_DEFI
 target_sources(nj_objects PRIVATE extensions.c)
 target_sources(nj_objects PRIVATE saved.c saved_run.c)
 target_sources(nj_objects PRIVATE why.c)
+target_sources(nj_objects PRIVATE
+  sql_catalog.c sql_definition.c sql_edit.c sql_feed.c sql_shape.c sql_statement.c sql_write.c)

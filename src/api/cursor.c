@@ -299,6 +299,7 @@ nj_status nj_sort_cursor(nj_cursor *cursor)
 static int compare_rows(const nj_cursor *cursor, const nj_key *a, const nj_key *b)
 {
     const nj_shape *shape = cursor->shape;
+    if (shape->codec && shape->codec->compare) return shape->codec->compare(shape, cursor->db->values, a, b);
     int order = 0;
     for (unsigned i = 0; !order && i < shape->arity; i++)
         if (i + 1 != shape->repeat_field)

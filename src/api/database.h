@@ -60,6 +60,7 @@ struct nj_db {
     nj_values *values;
     nj_live *live;
     nj_sources sources;
+    struct nj_sql_catalog *sql; /* NULL until SQL defines something */
     nj_saved saved;
     NJ_VEC(nj_observer) observers;
     nj_transaction_state transaction;
@@ -116,6 +117,7 @@ struct nj_query {
     bool writes; /* so that it runs in a write frame */
     nj_status (*run)(nj_query *query, const nj_datum *parameters, unsigned parameter_count, nj_cursor **out);
     void (*free)(nj_query *query);
+    nj_status (*control)(nj_db *db); /* NULL, or a public function that is called in place of `run` */
 };
 
 /* ---- For batch runs too ---- */

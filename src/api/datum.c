@@ -1,5 +1,6 @@
 /* Values as users see them, to and from keys. */
 #include "api/database.h"
+#include "value/sql_type.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -234,6 +235,8 @@ nj_status nj_key_of_datum(nj_ctx *cx, nj_values *values, const char *relation, c
 
 static nj_status format(nj_ctx *cx, const nj_values *values, const nj_datum *datum, nj_text *text)
 {
+    nj_sql_type type;
+    nj_key key = 0;
     switch (datum->type) {
     case NJ_TYPE_INTEGER: return nj_text_format(cx, text, "%" PRId64, datum->integer);
     case NJ_TYPE_UNSIGNED: return nj_text_format(cx, text, "%" PRIu64, datum->natural);
@@ -245,7 +248,8 @@ static nj_status format(nj_ctx *cx, const nj_values *values, const nj_datum *dat
     case NJ_TYPE_RECORD:
         if (!datum->record.stored_type) break;
         return nj_value_format(cx, values, datum->record.stored_type, datum->record.stored_id, text);
-    default: break;
+    default:
+        if (!nj_sql_read_datum(datum, &type, &key)) return nj_sql_format(cx, values, type, key, text);
     }
     return nj_fail(cx, NJ_INVALID, "misuse", "this is %s that the library did not return", describe(datum));
 }

@@ -1,6 +1,7 @@
 /* Datalog queries. One that is a single atom is a lookup, and is neither parsed nor planned again until the rules
  * change. Any other is planned for each run, with its parameters as constants and the tables' present sizes. */
 #include "api/rulebook.h"
+#include "api/sql.h"
 
 /* A query's program, and the shape of its answers, which cursors may hold after the query is closed. */
 typedef struct lowering {
@@ -244,8 +245,9 @@ static nj_status prepare(nj_db *db, nj_language language, const char *text, nj_q
 nj_status nj_prepare(nj_db *db, nj_language language, const char *text, nj_query **out)
 {
     *out = NULL;
-    NJ_TRY(nj_db_begin_read(db));
-    nj_status rc = prepare(db, language, text, out);
+    /* SQL is only parsed here, so that ROLLBACK can be prepared in a transaction that has failed. */
+    NJ_TRY(language == NJ_SQL ? nj_db_enter(db) : nj_db_begin_read(db));
+    nj_status rc = language == NJ_SQL ? nj_sql_prepare(db, text, out) : prepare(db, language, text, out);
     if (rc == NJ_OK) nj_db_hold((*out)->db = db);
     return nj_db_end_read(db, rc);
 }
@@ -254,6 +256,7 @@ nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned par
 {
     nj_db *db = query->db;
     *out = NULL;
+    if (query->control) return query->control(db);
     NJ_TRY(query->writes ? nj_db_begin_write(db) : nj_db_begin_read(db));
     nj_status rc = query->run(query, parameters, parameter_count, out);
     rc = query->writes ? nj_db_end_write(db, rc) : nj_db_end_read(db, rc);

@@ -1,5 +1,7 @@
 #include "api/rulebook.h"
 
+#include "api/sql.h"
+
 #include "state/functors.h"
 
 static void free_module(nj_ctx *cx, nj_shared *shared)
@@ -53,6 +55,8 @@ static const nj_field *import_table(void *user, const char *name, unsigned *arit
     const nj_table *table = db->live ? nj_live_find(db->live, name) : NULL;
     const nj_shape *shape = table && table->decl ? nj_table_shape(table) : NULL;
     if (!shape || (shape->owner && shape->owner->free == free_module)) return NULL;
+    const nj_sql_entry *entry = nj_sql_entry_named(db, name);
+    if (entry && (entry->relation.is_virtual || entry->reads_datalog)) return NULL;
     *arity = shape->arity;
     return shape->fields;
 }

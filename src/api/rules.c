@@ -1,6 +1,7 @@
 /* Adds and drops the Datalog of a live database. A text of nothing but rows of known relations leaves the module alone.
  */
 #include "api/destination.h"
+#include "sql/syntax.h"
 
 #include "api/files.h"
 #include "plan/planner.h"
@@ -125,7 +126,8 @@ nj_status nj_parse_row(nj_db *db, nj_language language, const char *text, nj_cur
 
 size_t nj_statement_length(const char *text, nj_language language)
 {
-    return nj_first_statement_length(text, language == NJ_DATATOAD);
+    return language == NJ_SQL ? nj_sql_statement_length(text)
+                              : nj_first_statement_length(text, language == NJ_DATATOAD);
 }
 
 /* ---- Texts of rules ---- */

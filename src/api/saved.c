@@ -1,4 +1,5 @@
 #include "api/database.h"
+#include "api/sql.h"
 
 #include "state/image.h"
 #include "state/log.h"
@@ -191,7 +192,7 @@ static nj_status load(nj_db *db, nj_image *image)
     NJ_TRY(check_word_size(db));
     NJ_TRY(nj_image_load(&db->cx, disk, image));
     NJ_TRY(nj_sources_restore(db, image->notes.items, image->notes.count));
-    NJ_TRY(nj_sources_define(db));
+    NJ_TRY(nj_sql_restore(db));
     NJ_TRY(nj_log_replay(&db->cx, disk, db->values, db->live));
     NJ_TRY(nj_db_apply(db));
     return nj_image_check_adoption(&db->cx, disk, image);

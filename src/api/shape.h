@@ -20,6 +20,9 @@ typedef struct nj_codec {
     void (*decode)(const nj_shape *shape, const nj_values *values, unsigned column, const nj_key *const *keys,
                    size_t row_count, nj_datum *out, size_t out_stride);
 
+    /* Orders two stored rows by the values of their columns. Rows that are stored apart may tie. */
+    int (*compare)(const nj_shape *shape, const nj_values *values, const nj_key *a, const nj_key *b);
+
     /* The next two stand in for the usual ways, inside the call's frame. `row_count` rows have been given as one vector
      * per column. `old_columns` is NULL but for an update. `pattern` may be NULL. */
     nj_status (*change)(nj_db *db, nj_table *table, nj_change change, const nj_vector *old_columns,

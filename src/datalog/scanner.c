@@ -64,6 +64,10 @@ static nj_token_kind measure(const nj_lexicon *lexicon, const char *at, size_t *
     } else if (is_in_word(lexicon, *at)) {
         while (is_in_word(lexicon, at[n])) n++;
         kind = NJ_TOKEN_WORD;
+    } else if (lexicon->has_sql_quotes && (*at == '"' || *at == '\'')) {
+        while (at[n] && (at[n] != *at || at[n + 1] == *at)) n += at[n] == *at ? 2 : 1;
+        kind = at[n] ? NJ_TOKEN_STRING : NJ_TOKEN_UNCLOSED;
+        n = at[n] ? n + 1 : 1;
     } else if (*at == '"') {
         while (at[n] && at[n] != '"' && at[n] != '\n') n += at[n] == '\\' && at[n + 1] && at[n + 1] != '\n' ? 2 : 1;
         kind = at[n] == '"' ? NJ_TOKEN_STRING : NJ_TOKEN_UNCLOSED;
@@ -90,7 +94,8 @@ nj_token nj_scan(nj_scanner *scanner)
     token.kind = measure(scanner->lexicon, scanner->at, &token.length);
     token.span = (nj_span){scanner->file, scanner->line_start, scanner->line,
                            (uint32_t)(scanner->at - scanner->line_start) + 1, (uint32_t)token.length};
-    scanner->at += token.length;
+    if (token.kind != NJ_TOKEN_STRING || !scanner->lexicon->has_sql_quotes) scanner->at += token.length;
+    while (scanner->at < token.text + token.length) step(scanner);
     scanner->line_has_token = true;
     return token;
 }

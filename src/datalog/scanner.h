@@ -29,6 +29,7 @@ typedef struct nj_lexicon {
     const char *word_extras;  /* what words hold besides ASCII letters, digits and "_" */
     bool any_script;          /* whether they also hold characters beyond ASCII */
     const char *line_comment; /* two characters; block comments are always C's */
+    bool has_sql_quotes;      /* strings are in either kind of quotes, which are doubled inside, and may span lines */
 } nj_lexicon;
 
 /* The text ends with a NUL and outlives the tokens. */

@@ -2,3 +2,4 @@ target_sources(nj_objects PRIVATE admission.c aggregate.c bind.c compile.c compu
                                   flow_graph.c join.c logic.c numbering.c overlap.c partition.c pipeline.c plans.c preference.c question.c seek.c sink.c stratum.c
                                   worklist.c)
 target_sources(nj_objects PRIVATE added_logic.c)
+target_sources(nj_objects PRIVATE summing.c window.c)

@@ -46,10 +46,7 @@ nj_status nj_step_call(nj_runner *runner, const nj_step *step, size_t row_count)
 
 nj_status nj_step_compare(nj_runner *runner, const nj_step *step, size_t row_count)
 {
-    /* A bit each for whether it holds when the left is less, equal and greater. */
-    static const unsigned char outcomes[] = {
-        [NJ_EQ] = 2, [NJ_NE] = 5, [NJ_LT] = 1, [NJ_LE] = 3, [NJ_GT] = 4, [NJ_GE] = 6};
-    unsigned holds = outcomes[step->comparison] ^ (step->negated ? 7U : 0);
+    unsigned holds = nj_comparison_mask(step->comparison) ^ (step->negated ? 7U : 0);
     const nj_key *left = nj_step_input(runner, step, 0), *right = nj_step_input(runner, step, 1);
     uint32_t *restrict parents = nj_step_parents(runner, step);
     size_t count = 0;

@@ -3,6 +3,7 @@
  */
 #include "exec/engine.h"
 #include "plan/print.h"
+#include "value/sql_code.h"
 
 typedef struct inquiry {
     nj_engine *engine;
@@ -44,10 +45,23 @@ static nj_status describe_binding(const inquiry *q, nj_key *const *columns, nj_t
     return NJ_OK;
 }
 
+static nj_status report_sql(const inquiry *q, nj_key *const *columns)
+{
+    const nj_key **arguments = NJ_NEW_ARRAY(&q->engine->arena, const nj_key *, q->call->count);
+    if (!arguments) return NJ_NOMEM;
+    for (uint32_t i = 0; i < q->call->count; i++) {
+        const nj_node *term = q->call->children[i];
+        arguments[i] = term->op == NJ_VAR ? columns[nj_nodes_find(&q->vars, term)] : &term->arg;
+    }
+    const nj_program *program = q->engine->program;
+    return nj_sql_fail_call(q->engine->cx, program->values, program->origins.items[q->rule->arg].span, arguments);
+}
+
 static nj_status report_first(nj_ctx *cx, void *argument, nj_key *const *columns, size_t row_count)
 {
     (void)row_count;
     const inquiry *q = argument;
+    if (q->call->arg == NJ_FN_PARTIAL_SQL) return report_sql(q, columns);
     nj_text text = {0};
     nj_call call = nj_program_call(q->engine->program, q->call);
     nj_status rc = describe_binding(q, columns, &text);

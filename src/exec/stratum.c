@@ -1,6 +1,7 @@
 /* Semi-naive evaluation of one stratum. A round visits only the rules whose delta has rows, and the relations they
  * touch. */
 #include "exec/admission.h"
+#include "exec/operators.h"
 #include "plan/cost_rules.h"
 #include "plan/layout.h"
 
@@ -284,13 +285,21 @@ void nj_rounds_close(nj_rounds *s)
     }
 }
 
+static nj_status run_operator(nj_engine *engine, const nj_node *stratum, const nj_operator *how)
+{
+    NJ_TRY((how->operation == NJ_SUMS ? nj_compute_sums : nj_compute_window)(engine, stratum->children[1]));
+    engine->evaluation->position->rule = NULL;
+    return NJ_OK;
+}
+
 nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
 {
+    const nj_operator *how = stratum->count > 1 ? nj_operator_of(engine, stratum->children[1]) : NULL;
     nj_rounds s = {.engine = engine, .node = stratum};
     engine->evaluation->position->round = engine->planning.round = 0;
     engine->planning.horizon = 1;
     engine->next_rank = 1;
-    nj_status rc = run(&s);
+    nj_status rc = how ? run_operator(engine, stratum, how) : run(&s);
     nj_rounds_close(&s);
     nj_engine_end_stratum(engine);
     return rc;

@@ -1,2 +1,2 @@
 target_sources(nj_objects PRIVATE aggregate.c catalog.c compute.c doubts.c fingerprint.c maintain.c module.c read.c retract.c schedule.c
-                                  staging.c sums.c table.c transaction.c)
+                                  staging.c operators.c table.c transaction.c)

@@ -6,9 +6,9 @@
 #include "live/strata.h"
 
 #include "base/pool.h"
-#include "live/sums.h"
 #include "plan/rules/formula.h"
 #include "store/lookup.h"
+#include "store/sums.h"
 #include "value/apply.h"
 #include "value/exact_sum.h"
 
@@ -175,12 +175,10 @@ static nj_status add_join(accumulator *a, const nj_node *literals, bool subtract
     return rule ? NJ_ARENA_PUSH(&engine->arena, a->deriving, rule) : NJ_NOMEM;
 }
 
-/* A binding is counted at the first of its atoms whose row has changed. */
-static nj_status add_signed_join(accumulator *a, uint32_t changed, bool subtracts)
+nj_status nj_signed_body(nj_engine *engine, const nj_node *body, uint32_t changed, bool subtracts, const nj_node **out)
 {
-    nj_algebra *algebra = &a->engine->program->algebra;
-    nj_arena *arena = &a->engine->arena;
-    const nj_node *body = nj_body(a->group);
+    nj_algebra *algebra = &engine->program->algebra;
+    nj_arena *arena = &engine->arena;
     nj_nodes literals = {0};
     for (uint32_t i = 0; i < body->count; i++) {
         const nj_node *literal = body->children[i];
@@ -195,8 +193,14 @@ static nj_status add_signed_join(accumulator *a, uint32_t changed, bool subtract
             NJ_TRY(NJ_ARENA_PUSH(
                 arena, literals,
                 NJ_NODE(algebra, NJ_NOT, 0, nj_node_with_traits(algebra, body->children[i], NJ_DELTA | NJ_ADDED))));
-    const nj_node *conjunction = nj_node_of(algebra, NJ_AND, 0, &literals);
-    return conjunction ? add_join(a, conjunction, subtracts) : NJ_NOMEM;
+    return (*out = nj_node_of(algebra, NJ_AND, 0, &literals)) ? NJ_OK : NJ_NOMEM;
+}
+
+static nj_status add_signed_join(accumulator *a, uint32_t changed, bool subtracts)
+{
+    const nj_node *literals = NULL;
+    NJ_TRY(nj_signed_body(a->engine, nj_body(a->group), changed, subtracts, &literals));
+    return add_join(a, literals, subtracts);
 }
 
 /* Leaves the change to each sum in the first worker's table. */

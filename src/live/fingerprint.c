@@ -46,7 +46,9 @@ static nj_status add_node(hasher *h, const nj_node *node)
     } else if (node->op == NJ_ATOM) {
         add_text(h, h->module->tables[node->arg]->name);
     } else if (node->op == NJ_CONST && node->kind == NJ_SYMBOL) {
-        add_text(h, nj_symbol_text(h->program->values, node->arg, NULL));
+        size_t length = 0;
+        const char *text = nj_symbol_text(h->program->values, node->arg, &length);
+        h->hash = XXH3_64bits_withSeed(text, length, h->hash);
     } else if (node->op == NJ_CALL || is_fold) {
         add_function(h, is_fold ? node->children[node->count - 1]->arg : node->arg);
     } else if (node->op == NJ_LOGIC && node->arg >= NJ_LOGIC_FIRST_ADDED) {

@@ -1,6 +1,7 @@
 /* Plans a module, finds the table of each of its relations, and puts it in another's place. */
 #include "live/strata.h"
 
+#include "plan/operator.h"
 #include "plan/planner.h"
 #include "plan/rules/formula.h"
 #include "plan/upkeep.h"
@@ -141,6 +142,9 @@ static const nj_keeper *keeper_of(const nj_program *program, const nj_node *plai
 {
     for (uint32_t i = 1; i < plain->count; i++)
         if (nj_is_volatile(program, plain->children[i])) return &nj_volatile_keeper;
+    const nj_operator *how =
+        plain->count > 1 ? program->relations.items[plain->children[1]->children[0]->arg]->made_by : NULL;
+    if (how) return how->operation == NJ_SUMS ? &nj_summing_keeper : &nj_window_keeper;
     if (plain->count == 1 || !program->relations.items[plain->children[1]->children[0]->arg]->is_accumulated)
         return &nj_rule_keeper;
     int64_t aggregator = nj_body(plain->children[1])->children[0]->arg;

@@ -23,7 +23,8 @@ typedef struct nj_keeper {
     void (*close)(nj_stratum *stratum, nj_ctx *cx);
 } nj_keeper;
 
-extern const nj_keeper nj_volatile_keeper, nj_rule_keeper, nj_sum_keeper, nj_extreme_keeper;
+extern const nj_keeper nj_volatile_keeper, nj_rule_keeper, nj_sum_keeper, nj_extreme_keeper, nj_summing_keeper,
+    nj_window_keeper;
 
 struct nj_stratum {
     struct nj_module *module;
@@ -164,6 +165,13 @@ NJ_MUST_USE nj_status nj_rehearse(nj_engine *engine, nj_join *join);
 
 /* Clears what an unfinished run has left in them. */
 void nj_live_reset_runners(nj_live *live);
+
+/* ---- aggregate.c ---- */
+
+/* The AND whose bindings are those of `body` that come, or go, with the changes of its atom at `changed`. A binding is
+ * counted at the first of its atoms whose row has changed. */
+NJ_MUST_USE nj_status nj_signed_body(nj_engine *engine, const nj_node *body, uint32_t changed, bool subtracts,
+                                     const nj_node **out);
 
 /* ---- transaction.c ---- */
 

@@ -62,6 +62,14 @@ typedef enum nj_op {
 } nj_op;
 
 typedef enum nj_comparison { NJ_EQ, NJ_NE, NJ_LT, NJ_LE, NJ_GT, NJ_GE } nj_comparison;
+
+/* A bit each for whether it holds when the left is less, equal and greater. */
+static inline unsigned nj_comparison_mask(nj_comparison comparison)
+{
+    return (const unsigned char[]){
+        [NJ_EQ] = 2, [NJ_NE] = 5, [NJ_LT] = 1, [NJ_LE] = 3, [NJ_GT] = 4, [NJ_GE] = 6}[comparison];
+}
+
 typedef enum nj_aggregator { NJ_COUNT_OF, NJ_SUM_OF, NJ_MIN_OF, NJ_MAX_OF, NJ_MEAN_OF, NJ_FOLD } nj_aggregator;
 
 typedef enum nj_trait {

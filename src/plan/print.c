@@ -2,6 +2,7 @@
 
 #include "plan/extensions.h"
 #include "plan/logic.h"
+#include "value/sql_code.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -89,6 +90,14 @@ static void put_bracketed(writer *w, const nj_node *node, bool needs_brackets)
 
 static void put_call(writer *w, const nj_node *call)
 {
+    if (nj_function_is_sql(call->arg)) {
+        nj_slice code = {0};
+        code.text = nj_symbol_text(w->program->values, call->children[0]->arg, &code.length);
+        put(w, "{");
+        if (w->status == NJ_OK) w->status = nj_sql_code_print(w->cx, code, w->out);
+        put_applied(w, "}", call, 1);
+        return;
+    }
     if (!is_operator(call)) {
         put_function(w, call->arg, call->kind);
         put_applied(w, "", call, 0);

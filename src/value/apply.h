@@ -57,6 +57,7 @@ void nj_apply_arithmetic(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_to_strings(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_conversion(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_reinterpretation(const nj_application *batch);
+NJ_MUST_USE nj_status nj_apply_sql(const nj_application *batch);
 NJ_MUST_USE nj_status nj_apply_functor(const nj_application *batch);
 
 #endif

@@ -22,7 +22,8 @@ const char *nj_function_name(nj_function function, nj_kind result_kind)
         [NJ_FN_SUBSTR] = "substr",     [NJ_FN_MATCH] = "match",
         [NJ_FN_CONTAINS] = "contains", [NJ_FN_COMPARE_TEXT] = "compare",
         [NJ_FN_REINTERPRET] = "as",    [NJ_FN_SQUARE_ROOT] = "square_root",
-        [NJ_FN_UNSETTLED] = "extreme",
+        [NJ_FN_UNSETTLED] = "extreme", [NJ_FN_SQL] = "sql",
+        [NJ_FN_PARTIAL_SQL] = "sql",
     };
     if (function == NJ_FN_CONVERT) return conversions[result_kind];
     return function < NJ_FN_FIRST_FUNCTOR ? names[function] : NULL;
@@ -44,6 +45,7 @@ const char *nj_call_failure(const nj_call *call)
     case NJ_FN_CONVERT: return conversion_failure(call->argument_kind, call->result_kind);
     case NJ_FN_REINTERPRET:
         return call->result_kind == NJ_SYMBOL && call->argument_kind != NJ_SYMBOL ? "no symbol has that number" : NULL;
+    case NJ_FN_PARTIAL_SQL: return "an error";
     case NJ_FN_UNSETTLED: return "a value that followed only from a beaten min or max";
     default: return call->function >= NJ_FN_FIRST_FUNCTOR ? "the functor gave no result" : NULL;
     }
@@ -81,6 +83,7 @@ nj_status nj_call_apply(nj_ctx *cx, nj_values *values, const nj_call *call, cons
     const nj_application batch = {cx, values, call, arguments, row_count, out, undefined, nj_values_word_bits(values)};
     if (call->function >= NJ_FN_FIRST_FUNCTOR) return nj_apply_functor(&batch);
     if (call->function == NJ_FN_UNSETTLED) return apply_unsettled(&batch);
+    if (nj_function_is_sql(call->function)) return nj_apply_sql(&batch);
     if (call->function == NJ_FN_CONVERT) return nj_apply_conversion(&batch);
     if (call->function == NJ_FN_REINTERPRET) return nj_apply_reinterpretation(&batch);
     if (call->argument_kind == NJ_SYMBOL || call->result_kind == NJ_SYMBOL) return nj_apply_to_strings(&batch);

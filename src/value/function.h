@@ -36,6 +36,8 @@ typedef enum nj_function {
     NJ_FN_REINTERPRET,   /* `as` between kinds: the same machine word read as another kind */
     NJ_FN_SQUARE_ROOT,   /* of an integer, rounded down; 0 for a negative one */
     NJ_FN_UNSETTLED,     /* (group..., extreme): never has a result, and so reports a recursive min or max */
+    NJ_FN_SQL,           /* (code, columns...): see value/sql_code.h */
+    NJ_FN_PARTIAL_SQL,   /* the same, for code that may fail */
     NJ_FN_FIRST_FUNCTOR, /* this plus n is the n-th functor that the program declares */
 } nj_function;
 
@@ -58,6 +60,11 @@ typedef struct nj_call {
     unsigned argument_count;
     nj_patterns *patterns; /* for NJ_FN_MATCH */
 } nj_call;
+
+static inline bool nj_function_is_sql(int64_t function)
+{
+    return function == NJ_FN_SQL || function == NJ_FN_PARTIAL_SQL;
+}
 
 /* The name or operator as a user writes it; NULL for a functor. */
 const char *nj_function_name(nj_function function, nj_kind result_kind);

@@ -59,6 +59,7 @@ static void count_uses(nj_rewriter *w, const nj_node *scope, const nj_node *node
 
 static nj_status introduce_wildcards(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
+    if (bound[0]->op == NJ_RULE && nj_decl_of(w, bound[0]->children[0])->made_by) return NJ_OK;
     nj_node_map uses = {0};
     count_uses(w, bound[0], bound[0], &uses);
     nj_nodes literals = nj_conjuncts(w, nj_body(bound[0]));

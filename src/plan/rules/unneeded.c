@@ -90,6 +90,7 @@ static bool has_distinct_variables(nj_rewriter *w, const nj_node *atom)
 
 static bool is_pure_copy(nj_rewriter *w, const nj_graph *graph, uint32_t relation)
 {
+    if (w->program->relations.items[relation]->made_by) return false;
     const nj_vertex *vertex = &graph->relations[relation];
     const nj_decl *decl = w->program->relations.items[relation];
     if (vertex->rules.count != 1 || vertex->component->is_fragile || nj_is_result(decl) || nj_has_given_rows(decl))

@@ -1,0 +1,151 @@
+/* SQL in a live database. A table is a module with one relation, and a materialized view is a module that imports what
+ * it reads. Each definition's text is kept as a source, from which the catalog is built again when a file is opened. */
+#ifndef NJ_API_SQL_H
+#define NJ_API_SQL_H
+
+#include "api/database.h"
+#include "sql/sql.h"
+
+/* Columns that no two rows share, unless one is NULL. */
+typedef NJ_VEC(unsigned) nj_sql_key;
+
+/* A shape whose columns are those of a layout. */
+typedef struct nj_sql_shape {
+    nj_shape shape;
+    nj_sql_layout layout;
+} nj_sql_shape;
+
+/* Held by the catalog, by its module, and by cursors. */
+typedef struct nj_sql_entry {
+    nj_shared shared;
+    nj_program program; /* whose arena has everything here */
+    nj_rewriter rewriter;
+    nj_libraries libraries;
+    nj_sql_statement statement;
+    char place[128]; /* what errors call its text */
+    nj_rules_id source;
+    nj_sql_relation relation;
+    nj_sql_shape shape;
+    NJ_VEC(const struct nj_sql_entry *) reads;
+    bool reads_datalog;
+    NJ_VEC(nj_sql_key) keys;
+    bool has_row_ids;   /* a table without a primary key has a number in its first field */
+    nj_key next_row_id; /* 0 until it has been looked for */
+    nj_sql_feeds feeds;
+} nj_sql_entry;
+
+typedef NJ_VEC(nj_sql_entry *) nj_sql_entries;
+
+typedef struct nj_sql_catalog {
+    nj_sql_entries entries;
+    nj_sql_entries committed; /* as they were, once this transaction has changed them */
+    bool has_changed;
+} nj_sql_catalog;
+
+/* One run of a statement. */
+typedef struct nj_sql_run {
+    nj_db *db;
+    nj_ctx *cx;
+    const nj_sql_statement *statement;
+    nj_sql_context context;
+    nj_io io;
+    nj_program *program;
+    nj_sql_entry *defined; /* NULL, or the one whose definition this is */
+    nj_arena scratch;
+    nj_sql_calculator *calculator;
+} nj_sql_run;
+
+/* ---- sql_statement.c ---- */
+
+NJ_MUST_USE nj_status nj_sql_prepare(nj_db *db, const char *text, nj_query **out);
+
+/* The run may not move afterwards. */
+void nj_sql_run_init(nj_sql_run *run, nj_db *db, const nj_sql_statement *statement, nj_program *program);
+void nj_sql_run_clear(nj_sql_run *run);
+
+/* The run's calculator, with these rows in view. */
+NJ_MUST_USE nj_status nj_sql_show_rows(nj_sql_run *run, const nj_sql_entry *table, const nj_key *row,
+                                       const nj_key *excluded);
+
+/* The rows of a result that the run's program has, in its order and within its limits. `out` starts zeroed. */
+NJ_MUST_USE nj_status nj_sql_fetch(nj_sql_run *run, const nj_sql_result *result, nj_sql_rows *out);
+
+/* Appends the table's rows that have these keys in these fields. */
+NJ_MUST_USE nj_status nj_sql_select(nj_db *db, nj_table *table, const unsigned *fields, const nj_key *keys,
+                                    unsigned count, nj_sql_rows *rows);
+
+/* ---- sql_catalog.c ---- */
+
+/* NULL if SQL has defined nothing of that name. */
+nj_sql_entry *nj_sql_entry_named(const nj_db *db, const char *name);
+
+/* The `find` of a run's context. */
+NJ_MUST_USE nj_status nj_sql_find(void *run, nj_sql_name name, const nj_sql_relation **out);
+NJ_MUST_USE nj_status nj_sql_find_table(nj_sql_run *run, nj_sql_name name, nj_sql_entry **out);
+NJ_MUST_USE nj_status nj_sql_find_named_column(nj_ctx *cx, const nj_sql_entry *entry, nj_sql_name name, unsigned *out);
+nj_status nj_sql_refuse_virtual(nj_ctx *cx, const nj_sql_entry *table, nj_span span);
+
+/* Carries out a CREATE other than CREATE TABLE AS. */
+NJ_MUST_USE nj_status nj_sql_create(nj_db *db, const char *text);
+NJ_MUST_USE nj_status nj_sql_drop(nj_db *db, const nj_sql_statement *statement);
+
+/* Defines what the restored sources say, and Datalog's rules in their turn. */
+NJ_MUST_USE nj_status nj_sql_restore(nj_db *db);
+
+/* ---- sql_definition.c: each fills in the entry that the run defines ---- */
+
+NJ_MUST_USE nj_status nj_sql_define_table(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_define_view(nj_sql_run *run, bool is_restored);
+NJ_MUST_USE nj_status nj_sql_define_index(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_create_table_as(nj_sql_run *run);
+
+/* ---- sql_write.c ---- */
+
+/* Rows of one table. A row id of 0 stands for a new one. */
+typedef struct nj_sql_change {
+    nj_sql_entry *table;
+    nj_sql_rows removed, added;
+} nj_sql_change;
+
+nj_sql_change nj_sql_change_of(nj_sql_entry *table);
+void nj_sql_change_clear(nj_ctx *cx, nj_sql_change *change);
+
+/* Sets a column, which is checked for NULL. */
+NJ_MUST_USE nj_status nj_sql_set(nj_db *db, const nj_sql_stored_column *column, nj_key key, bool is_null, nj_key *row);
+
+/* Checks the constraints, and stages the change only if they hold. Its removed rows must be the table's own. */
+NJ_MUST_USE nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change);
+
+/* Both replace `removed`: with one of the table's rows for each that equals one, or with those that `added` lacks. The
+ * second also leaves out of `added` those that the table has. */
+NJ_MUST_USE nj_status nj_sql_match_removed(nj_db *db, nj_sql_change *change);
+NJ_MUST_USE nj_status nj_sql_keep_difference(nj_db *db, nj_sql_change *change);
+
+/* Carries out the statement's ON CONFLICT on the added rows. */
+NJ_MUST_USE nj_status nj_sql_settle_conflicts(nj_sql_run *run, nj_sql_change *change);
+
+/* Checks that the table's present rows have no repeats of the key. */
+NJ_MUST_USE nj_status nj_sql_check_key(nj_db *db, nj_sql_entry *table, const nj_sql_key *key);
+
+/* ---- sql_feed.c ---- */
+
+/* Takes the change to a virtual table through the views that read it. */
+NJ_MUST_USE nj_status nj_sql_feed_views(nj_db *db, const nj_sql_change *change);
+
+/* ---- sql_edit.c ---- */
+
+NJ_MUST_USE nj_status nj_sql_insert(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_update_or_delete(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_copy_from(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_copy_to(nj_sql_run *run);
+
+/* Adds rows of `layout`, whose columns are the table's first. */
+NJ_MUST_USE nj_status nj_sql_insert_rows(nj_sql_run *run, nj_sql_entry *table, const nj_sql_layout *layout,
+                                         const nj_sql_rows *rows);
+
+/* ---- sql_shape.c ---- */
+
+NJ_MUST_USE nj_status nj_sql_shape_init(nj_sql_shape *shape, nj_arena *arena, const nj_sql_layout *layout,
+                                        nj_shared *owner);
+
+#endif

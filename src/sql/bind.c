@@ -1,0 +1,200 @@
+/* From expressions as written to terms: finds columns, types literals, and replaces what has been grouped. */
+#include "sql/lowering.h"
+
+#include <strings.h>
+
+const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name)
+{
+    const nj_sql_column *found = NULL;
+    for (size_t i = 0; bag && i < bag->columns.count; i++) {
+        const nj_sql_column *column = &bag->columns.items[i];
+        if (table ? !column->table || strcmp(column->table, table) != 0 : column->is_merged) continue;
+        if (strcmp(column->name, name.text) != 0) continue;
+        if (found && nj_sql_fail(l, name.span, "ambiguous-column", "more than one column is named \"%s\"", name.text) &&
+            !table && found->table)
+            nj_hint(l->cx, "Name its table, as in %s.%s.", found->table, name.text);
+        found = column;
+    }
+    return found;
+}
+
+static const nj_sql_term *find_key(const nj_sql_scope *scope, const nj_sql_term *term)
+{
+    for (size_t i = 0; i < scope->pinned_keys.count; i++)
+        if (nj_sql_same_term(scope->keys.items[i], term)) return scope->pinned_keys.items[i];
+    return NULL;
+}
+
+/* Grouping by a table's key determines its other columns, which are then looked up again. */
+static bool is_determined(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_column *column)
+{
+    if (!column->atom || l->status) return false;
+    for (unsigned i = 0; i < l->key_counts.items[column->atom->arg]; i++)
+        if (nj_nodes_find(&scope->bag->ids, column->atom->children[i]) < 0) return false;
+    nj_sql_include(l, &scope->bag->literals, column->atom);
+    return true;
+}
+
+const nj_sql_term *nj_sql_bind_column(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_column *column,
+                                      const nj_sql_expr *expr)
+{
+    const nj_sql_term *term = column->term;
+    if (!scope->is_grouped || term->is.op != NJ_SQL_INPUT || find_key(scope, term) || is_determined(l, scope, column))
+        return term;
+    nj_sql_term *marked = nj_sql_copy_term(l, term);
+    nj_sql_expr *place = nj_sql_allocate(l, 1, sizeof *place);
+    if (place) *place = (nj_sql_expr){.span = expr->span, .text = column->name};
+    marked->ungrouped = place;
+    return marked;
+}
+
+const nj_sql_term *nj_sql_check_grouped(nj_sql_lowering *l, const nj_sql_term *term)
+{
+    const nj_sql_expr *column = term->ungrouped;
+    if (column)
+        nj_sql_fail(l, column->span, "ungrouped-column", "column \"%s\" must be in GROUP BY or inside an aggregate",
+                    column->text);
+    return term;
+}
+
+static void fail_unknown_column(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    const char *table = expr->qualifier;
+    if (!nj_sql_fail(l, expr->span, "unknown-column", "there is no column \"%s%s%s\"", table ? table : "",
+                     table ? "." : "", expr->text))
+        return;
+    if (expr->span.line_text && expr->span.line_text[expr->span.column - 1] == '"')
+        nj_hint(l->cx, "A text goes in single quotes; double quotes make a name.");
+    for (size_t i = 0; scope->bag && i < scope->bag->columns.count; i++) {
+        const nj_sql_column *column = &scope->bag->columns.items[i];
+        if (!strcasecmp(column->name, expr->text) && column->table)
+            nj_hint(l->cx, "Did you mean %s.\"%s\"?", column->table, column->name);
+    }
+}
+
+static const nj_sql_term *bind_name(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    for (const nj_sql_scope *owner = scope; owner; owner = owner->parent) {
+        const nj_sql_column *column =
+            nj_sql_look_up(l, owner->bag, expr->qualifier, (nj_sql_name){expr->text, expr->span});
+        if (!column) continue;
+        const nj_sql_term *term = nj_sql_bind_column(l, owner, column, expr);
+        if (owner == scope) return term;
+        if (term->value) nj_sql_correlate(l, owner->frame, term->value);
+        if (term->tag) nj_sql_correlate(l, owner->frame, term->tag);
+        return nj_sql_check_grouped(l, term);
+    }
+    fail_unknown_column(l, scope, expr);
+    return &l->null;
+}
+
+/* The narrowest of INTEGER, DECIMAL and DOUBLE that holds it. */
+static const nj_sql_term *bind_numeral(nj_sql_lowering *l, const nj_sql_expr *expr)
+{
+    const char *text = expr->number ? nj_arena_format(l->arena, "-%s", expr->text) : expr->text;
+    if (!nj_sql_check(l, text ? NJ_OK : NJ_NOMEM) || !text) return &l->null;
+    const char *point = strchr(text, '.');
+    const nj_slice slice = {text, strlen(text)};
+    size_t scale = point ? strlen(point + 1) : 0;
+    nj_sql_type type = {.base = point ? NJ_TYPE_DECIMAL : NJ_TYPE_INTEGER, .scale = (uint8_t)scale};
+    bool has_exponent = strchr(text, 'e');
+    nj_key key = 0;
+    if (!has_exponent && scale <= NJ_SQL_DIGITS && !nj_sql_parse_value(type, slice, &key))
+        return nj_sql_constant(l, type, key);
+    if ((!point && !has_exponent) || nj_sql_parse_value(NJ_SQL_TYPE(FLOAT), slice, &key))
+        nj_sql_fail(l, expr->span, "out-of-range", "%.40s is out of range for %s", text,
+                    point || has_exponent ? "DOUBLE" : "INTEGER");
+    return nj_sql_constant(l, NJ_SQL_TYPE(FLOAT), key);
+}
+
+static const nj_sql_term *bind_parameter(nj_sql_lowering *l, const nj_sql_expr *expr)
+{
+    nj_sql_type type = NJ_SQL_TYPE(NULL);
+    nj_key key = 0;
+    if (!l->context->parameters) nj_sql_fail(l, expr->span, "bad-parameter", "a definition cannot have parameters");
+    if (l->status) return &l->null;
+    const nj_datum *datum = &l->context->parameters[expr->number];
+    if (datum->type == NJ_TYPE_TEXT) return nj_sql_text(l, (nj_slice){datum->text.bytes, datum->text.length}, true);
+    if (datum->type == NJ_TYPE_NULL) return &l->null;
+    if (nj_sql_read_datum(datum, &type, &key))
+        nj_sql_fail(l, expr->span, "bad-parameter", "parameter %d is not a value of SQL's", (int)expr->number + 1);
+    return nj_sql_constant(l, type, key);
+}
+
+static nj_sql_terms bind_operands(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    nj_sql_terms operands = {0};
+    for (size_t i = 0; i < expr->operands.count; i++)
+        NJ_SQL_PUSH(l, operands, nj_sql_bind_part(l, scope, expr->operands.items[i]));
+    l->span = expr->span;
+    return operands;
+}
+
+static const nj_sql_term *bind_call(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *call)
+{
+    if (call->over) return nj_sql_bind_window(l, scope, call);
+    for (size_t i = 0; scope->is_grouped && i < scope->aggregates.count; i++)
+        if (scope->aggregates.items[i].call == call) return scope->aggregates.items[i].term;
+    if (nj_sql_is_aggregate(call) &&
+        nj_sql_fail(l, call->span, "misplaced-aggregate", "the aggregate %s cannot be used here", call->text))
+        nj_hint(l->cx, "An aggregate belongs in SELECT, HAVING or ORDER BY, and not inside another.");
+    if (call->is_distinct || call->filter)
+        nj_sql_fail(l, call->span, "bad-argument", "%s is not an aggregate that Natterjack has", call->text);
+    return nj_sql_function(l, scope, call->text, bind_operands(l, scope, call));
+}
+
+static const nj_sql_term *bind_operator(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    nj_sql_terms operands = bind_operands(l, scope, expr);
+    if (l->status || !operands.count) return &l->null;
+    if (expr->op == NJ_SQL_CAST) return nj_sql_coerce(l, operands.items[0], expr->type, NJ_SQL_EXPLICIT);
+    return nj_sql_operator(l, expr->op, operands.items, operands.count);
+}
+
+static const nj_sql_term *bind_form(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    switch (expr->form) {
+    case NJ_SQL_NUMERAL: return bind_numeral(l, expr);
+    case NJ_SQL_STRING: return nj_sql_text(l, (nj_slice){expr->text, strlen(expr->text)}, true);
+    case NJ_SQL_TRUTH: return nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), expr->number);
+    case NJ_SQL_PARAMETER: return bind_parameter(l, expr);
+    case NJ_SQL_COLUMN: return bind_name(l, scope, expr);
+    case NJ_SQL_OPERATOR: return bind_operator(l, scope, expr);
+    case NJ_SQL_FUNCTION: return bind_call(l, scope, expr);
+    case NJ_SQL_STAR:
+    case NJ_SQL_DEFAULT:
+        nj_sql_fail(l, expr->span, "syntax", "%s cannot be used here", expr->form == NJ_SQL_STAR ? "*" : "DEFAULT");
+        return &l->null;
+    default: return nj_sql_bind_subquery(l, scope, expr);
+    }
+}
+
+const nj_sql_term *nj_sql_bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    if (!nj_sql_descend_into(l, expr->span, 1)) return &l->null;
+    const nj_sql_term *term = bind_form(l, scope, expr), *key = term->ungrouped ? find_key(scope, term) : NULL;
+    l->depth--;
+    return key ? key : term;
+}
+
+bool nj_sql_descend_into(nj_sql_lowering *l, nj_span span, unsigned weight)
+{
+    enum { MOST_DEPTH = 1500 };
+    l->depth += weight;
+    if (l->depth > MOST_DEPTH)
+        nj_sql_fail(l, span, "limit", "queries, views and expressions are nested too deeply here");
+    return !l->status;
+}
+
+const nj_sql_term *nj_sql_bind(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    return nj_sql_check_grouped(l, nj_sql_bind_part(l, scope, expr));
+}
+
+bool nj_sql_bind_constant(nj_sql_lowering *l, const nj_sql_expr *expr, nj_sql_type type, nj_key *out)
+{
+    if (!expr) return false;
+    const nj_sql_term *term = nj_sql_bind(l, &(nj_sql_scope){0}, expr);
+    l->span = expr->span;
+    return nj_sql_evaluate(l, nj_sql_coerce(l, term, type, NJ_SQL_ASSIGNMENT), out);
+}

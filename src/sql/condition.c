@@ -1,0 +1,107 @@
+/* Turns conditions into literals. A comparison becomes the algebra's own, which the planner can join and seek by. */
+#include "sql/lowering.h"
+
+static void require_key(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *term, const nj_node *key)
+{
+    const nj_node *value = nj_sql_value_of(l, term);
+    if (value != key) nj_sql_include(l, literals, nj_sql_comparison(l, NJ_EQ, value, key));
+}
+
+void nj_sql_require_value(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *term)
+{
+    if (!term->is_nullable) return;
+    for (uint32_t i = 0; nj_sql_is_strict(term->is.op) && i < term->is.count; i++)
+        nj_sql_require_value(l, literals, term->operands[i]);
+    if (!nj_sql_is_strict(term->is.op)) require_key(l, literals, nj_sql_test_null(l, term), l->zero);
+}
+
+static void require_comparison(nj_sql_lowering *l, nj_nodes *literals, nj_sql_op op, const nj_sql_term *a,
+                               const nj_sql_term *b)
+{
+    nj_sql_require_value(l, literals, a);
+    nj_sql_require_value(l, literals, b);
+    NJ_SQL_PUSH(l, *literals,
+                nj_sql_comparison(l, (nj_comparison)(op - NJ_SQL_EQ), nj_sql_value_of(l, a), nj_sql_value_of(l, b)));
+}
+
+static bool has_conjunct(const nj_sql_term *truth, const nj_sql_term *conjunct)
+{
+    for (uint32_t i = 0; truth->is.op == NJ_SQL_AND && i < truth->is.count; i++)
+        if (has_conjunct(truth->operands[i], conjunct)) return true;
+    return nj_sql_same_term(truth, conjunct);
+}
+
+/* What every branch of an OR requires, such as a join's equality, is required beside it. */
+static void require_shared(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *either,
+                           const nj_sql_term *candidate)
+{
+    for (uint32_t i = 0; candidate->is.op == NJ_SQL_AND && i < candidate->is.count; i++)
+        require_shared(l, literals, either, candidate->operands[i]);
+    uint32_t branch = 1;
+    while (branch < either->is.count && has_conjunct(either->operands[branch], candidate)) branch++;
+    if (branch == either->is.count && !candidate->may_fail) nj_sql_require(l, literals, candidate);
+}
+
+void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
+{
+    const nj_sql_op op = truth->is.op;
+    const nj_sql_term *const *operands = truth->operands;
+    const bool keys_are_ordered = truth->is.from.base != NJ_TYPE_TEXT;
+    if (op == NJ_SQL_AND) {
+        for (uint32_t i = 0; i < truth->is.count; i++) nj_sql_require(l, literals, operands[i]);
+    } else if (op == NJ_SQL_EQ || op == NJ_SQL_NE || (op >= NJ_SQL_LT && op <= NJ_SQL_GE && keys_are_ordered)) {
+        require_comparison(l, literals, op, operands[0], operands[1]);
+    } else if (op == NJ_SQL_BETWEEN && keys_are_ordered) {
+        require_comparison(l, literals, NJ_SQL_GE, operands[0], operands[1]);
+        require_comparison(l, literals, NJ_SQL_LE, operands[0], operands[2]);
+    } else if (op == NJ_SQL_TEST_NULL) {
+        require_key(l, literals, nj_sql_test_null(l, operands[0]), l->one);
+    } else if (op == NJ_SQL_NOT && operands[0]->is.op == NJ_SQL_TEST_NULL) {
+        nj_sql_require_value(l, literals, operands[0]->operands[0]);
+    } else if (op == NJ_SQL_SAME) {
+        NJ_SQL_PUSH(l, *literals,
+                    nj_sql_comparison(l, NJ_EQ, nj_sql_value_of(l, operands[0]), nj_sql_value_of(l, operands[1])));
+        NJ_SQL_PUSH(l, *literals,
+                    nj_sql_comparison(l, NJ_EQ, nj_sql_tag_of(l, operands[0]), nj_sql_tag_of(l, operands[1])));
+    } else {
+        if (op == NJ_SQL_OR) require_shared(l, literals, truth, operands[0]);
+        require_key(l, literals, truth, l->one);
+    }
+}
+
+static bool has_subquery(const nj_sql_expr *expr)
+{
+    for (size_t i = 0; i < expr->operands.count; i++)
+        if (has_subquery(expr->operands.items[i])) return true;
+    return expr->query != NULL;
+}
+
+static void filter_by(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *condition, bool by_subqueries)
+{
+    if (condition->form == NJ_SQL_OPERATOR && condition->op == NJ_SQL_AND) {
+        for (size_t i = 0; i < condition->operands.count; i++)
+            filter_by(l, scope, condition->operands.items[i], by_subqueries);
+        return;
+    }
+    if (has_subquery(condition) != by_subqueries) return;
+    const nj_sql_expr *positive = condition;
+    bool is_negated = false;
+    for (; positive->form == NJ_SQL_OPERATOR && positive->op == NJ_SQL_NOT; is_negated = !is_negated)
+        positive = positive->operands.items[0];
+    if (positive->form == NJ_SQL_EXISTS || positive->form == NJ_SQL_ANY) {
+        nj_sql_filter_by_subquery(l, scope, positive, is_negated);
+        return;
+    }
+    const nj_sql_term *truth = nj_sql_bind(l, scope, condition);
+    l->span = condition->span;
+    nj_sql_require(l, &scope->bag->literals, nj_sql_coerce(l, truth, NJ_SQL_TYPE(BOOLEAN), NJ_SQL_IMPLICIT));
+}
+
+void nj_sql_filter(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *condition)
+{
+    if (!condition) return;
+    scope->bag->has_one_row = false;
+    /* Subqueries come last, so that fewer outer rows reach them. */
+    filter_by(l, scope, condition, false);
+    filter_by(l, scope, condition, true);
+}

@@ -1,0 +1,142 @@
+/* Functions OVER a window, and LIMIT below the top of a query. */
+#include "sql/lowering.h"
+
+void nj_sql_set_operator(nj_sql_lowering *l, const nj_node *head, const nj_operator *how)
+{
+    const nj_operator *copy = l->status ? NULL : nj_arena_copy(&l->program->arena, how, sizeof *how);
+    if (copy)
+        l->program->relations.items[head->arg]->made_by = copy;
+    else
+        nj_sql_check(l, NJ_NOMEM);
+}
+
+static nj_sql_cell place(nj_sql_lowering *l, nj_sql_bag *bag, nj_nodes *terms, const nj_sql_term *term)
+{
+    term = nj_sql_pin(l, &bag->literals, term);
+    nj_sql_cell cell = {term->type, nj_sql_include(l, terms, nj_sql_value_of(l, term)), NJ_NO_FIELD};
+    if (term->is_nullable) cell.tag_field = nj_sql_include(l, terms, nj_sql_tag_of(l, term));
+    return cell;
+}
+
+const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_operator how, const nj_nodes *groups,
+                                     const nj_sql_sorted_terms *order, const nj_sql_term *argument)
+{
+    nj_sql_bag used = {0};
+    for (size_t i = 0; i < order->count; i++)
+        NJ_SQL_PUSH(l, used.columns, (nj_sql_column){.term = order->items[i].term});
+    if (argument) NJ_SQL_PUSH(l, used.columns, (nj_sql_column){.term = argument});
+    used.literals = bag->literals;
+    nj_nodes terms = nj_sql_parameters(l, &used);
+    for (size_t i = 0; i < groups->count; i++) nj_sql_include(l, &terms, groups->items[i]);
+    how.group_count = (unsigned)terms.count;
+    for (size_t i = 0; i < bag->ids.count; i++) nj_sql_include(l, &terms, bag->ids.items[i]);
+    for (size_t i = 0; i < order->count; i++) {
+        const nj_sql_sorted_term *key = &order->items[i];
+        NJ_SQL_PUSH(l, how.order, (nj_sql_sort_key){place(l, bag, &terms, key->term), key->descends, key->nulls_first});
+    }
+    if (argument) how.argument = place(l, bag, &terms, argument);
+    if (!terms.count) NJ_SQL_PUSH(l, terms, l->zero);
+
+    const nj_sql_type type = how.operation > NJ_FRAME_COUNT && argument ? argument->type : NJ_SQL_TYPE(INTEGER);
+    const nj_node *rows = nj_sql_define(l, "ordered", &terms, terms.count, &bag->literals);
+    const nj_node *value = nj_sql_variable(l, nj_sql_kind(type), "v"), *tag = nj_sql_variable(l, NJ_NUMBER, "null");
+    nj_nodes head = nj_sql_with_literal(l, &terms, nj_sql_blank(l, value->kind));
+    NJ_SQL_PUSH(l, head, l->zero);
+    nj_sql_rule rule = {.head = nj_sql_new_relation(l, "window", &head, head.count),
+                        .literals = nj_sql_with_literal(l, NULL, rows)};
+    if (!l->status) l->program->relations.items[rows->arg]->is_kept = true; /* the operator reads it as it is */
+    nj_sql_set_operator(l, rule.head, &how);
+    NJ_SQL_PUSH(l, l->rules, rule);
+    NJ_SQL_PUSH(l, terms, value);
+    NJ_SQL_PUSH(l, terms, tag);
+    NJ_SQL_PUSH(l, bag->literals, nj_sql_atom(l, rule.head->arg, &terms));
+    return nj_sql_input(l, type, value, how.operation > NJ_FRAME_COUNT ? tag : NULL);
+}
+
+typedef struct window {
+    nj_sql_lowering *l;
+    nj_sql_scope scope;
+    nj_operator how;
+    nj_nodes groups;
+    nj_sql_sorted_terms order;
+} window;
+
+static const nj_sql_term *compute(window *w, nj_operation operation, const nj_sql_term *argument)
+{
+    w->how.operation = operation;
+    return nj_sql_add_window(w->l, w->scope.bag, w->how, &w->groups, &w->order, argument);
+}
+
+/* LAG and LEAD are the first value of a frame of one row. */
+static const nj_sql_term *bind_neighbour(window *w, const nj_sql_expr *call, bool looks_back)
+{
+    nj_sql_lowering *l = w->l;
+    nj_key distance = 1;
+    nj_sql_expr *const *operands = call->operands.items;
+    if (call->operands.count > 1 && !nj_sql_bind_constant(l, operands[1], NJ_SQL_TYPE(INTEGER), &distance))
+        return &l->null;
+    distance = NJ_MAX(NJ_MIN(distance, INT64_MAX / 2), -INT64_MAX / 2);
+    w->how = (nj_operator){.from = looks_back ? -distance : distance, .to = looks_back ? -distance : distance};
+    const nj_sql_term *value = compute(w, NJ_FRAME_FIRST, nj_sql_bind(l, &w->scope, operands[0]));
+    if (call->operands.count < 3) return value;
+    const nj_sql_term *exists = compute(w, NJ_FRAME_FIRST, nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), true));
+    return nj_sql_operator(l, NJ_SQL_CASE,
+                           (const nj_sql_term *[]){exists, value, nj_sql_bind(l, &w->scope, operands[2])}, 3);
+}
+
+static const nj_sql_term *bind_function(window *w, const nj_sql_expr *call)
+{
+    static const struct {
+        const char *name;
+        nj_operation operation;
+    } functions[] = {{"row_number", NJ_ROW_NUMBER},   {"rank", NJ_RANK},
+                     {"dense_rank", NJ_DENSE_RANK},   {"count", NJ_FRAME_COUNT},
+                     {"sum", NJ_FRAME_SUM},           {"avg", NJ_FRAME_SUM},
+                     {"min", NJ_FRAME_MIN},           {"max", NJ_FRAME_MAX},
+                     {"bool_and", NJ_FRAME_MIN},      {"bool_or", NJ_FRAME_MAX},
+                     {"first_value", NJ_FRAME_FIRST}, {"last_value", NJ_FRAME_LAST}};
+    nj_sql_lowering *l = w->l;
+    const char *name = call->text;
+    if (!strcmp(name, "lag") || !strcmp(name, "lead"))
+        return nj_sql_check_arguments(l, name, call->operands.count, 1, 3) ? bind_neighbour(w, call, name[1] == 'a')
+                                                                           : &l->null;
+    for (size_t i = 0; i < NJ_COUNT(functions); i++) {
+        const nj_operation operation = functions[i].operation;
+        const unsigned count = operation >= NJ_FRAME_COUNT;
+        if (strcmp(name, functions[i].name) != 0 ||
+            !nj_sql_check_arguments(l, name, call->operands.count, count, count))
+            continue;
+        if (!count) return compute(w, operation, NULL);
+        if (operation >= NJ_FRAME_FIRST)
+            return compute(w, operation, nj_sql_bind(l, &w->scope, call->operands.items[0]));
+        const nj_sql_term *argument = nj_sql_bind_aggregated(l, &w->scope, call),
+                          *result = compute(w, operation, argument);
+        return strcmp(name, "avg") != 0 ? result : nj_sql_average(l, result, compute(w, NJ_FRAME_COUNT, argument));
+    }
+    nj_sql_fail(l, call->span, "unknown-function", "there is no window function \"%s\"", name);
+    return &l->null;
+}
+
+const nj_sql_term *nj_sql_bind_window(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *call)
+{
+    const nj_sql_over *over = call->over;
+    if (!scope->allows_windows)
+        nj_sql_fail(l, call->span, "misplaced-window",
+                    "a window function belongs in SELECT or ORDER BY, and not inside another");
+    if (call->is_distinct) nj_sql_fail(l, call->span, "unsupported", "DISTINCT in a window function is not supported");
+    if (call->filter && !nj_sql_is_aggregate(call))
+        nj_sql_fail(l, call->span, "bad-argument", "only an aggregate takes FILTER");
+    if (l->status) return &l->null;
+    window w = {l, *scope, .how = {.from = -over->preceding, .to = over->following, .takes_peers = !over->counts_rows}};
+    w.scope.allows_windows = false;
+    for (size_t i = 0; i < over->partition.count; i++)
+        nj_sql_include_inputs(l, &w.groups,
+                              nj_sql_pin(l, &scope->bag->literals, nj_sql_bind(l, &w.scope, over->partition.items[i])));
+    for (size_t i = 0; i < over->order.count; i++) {
+        const nj_sql_ordering *item = &over->order.items[i];
+        NJ_SQL_PUSH(l, w.order,
+                    (nj_sql_sorted_term){nj_sql_bind(l, &w.scope, item->key), item->descends, item->nulls_first});
+    }
+    l->span = call->span;
+    return bind_function(&w, call);
+}

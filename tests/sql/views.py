@@ -1,0 +1,228 @@
+#!/usr/bin/env python3
+"""Makes random views and random changes, and compares each view and its plain query with SQLite after every commit.
+
+With --plant, Natterjack is given each query as a false rewrite would leave it, and the comparison must notice."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import random
+import sqlite3
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from library import DEFAULT_PATH, Database, Row, SqlError, load
+
+# Every relation has the integer columns a and b. A tree is a name, or an operator and its parts.
+Tree = Any
+TABLES = {
+    "r": "a INTEGER, b INTEGER",
+    "s": "a INTEGER, b INTEGER",
+    "t": "a INTEGER NOT NULL, b INTEGER NOT NULL",
+    "k": "a INTEGER PRIMARY KEY, b INTEGER",
+}
+VIRTUAL = "passing"
+
+VALUES = ["x.a", "x.b", "x.a + x.b", "x.a % 2", "1", "NULLIF(x.a, 1)", "COALESCE(x.b, 0)", "CASE WHEN x.a < x.b THEN x.a END"]
+CONDITIONS = ["x.a = 1", "x.a < x.b", "x.b IS NULL", "x.a <> 2 OR x.b > 1", "x.a NOT IN (0, x.b)", "x.b BETWEEN 1 AND 2"]
+LINKS = ["x.a = y.a", "x.b = y.a", "x.a = y.b AND y.a > 0", "x.a < y.b", "x.a = y.a OR x.b = y.b", "x.a + 1 = y.b"]
+AGGREGATES = [
+    "COUNT(*)",
+    "COUNT(y.b)",
+    "SUM(y.b)",
+    "MIN(y.b)",
+    "MAX(y.b + y.a)",
+    "COUNT(DISTINCT y.b)",
+    "SUM(DISTINCT y.b)",
+    "CAST(SUM(CAST(y.b AS REAL)) AS INTEGER)",
+    "CAST(MAX(CAST(y.b AS TEXT)) AS INTEGER)",
+    "COUNT(*) FILTER (WHERE y.b > 0)",
+]
+ORDER = "x.b NULLS FIRST, x.a DESC NULLS LAST"
+WINDOWS = [
+    "RANK() OVER (PARTITION BY x.a ORDER BY x.b NULLS LAST)",
+    "ROW_NUMBER() OVER (PARTITION BY x.a)",
+    f"DENSE_RANK() OVER (ORDER BY {ORDER})",
+    "SUM(x.b) OVER (PARTITION BY x.a)",
+    "COUNT(x.a) OVER (ORDER BY x.b NULLS FIRST)",
+    f"MAX(x.a) OVER (ORDER BY {ORDER} ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)",
+    f"LAG(x.b, 1, 7) OVER (ORDER BY {ORDER})",
+]
+# {0} and {1} are the parts; each capital is one of the list of that initial.
+UNARY = [
+    "SELECT x.a, {W} AS b FROM {0} x",
+    "SELECT y.a, {A} AS b FROM {0} y GROUP BY y.a",
+    "SELECT {A} AS a, COUNT(*) AS b FROM {0} y",
+    "SELECT {A} AS a, MIN(y.b) AS b FROM {0} y GROUP BY y.a % 2 HAVING COUNT(*) > 1",
+    "SELECT * FROM {0} x ORDER BY " + ORDER + " LIMIT 3",
+    "SELECT * FROM {0} x ORDER BY " + ORDER + " LIMIT 2 OFFSET 1",
+    "WITH w AS (SELECT * FROM {0} z) SELECT x.a, y.b FROM w x JOIN w y ON {L}",
+]
+BINARY = [
+    "SELECT {V} AS a, y.b FROM {0} x JOIN {1} y ON {L}",
+    "SELECT x.a, y.b FROM {0} x LEFT JOIN {1} y ON {L}",
+    "SELECT x.b AS a, y.b FROM {0} x RIGHT JOIN {1} y ON {L}",
+    "SELECT x.a, y.a AS b FROM {0} x FULL JOIN {1} y ON {L}",
+    "SELECT * FROM {0} x WHERE {N} EXISTS (SELECT 1 FROM {1} y WHERE {L})",
+    "SELECT * FROM {0} x WHERE {C} OR {N} EXISTS (SELECT 1 FROM {1} y WHERE {L})",
+    "SELECT * FROM {0} x WHERE x.a {N} IN (SELECT y.b FROM {1} y)",
+    "SELECT x.a, CAST(x.b {N} IN (SELECT y.b FROM {1} y WHERE {L}) AS INTEGER) AS b FROM {0} x",
+    "SELECT x.a, (SELECT {A} FROM {1} y WHERE {L}) AS b FROM {0} x",
+    "SELECT x.a, (SELECT y.b FROM {1} y WHERE {L} ORDER BY y.b NULLS LAST LIMIT 1) AS b FROM {0} x",
+    "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} AND y.b {N} IN (SELECT z.a FROM s z WHERE z.b = x.b))",
+    "SELECT * FROM {0} x UNION ALL SELECT * FROM {1} y",
+    "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION SELECT p.a, y.b FROM p JOIN {1} y ON p.b = y.a) SELECT * FROM p",
+    "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION ALL SELECT p.a, y.b FROM p JOIN {1} y "
+    "ON p.b = y.a AND y.a < y.b AND y.b < 4) SELECT * FROM p",
+]
+SETS = ["UNION", "EXCEPT", "INTERSECT"]
+TEMPLATES = {
+    "filter": "SELECT * FROM {1} x WHERE {0}",
+    "project": "SELECT {0} AS a, 0 AS b FROM {1} x",
+    "product": "SELECT x.a, y.b FROM {0} x, {1} y",
+    "left of product": "SELECT x.* FROM {0} x, {1} y",
+    "distinct": "SELECT DISTINCT * FROM {0} x",
+    **{name: f"SELECT * FROM {{0}} x {name} SELECT * FROM {{1}} y" for name in [*SETS, "EXCEPT ALL", "INTERSECT ALL"]},
+}
+
+
+def make_tree(rng: random.Random, names: list[str], depth: int, favourite: str = "") -> Tree:
+    """Operators come in runs, since a rewrite needs several alike."""
+    if depth == 0:
+        return rng.choice(names)
+    kind = favourite if favourite and rng.random() < 0.7 else rng.choice([*TEMPLATES, *SETS, *["other"] * 12])
+    inherited = {"UNION": rng.choice(["product", "EXCEPT", "filter"]), "INTERSECT": "project", "distinct": "left of product"}
+    parts = [make_tree(rng, names, depth - 1, inherited.get(kind, kind)) for _ in range(2)]
+    if kind == "UNION" and parts[0][0] == "filter" and rng.random() < 0.5:
+        parts[1] = parts[0][2]
+    if kind in ("filter", "project"):
+        return (kind, ("text", rng.choice(CONDITIONS if kind == "filter" else VALUES[:2])), parts[0])
+    if kind == "other":
+        lists = {"V": VALUES, "C": CONDITIONS, "L": LINKS, "A": AGGREGATES, "W": WINDOWS, "N": ["", "NOT"]}
+        kind = rng.choice(UNARY + BINARY).format("{0}", "{1}", **{key: rng.choice(lists[key]) for key in lists})
+    return (kind, *parts)
+
+
+def write(tree: Tree, for_sqlite: bool = False) -> str:
+    if isinstance(tree, str):
+        return tree
+    kind, *parts = tree
+    if kind == "text":
+        return str(parts[0])
+    texts = [write(part, for_sqlite) for part in parts]
+    if for_sqlite and kind in ("EXCEPT ALL", "INTERSECT ALL"):  # which it lacks, so the copies are numbered
+        left, right = (f"SELECT *, ROW_NUMBER() OVER (PARTITION BY a, b) FROM {text}" for text in texts)
+        return f"(SELECT a, b FROM ({left} {kind.split()[0]} {right}))"
+    return f"({TEMPLATES.get(kind, kind).format(*texts)})"
+
+
+def rewrite(number: int, tree: Tree) -> Tree:
+    match number, tree:
+        case 1, ("UNION", ("product", a, b), ("product", c, d)):
+            return ("distinct", ("product", ("UNION", a, c), ("UNION", b, d)))
+        case 2, ("UNION", ("EXCEPT", a, b), ("EXCEPT", c, d)):
+            return ("EXCEPT", ("UNION", a, b), ("UNION", c, d))
+        case 3, ("EXCEPT", ("EXCEPT", a, b), ("EXCEPT", c, d)):
+            return ("EXCEPT", a, ("EXCEPT", ("UNION", b, c), d))
+        case 4, ("UNION", ("filter", _, a) as filtered, b) if a == b:
+            return ("distinct", filtered)
+        case 5, ("INTERSECT", ("project", p, a), ("project", q, b)) if p == q:
+            return ("distinct", ("project", p, ("INTERSECT", a, b)))
+        case 6, ("distinct", ("left of product", a, _), *_):
+            return ("distinct", a)
+    return tree if isinstance(tree, str) else (tree[0], *(rewrite(number, part) for part in tree[1:]))
+
+
+def make_change(rng: random.Random, oracle: sqlite3.Connection) -> tuple[str, str]:
+    """For Natterjack and for SQLite."""
+    table = rng.choice([*TABLES, VIRTUAL])
+    condition = rng.choice(CONDITIONS).replace("x.", "")
+
+    def value(may_be_null: bool) -> str:
+        return "NULL" if may_be_null and rng.random() < 0.2 else str(rng.randrange(4))
+
+    rows = [f"({value(table not in 'tk')}, {value(table != 't')})" for _ in range(1 if table == "k" else rng.randint(1, 3))]
+    text = f"INSERT INTO {table} VALUES {', '.join(rows)}" + " ON CONFLICT (a) DO UPDATE SET b = excluded.b" * (table == "k")
+    if rng.random() < 0.55:
+        return text, text
+    if table == VIRTUAL:
+        for row_id, a, b in oracle.execute(f"SELECT rowid, quote(a), quote(b) FROM {table} WHERE {condition}"):
+            return f"DELETE FROM {table} VALUES ({a}, {b})", f"DELETE FROM {table} WHERE rowid = {row_id}"
+        return text, text
+    text = rng.choice([f"DELETE FROM {table}", f"UPDATE {table} SET b = (b + 1) % 4"])
+    text += rng.choice(["", f" WHERE {condition}", f" WHERE {condition}", " WHERE a IN (SELECT b FROM s)" * (table != "s")])
+    return text, text
+
+
+def differ(ours: list[Row], theirs: list[Row]) -> bool:
+    return Counter(ours) != Counter(theirs)
+
+
+def run(db: Database, seed: int, plant: int, log: Callable[[str], None]) -> bool:
+    rng, oracle = random.Random(seed), sqlite3.connect(":memory:", isolation_level=None)
+
+    def both(ours: str, theirs: str = "") -> None:
+        log(ours + ";")
+        db.run(ours)
+        oracle.execute(theirs or ours)
+
+    for name, columns in TABLES.items():
+        both(f"CREATE TABLE {name} ({columns})", f"CREATE TABLE {name} ({columns.replace('INTEGER P', 'INT P')})")
+    both(f"CREATE TABLE {VIRTUAL} (a INTEGER, b INTEGER) WITH (materialized = false)", f"CREATE TABLE {VIRTUAL} (a, b)")
+    views: dict[str, str] = {}
+    for step in range(14):
+        for _ in range(3 if step == 0 else step == 6):
+            names = [*TABLES, *list(views)[:1], *[VIRTUAL] * (step == 0)]
+            tree, name = make_tree(rng, names, rng.randint(1, 2)), f"v{len(views)}"
+            views[name] = f"SELECT * FROM {write(rewrite(plant, tree))} q"
+            both(f"CREATE MATERIALIZED VIEW {name} AS {views[name]}", f"CREATE VIEW {name} AS SELECT * FROM {write(tree, True)}")
+        both("BEGIN")
+        for _ in range(rng.randint(1, 4)):
+            both(*make_change(rng, oracle))
+        both("COMMIT" if rng.random() < 0.85 else "ROLLBACK")
+        for name, query in views.items():
+            expected = oracle.execute(f"SELECT * FROM {name}").fetchall()
+            for text in [f"SELECT * FROM {name}", *[query] * (step % 4 == 3 and VIRTUAL not in query)]:
+                if differ(found := db.run(text), expected):
+                    log(f"{text};\n-- gives {sorted(found, key=str)}\n-- SQLite {sorted(expected, key=str)}")
+                    return False
+    return True
+
+
+def passes(library: ctypes.CDLL, seed: int, plant: int) -> bool:
+    db, script = Database(library), [f"-- seed {seed}"]
+    try:
+        has_passed = run(db, seed, plant, script.append)
+    except SqlError as error:
+        print(*script, f"-- {error}", sep="\n")
+        sys.exit(1)
+    db.close()
+    if not has_passed and not plant:
+        print(*script, sep="\n")
+    return has_passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--library", type=Path, default=DEFAULT_PATH)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=150)
+    parser.add_argument("--plant", action="store_true")
+    options = parser.parse_args()
+    library, seeds = load(options.library), range(options.seed, options.seed + options.count)
+    if not options.plant:
+        return int(not all(passes(library, seed, 0) for seed in seeds))
+    for number in range(1, 7):
+        catcher = next((seed for seed in seeds if not passes(library, seed, number)), None)
+        print(f"false rewrite {number}:", "missed" if catcher is None else f"caught by seed {catcher}")
+        if catcher is None:
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
