@@ -491,7 +491,7 @@ static bool has_question(const compiler *c, const nj_node *plan, uint32_t next)
 {
     const nj_node *vars = plan->children[1], *outputs = c->pipeline->join->children[0];
     if (!c->planning->maintains || plan->arg == NJ_EVERY_BINDING || c->pipeline->question || !next) return false;
-    bool spares_leaf = c->pipeline->join->traits & NJ_LEAF_LAST && next + 1 < vars->count &&
+    bool spares_leaf = c->pipeline->join->traits & NJ_OUTPUTS_FIRST && next + 1 < vars->count &&
                        vars->children[vars->count - 1] == outputs->children[outputs->count - 1];
     for (uint32_t i = next; i + spares_leaf < vars->count; i++)
         if (nj_node_contains(outputs, vars->children[i])) return false;

@@ -122,7 +122,8 @@ nj_status nj_step_ranks_lower(nj_runner *runner, const nj_step *step, size_t row
     nj_rank ranks[NJ_BATCH_ROWS];
     for (unsigned level = 0; level < primary->depth; level++)
         columns[level] = step->inputs.count ? nj_step_input(runner, step, primary->columns[level]) : zeros;
-    nj_ranks_of(step->ranked->changes->ranks, columns, primary->depth, row_count, ranks);
+    nj_ranks_of(step->ranked->changes->ranks, columns, primary->depth, row_count, runner->pipeline->doubted_rank,
+                ranks);
     uint32_t *parents = nj_step_parents(runner, step);
     size_t count = 0;
     for (uint32_t row = 0; row < row_count; row++) {

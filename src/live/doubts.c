@@ -37,7 +37,7 @@ static nj_status add_batch(nj_ctx *cx, void *argument, nj_key *const *columns, s
     unsigned depth = a->table->rows.arity;
     nj_rank ranks[NJ_BATCH_ROWS];
     nj_doubt_group *group = NULL;
-    nj_ranks_of(&a->table->ranks, (const nj_key *const *)columns, depth, row_count, ranks);
+    nj_ranks_of(&a->table->ranks, (const nj_key *const *)columns, depth, row_count, UINT32_MAX, ranks);
     for (size_t row = 0; row < row_count; row++) {
         if (ranks[row] < a->floor) continue;
         if (!group || group->rank != ranks[row]) NJ_TRY(find_group(cx, a->doubts, ranks[row], a->table, &group));

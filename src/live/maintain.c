@@ -11,6 +11,7 @@ static nj_status list_rules(nj_engine *engine, nj_rule_upkeep *u, nj_duty duty, 
         nj_upkeep_rule listed = {.node = rule,
                                  .change = nj_engine_relation_of(engine, nj_delta_atom(rule)),
                                  .head = engine->member_numbers[rule->children[0]->arg]};
+
         if (duty == NJ_SUPPORT && rule->children[0]->count > 1 &&
             !(listed.by_sets = nj_node_with_traits(&engine->program->algebra, rule, rule->traits | NJ_LEAF_LAST)))
             return NJ_NOMEM;

@@ -9,7 +9,12 @@
 #include "live/upkeep.h"
 #include "store/difference.h"
 
-enum { LEAST_MEAN_SET = 12 };
+enum {
+    LEAST_MEAN_SET = 128,
+    CHECKED_PER_RESTORABLE = 4,
+    DOUBTED_PER_SURVIVOR = 3 /* with fewer, looking for derivations first only repeats the work */
+};
+
 static const double DOUBT_SECONDS = 50e-9,
                     SUSPECT_SECONDS = 5e-9; /* the least that a row takes to check, and to rank */
 
@@ -20,7 +25,8 @@ typedef struct retraction {
     nj_table *const *tables;
     size_t table_count;
     bool is_ranked;
-    nj_rank rank; /* of the wave */
+    nj_rank rank;                                             /* of the wave */
+    uint64_t checked_count, ungrounded_count, survivor_count; /* of the rows in all waves so far */
 } retraction;
 
 static nj_pile *doubted_of(const retraction *r, size_t table)
@@ -86,13 +92,19 @@ static nj_status sift(const retraction *r, nj_duty duty, bool holds)
 
 /* Leaves doubted only the rows that are there and have no support. Ranks are looked at last: most rows that go have no
  * derivation at all, which shows on whole sets, and those need not be tried again. */
-static nj_status check_doubted(const retraction *r)
+static nj_status check_doubted(retraction *r)
 {
     nj_upkeep_member *members = r->upkeep->members;
     NJ_TRY(sift(r, NJ_GROUND, false));
-    NJ_TRY(sift(r, NJ_DERIVE, true));
-    for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &members[i].held);
+    uint64_t count = doubted_count(r);
+    if (r->survivor_count * DOUBTED_PER_SURVIVOR <= r->ungrounded_count) {
+        NJ_TRY(sift(r, NJ_DERIVE, true));
+        for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &members[i].held);
+    }
+    r->ungrounded_count += count;
+    count = doubted_count(r);
     NJ_TRY(sift(r, NJ_SUPPORT, false));
+    r->survivor_count += count - doubted_count(r);
     for (size_t i = 0; i < r->table_count; i++) {
         nj_pile *doubted = doubted_of(r, i), *present = nj_table_pile(r->tables[i]);
         nj_upkeep_member *m = &members[i];
@@ -154,10 +166,16 @@ static nj_status follow_doubted(const retraction *r)
     return NJ_OK;
 }
 
-/* To be called between waves, once the rank of the next is known. */
+/* To be called between waves. Trying a table's restorable rows is dear, and pays only if they are about to take many
+ * others with them; so it waits until several times as many have been checked, or are about to be. */
 static nj_status catch_up(const retraction *r)
 {
-    for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &r->upkeep->members[i].restorable);
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_upkeep_member *m = &r->upkeep->members[i];
+        if (r->checked_count - m->checked_before < CHECKED_PER_RESTORABLE * m->restorable.row_count) continue;
+        m->checked_before = r->checked_count;
+        nj_swap_doubted(r->cx, r->tables[i], &m->restorable);
+    }
     while (doubted_count(r)) {
         NJ_TRY(put_back(r));
         NJ_TRY(follow_doubted(r));
@@ -165,32 +183,27 @@ static nj_status catch_up(const retraction *r)
     return NJ_OK;
 }
 
-/* Catching up checks every restorable row, so it waits until as many others have been checked, or are about to be. */
-static nj_status start_wave(retraction *r, uint64_t *checked_count)
+static nj_status start_wave(retraction *r)
 {
     nj_doubts *doubts = &r->upkeep->doubts;
-    uint64_t restorable_count = 0;
-    NJ_TRY(nj_check_time(r->cx, r->engine->evaluation, DOUBT_SECONDS * (double)nj_doubts_lowest_count(doubts)));
-    for (size_t i = 0; i < r->table_count; i++) restorable_count += r->upkeep->members[i].restorable.row_count;
+    uint64_t count = nj_doubts_lowest_count(doubts);
     bool has_risen = nj_doubts_lowest_rank(doubts) > r->rank;
+    NJ_TRY(nj_check_time(r->cx, r->engine->evaluation, DOUBT_SECONDS * (double)count));
     r->engine->doubted_rank = r->rank = nj_doubts_lowest_rank(doubts);
-    *checked_count += nj_doubts_lowest_count(doubts);
-    if (has_risen && restorable_count && *checked_count >= restorable_count) {
-        *checked_count = 0;
-        NJ_TRY(catch_up(r));
-    }
+    r->checked_count += count;
+    if (has_risen) NJ_TRY(catch_up(r));
     return nj_doubts_take(r->cx, doubts);
 }
 
 nj_status nj_retract(nj_stratum *stratum, nj_engine *engine)
 {
-    retraction r = {engine->cx,         engine, stratum->upkeep, stratum->tables.items, stratum->tables.count,
-                    stratum->is_ranked, 1};
-    uint64_t checked_count = 0;
+    retraction r = {engine->cx,         engine,   stratum->upkeep, stratum->tables.items, stratum->tables.count,
+                    stratum->is_ranked, .rank = 1};
+    for (size_t i = 0; i < r.table_count; i++) r.upkeep->members[i].checked_before = 0;
     NJ_TRY(cast_doubt(&r, NJ_SUSPECT));
     for (;;) {
         NJ_TRY(queue_suspects(&r));
-        if (r.upkeep->doubts.count) NJ_TRY(start_wave(&r, &checked_count));
+        if (r.upkeep->doubts.count) NJ_TRY(start_wave(&r));
         if (!doubted_count(&r)) return NJ_OK;
         NJ_TRY(check_doubted(&r));
         NJ_TRY(cast_doubt(&r, NJ_SPREAD));

@@ -21,7 +21,8 @@ typedef struct nj_upkeep_member {
     nj_pile found;        /* by one rule */
     nj_pile held;         /* by all the rules of one duty */
 
-    nj_pile restorable; /* removed rows that may have a derivation left */
+    nj_pile restorable;      /* removed rows that may have a derivation left */
+    uint64_t checked_before; /* the rows checked in this update when those were last tried */
 } nj_upkeep_member;
 
 typedef struct nj_rule_upkeep {

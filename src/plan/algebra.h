@@ -85,8 +85,8 @@ typedef enum nj_trait {
     NJ_REMOVED = 1 << 7,
     NJ_DOUBTED = 1 << 8,
     NJ_FORMER = 1 << 9,         /* ATOM: reads a live relation's removed rows as well as its present ones */
-    NJ_OUTPUTS_FIRST = 1 << 10, /* RULE, PROJECT: binds its outputs first, so as to stop at one witness for each row */
-    NJ_LEAF_LAST = 1 << 11,     /* beside that: but for the last output, so that one witness may serve a set of rows */
+    NJ_OUTPUTS_FIRST = 1 << 10, /* RULE, PROJECT: binds all outputs but the last first; see exec/question.c */
+    NJ_LEAF_LAST = 1 << 11,     /* beside that: and the last after every other variable */
     NJ_FIRST_USER_TRAIT = 1 << 16
 } nj_trait;
 

@@ -6,12 +6,11 @@
 #include "plan/rules/formula.h"
 
 #include <assert.h>
-#include <limits.h>
 
 /* Nanoseconds per row, from profiles of the pipeline's steps. */
 static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
-                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, RANK_NS = 20, ORDERED_SINK_NS = 10,
-                    SCATTERED_SINK_NS = 25, LATER_REORDER_NS = 12;
+                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, RANK_NS = 40, LEAF_RANK_NS = 4,
+                    ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25, LATER_REORDER_NS = 12;
 /* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
 static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
 /* Chunks, sorts and threads all divide work by the first column, and cannot if too many rows share a value. */
@@ -50,7 +49,7 @@ typedef struct search {
     const nj_node *outputs;
     nj_output_form form;
     bool is_declared;
-    uint32_t traits;
+    bool has_outputs_first, has_leaf_last;
     nj_join_graph graph;
     nj_estimate *estimates;
     unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
@@ -221,6 +220,21 @@ static nj_status seek_known(const search *s, state *st, unsigned c, bool has_ind
     return NJ_OK;
 }
 
+static unsigned count_outputs(const search *s, unsigned var)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < s->outputs->count; i++) count += s->outputs->children[i] == s->graph.vars.items[var];
+    return count;
+}
+
+/* Whether the last variable can stay a set, as far as the output goes. */
+static bool may_be_leaf(const search *s, unsigned var)
+{
+    if (s->form == NJ_EVERY_BINDING) return !count_outputs(s, var);
+    if (count_outputs(s, var) != 1) return false;
+    return s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] == s->graph.vars.items[var];
+}
+
 /* Checks a conjunct whose variables are all bound. */
 static nj_status check(const search *s, state *st, unsigned c)
 {
@@ -232,7 +246,12 @@ static nj_status check(const search *s, state *st, unsigned c)
         NJ_TRY(seek_known(s, st, c, has_index, length));
         if (!conjunct->negated) return NJ_OK;
     }
-    st->cost += st->rows * (nj_is_logic(conjunct->core, NJ_LOGIC_RANKS_LOWER) ? RANK_NS : COMPUTE_NS);
+    /* Rows that differ only in the last output are likely to share a leaf, and are ranked together. */
+    bool in_leaf =
+        st->bound_count == s->graph.vars.count && st->bound_count && may_be_leaf(s, st->order[st->bound_count - 1]);
+    st->cost += st->rows * (!nj_is_logic(conjunct->core, NJ_LOGIC_RANKS_LOWER) ? COMPUTE_NS
+                            : in_leaf                                          ? LEAF_RANK_NS
+                                                                               : RANK_NS);
     st->rows *= FILTER_SHARE;
     return NJ_OK;
 }
@@ -333,21 +352,6 @@ static nj_status choose_sources(const search *s, state *st, bool strict, binding
     }
     if (b->source_count || cheapest < 0) return NJ_OK;
     return take_part(s, st, (unsigned)cheapest, false, list_columns(s, st, (unsigned)cheapest, (int)b->var), b);
-}
-
-static unsigned count_outputs(const search *s, unsigned var)
-{
-    unsigned count = 0;
-    for (uint32_t i = 0; i < s->outputs->count; i++) count += s->outputs->children[i] == s->graph.vars.items[var];
-    return count;
-}
-
-/* Whether the last variable can stay a set, as far as the output goes. */
-static bool may_be_leaf(const search *s, unsigned var)
-{
-    if (s->form == NJ_EVERY_BINDING) return !count_outputs(s, var);
-    if (count_outputs(s, var) != 1) return false;
-    return s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] == s->graph.vars.items[var];
 }
 
 /* A negated atom whose last column is the variable is subtracted as a set. */
@@ -498,23 +502,21 @@ static bool touches_bound(const search *s, const state *st, unsigned var)
     return false;
 }
 
-/* Where the join's traits ask for it, variables are bound turn by turn. */
-static int turn_of(const search *s, unsigned var)
+static bool comes_first(const search *s, unsigned var)
 {
-    if (!(s->traits & NJ_OUTPUTS_FIRST) || !count_outputs(s, var)) return 1;
-    return s->traits & NJ_LEAF_LAST && may_be_leaf(s, var) ? 2 : 0;
+    return s->has_outputs_first && count_outputs(s, var) && (s->outputs->count == 1 || !may_be_leaf(s, var));
 }
 
 static nj_status expand(const search *s, const state *from, beam *next)
 {
     /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
-    bool found = false;
-    int first_turn = INT_MAX;
-    for (unsigned var = 0; var < s->graph.vars.count; var++)
-        if (!from->bound[var]) first_turn = NJ_MIN(first_turn, turn_of(s, var));
+    bool found = false, owes_output = false;
+    for (unsigned var = 0; var < s->graph.vars.count; var++) owes_output |= !from->bound[var] && comes_first(s, var);
     for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
         for (unsigned var = 0; var < s->graph.vars.count; var++) {
-            if (pass < 2 && turn_of(s, var) > first_turn) continue;
+            if (owes_output && !count_outputs(s, var)) continue;
+            if (s->has_leaf_last && pass < 2 && may_be_leaf(s, var) && from->bound_count + 1 < s->graph.vars.count)
+                continue;
             if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
             bool skips = true;
             for (int strict = 0; strict < 2 && skips; strict++) {
@@ -644,7 +646,8 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
                 .outputs = join->children[0],
                 .form = (nj_output_form)join->arg,
                 .is_declared = join->traits & NJ_DECLARED,
-                .traits = join->traits};
+                .has_outputs_first = join->traits & NJ_OUTPUTS_FIRST,
+                .has_leaf_last = join->traits & NJ_LEAF_LAST};
     const state *best = NULL;
     double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;

@@ -23,13 +23,9 @@ static void read_row(const nj_key *const *columns, unsigned depth, size_t at, nj
     for (unsigned level = 0; level < depth; level++) row[level] = columns[level][at];
 }
 
-static void prefetch_slots(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count)
+static void prefetch_slot(const nj_ranks *ranks, const nj_key *row, unsigned depth)
 {
-    nj_key row[NJ_MAX_ARITY];
-    for (size_t i = 0; ranks->slot_count > CACHED_SLOTS && i < row_count; i++) {
-        read_row(columns, depth, i, row);
-        __builtin_prefetch(slot_at(ranks, nj_hash_row(row, depth), depth));
-    }
+    if (ranks->slot_count > CACHED_SLOTS) __builtin_prefetch(slot_at(ranks, nj_hash_row(row, depth), depth));
 }
 
 static nj_status reserve(nj_ctx *cx, nj_ranks *ranks, unsigned depth, size_t more)
@@ -70,7 +66,10 @@ static nj_status rank_batch(nj_ctx *cx, void *argument, nj_key *const *columns, 
 {
     const ranking *r = argument;
     nj_key row[NJ_MAX_ARITY];
-    prefetch_slots(r->ranks, (const nj_key *const *)columns, r->depth, row_count);
+    for (size_t i = 0; i < row_count; i++) {
+        read_row((const nj_key *const *)columns, r->depth, i, row);
+        prefetch_slot(r->ranks, row, r->depth);
+    }
     for (size_t i = 0; i < row_count; i++) {
         read_row((const nj_key *const *)columns, r->depth, i, row);
         NJ_TRY(rank_row(cx, argument, row));
@@ -144,11 +143,13 @@ nj_rank nj_rank_of(const nj_ranks *ranks, const nj_key *row, unsigned depth)
     return rank_in_leaf(&leaf, row[depth - 1]);
 }
 
-void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count, nj_rank *out)
+/* A row's rank only ever rises, and a new row's is above every frozen one. So what the sheets say is a lower bound. */
+void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count, nj_rank enough,
+                 nj_rank *out)
 {
     nj_key row[NJ_MAX_ARITY];
     ranked_leaf leaf = {0};
-    prefetch_slots(ranks, columns, depth, row_count);
+
     for (size_t i = 0; i < row_count; i++) {
         bool is_same = i > 0;
         for (unsigned level = 0; level + 1 < depth; level++) {
@@ -157,9 +158,10 @@ void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned d
         }
         row[depth - 1] = columns[depth - 1][i];
         if (!is_same) leaf = find_leaf(ranks, row, depth - 1);
-        out[i] = rank_in_leaf(&leaf, row[depth - 1]);
+        if ((out[i] = rank_in_leaf(&leaf, row[depth - 1])) < enough) prefetch_slot(ranks, row, depth);
     }
     for (size_t i = 0; ranks->recent_count && i < row_count; i++) {
+        if (out[i] >= enough) continue;
         read_row(columns, depth, i, row);
         nj_rank recent = (nj_rank)*slot_of(ranks, row, depth);
         out[i] = recent ? recent : out[i];

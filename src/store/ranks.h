@@ -45,8 +45,10 @@ NJ_MUST_USE nj_status nj_ranks_set(nj_ctx *cx, nj_ranks *ranks, const nj_pile *r
 /* Any rank at all for a row that was never given one. Any worker may call it. */
 nj_rank nj_rank_of(const nj_ranks *ranks, const nj_key *row, unsigned depth);
 
-/* The same for a batch of columns, several times faster where neighbours share a prefix. */
-void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count, nj_rank *out);
+/* The same for a batch of columns, several times faster where neighbours share a prefix. For a rank that is
+ * at least `enough` it may give any other such. */
+void nj_ranks_of(const nj_ranks *ranks, const nj_key *const *columns, unsigned depth, size_t row_count, nj_rank enough,
+                 nj_rank *out);
 
 /* Freezes the ranks of all the relation's rows. `frozen` then has the chunks of its compacted primary, which with
  * `sheets` and `highest` is all that there is to save. */
