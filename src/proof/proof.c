@@ -143,19 +143,21 @@ static nj_status add_aggregate(prover *p, size_t index, size_t *out)
     return rc == NJ_OK ? add_step(p, added, out) : rc;
 }
 
-static bool has_call(const nj_node *node)
+/* With a negative `function`, of any. */
+static bool has_call(const nj_node *node, int64_t function)
 {
-    bool has = node->op == NJ_CALL || node->op == NJ_ORD;
-    for (uint32_t i = 0; !has && i < node->count; i++) has = has_call(node->children[i]);
+    bool has = function < 0 ? node->op == NJ_CALL || node->op == NJ_ORD : node->op == NJ_CALL && node->arg == function;
+    for (uint32_t i = 0; !has && i < node->count; i++) has = has_call(node->children[i], function);
     return has;
 }
 
-/* An equality that computes nothing would read "3 = 3". */
+/* An equality that computes nothing would read "3 = 3", and only the front end writes square roots. */
 static bool says_nothing(const nj_literal *literal)
 {
     const nj_node *node = literal->phrase.node;
     if (node->op == NJ_LOGIC) return node->arg == NJ_LOGIC_PRINT;
-    return node->op == NJ_COMPARE && node->arg == (literal->demand == NJ_HOLDS ? NJ_EQ : NJ_NE) && !has_call(node);
+    return node->op == NJ_COMPARE && node->arg == (literal->demand == NJ_HOLDS ? NJ_EQ : NJ_NE) &&
+           (!has_call(node, -1) || has_call(node, NJ_FN_SQUARE_ROOT));
 }
 
 static nj_status add_premise(prover *p, size_t index, size_t *out)
