@@ -8,6 +8,7 @@ import argparse
 import ctypes
 import importlib
 import multiprocessing
+import resource
 import signal
 import tempfile
 import threading
@@ -32,12 +33,17 @@ MOST_DOT_PRODUCTS = 10**8
 Entries = list[tuple[int, int, int]]
 
 
-def fastest(work: Callable[[], int]) -> tuple[float, int]:
+def cpu_seconds() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def fastest(given: argparse.Namespace, work: Callable[[], int]) -> tuple[float, int]:
+    clock = cpu_seconds if given.cpu_time else time.perf_counter
     times: list[float] = []
     while len(times) < SHORT_RUNS and min(times, default=0) < SHORT_SECONDS:
-        start = time.perf_counter()
+        start = clock()
         count = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), count
 
 
@@ -72,8 +78,8 @@ def joins(given: argparse.Namespace, name: str, files: list[Path], threshold: in
         return run(given.natterjack, "setjoin", *files, "--on", predicate, "--count", "-j", given.jobs).count
 
     for predicate, query in (("intersect", pairs), (f"atleast:{threshold}", f"{pairs} HAVING count(*) >= {threshold}")):
-        ours = fastest(partial(ask_natterjack, predicate))
-        compare(name, predicate, "DuckDB", ours, fastest(partial(ask_duckdb, database, query, given.limit)))
+        ours = fastest(given, partial(ask_natterjack, predicate))
+        compare(name, predicate, "DuckDB", ours, fastest(given, partial(ask_duckdb, database, query, given.limit)))
     database.close()
 
 
@@ -100,7 +106,7 @@ def our_product(given: argparse.Namespace, files: list[Path]) -> tuple[float, in
         library.nj_matrix_free(c)
         return entries
 
-    result = fastest(multiply)
+    result = fastest(given, multiply)
     library.nj_matrix_free(a)
     library.nj_matrix_free(b)
     library.nj_close(db)
@@ -117,11 +123,11 @@ def their_product(given: argparse.Namespace, sides: list[Entries], m: int, n: in
     )
 
     def multiply(b: Any, method: str) -> int:
-        signal.setitimer(signal.ITIMER_REAL, given.limit)
+        signal.setitimer(signal.ITIMER_PROF if given.cpu_time else signal.ITIMER_REAL, given.limit)
         return int(a.mxm(b, graphblas.semiring.any_pair["BOOL"]).new(axb_method=method).nvals)
 
     ways = [(b_transposed.T.new(), "default")] + [(b_transposed.T, "dot")] * (m * m <= MOST_DOT_PRODUCTS)
-    answer.send(min(fastest(partial(multiply, *way)) for way in ways))
+    answer.send(min(fastest(given, partial(multiply, *way)) for way in ways))
 
 
 def product(given: argparse.Namespace, name: str, folder: Path, pair: Pair) -> None:
@@ -131,7 +137,7 @@ def product(given: argparse.Namespace, name: str, folder: Path, pair: Pair) -> N
     peer = multiprocessing.get_context("spawn").Process(target=their_product, args=(given, [left, right], m, n, answer))
     peer.start()
     peer.join()
-    assert peer.exitcode in (0, -signal.SIGALRM)
+    assert peer.exitcode in (0, -signal.SIGALRM, -signal.SIGPROF)
     theirs = heard.recv() if heard.poll() else (given.limit, -1)
     files = [
         write_matrix(folder / "a.mtx", m, n, left),
@@ -154,6 +160,7 @@ def main() -> None:
     )
     parser.add_argument("--jobs", type=int, default=2, help="threads for every engine")
     parser.add_argument("--limit", type=float, default=8, metavar="SECONDS", help="after which a peer is stopped")
+    parser.add_argument("--cpu-time", action="store_true", help="instead of elapsed time, for a busy machine")
     given = parser.parse_args()
     given.natterjack = given.natterjack.resolve()
     table("Data", "Job", "Pairs", "Natterjack: s", "Peer", "Peer: s", "Ratio")

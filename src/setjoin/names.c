@@ -83,8 +83,10 @@ static int compare_names(const nj_name_list *a, uint32_t i, const nj_name_list *
 
 static nj_status reserve_names(nj_desk *desk, size_t number_count, size_t text_count, nj_name_list *out)
 {
-    if (number_count + text_count > NJ_MOST_IDS)
-        return nj_fail(desk->cx, NJ_INVALID, "limit", "there are more than %d names", NJ_MOST_IDS);
+    if (number_count + text_count > NJ_MOST_IDS) {
+        nj_fail(desk->cx, NJ_INVALID, "limit", "there are more than %d names", NJ_MOST_IDS);
+        return NJ_INVALID;
+    }
     *out = (nj_name_list){.numbers = nj_arena_alloc(&desk->arena, number_count * sizeof(nj_key)),
                           .texts = nj_arena_alloc(&desk->arena, text_count * sizeof(nj_slice))};
     return out->numbers && out->texts ? NJ_OK : NJ_NOMEM;
