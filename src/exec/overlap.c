@@ -1,7 +1,8 @@
 /* Computes a GROUP that counts shared elements: for each set of one side, the counting accumulator adds up the other
  * side's sets under each of its elements. Pairs below the threshold never reach memory. */
+#include "exec/overlap.h"
+
 #include "base/pool.h"
-#include "exec/engine.h"
 #include "store/counter.h"
 
 enum { TASKS_PER_WORKER = 16 };
@@ -74,30 +75,8 @@ static nj_status count_stretch(nj_ctx *cx, void *argument, size_t index)
     return nj_builder_cut(cx, &t->builder);
 }
 
-/* `*out` is NULL if the side has no rows. */
-static nj_status compute_side(nj_engine *engine, const nj_node *project, nj_run **out)
+static nj_status count_all(nj_ctx *cx, overlap *o, const nj_run *members, nj_run *out)
 {
-    nj_part *part = NULL;
-    nj_index *index = NULL;
-    NJ_TRY(nj_part_compute(engine, project, &part));
-    if (!nj_relation_count(&part->relation, NJ_ALL_ROWS)) return NJ_OK;
-    NJ_TRY(nj_relation_index(engine->cx, &part->relation, (unsigned[]){0, 1}, 2, NJ_ALL_ROWS, &index));
-    NJ_TRY(nj_pile_compact(engine->cx, &index->old));
-    *out = index->old.runs.items;
-    return NJ_OK;
-}
-
-static nj_status count_all(nj_engine *engine, overlap *o, nj_part *part)
-{
-    nj_ctx *cx = engine->cx;
-    nj_run *members = NULL, *holders = NULL;
-    const nj_node *sides[2];
-    nj_shared_sides(part->node, sides);
-    NJ_TRY(compute_side(engine, sides[0], &members));
-    if (members) NJ_TRY(compute_side(engine, sides[1], &holders));
-    if (!members || !holders) return NJ_OK;
-    NJ_TRY(nj_run_build_directory(cx, holders));
-    o->holders = holders;
     uint64_t step = members->root_count / ((uint64_t)TASKS_PER_WORKER * nj_worker_count(cx)) + 1;
     for (size_t i = 0; i < members->chunks.count; i++)
         for (uint64_t first = 0, end = members->chunks.items[i]->layers[0].count; first < end; first += step)
@@ -105,21 +84,16 @@ static nj_status count_all(nj_engine *engine, overlap *o, nj_part *part)
                            (stretch){members->chunks.items[i], (uint32_t)first, (uint32_t)NJ_MIN(first + step, end)}));
     if (!(o->results = nj_alloc_zeroed(cx, o->stretches.count, sizeof *o->results))) return NJ_NOMEM;
     NJ_TRY(nj_parallel_for(cx, o->stretches.count, count_stretch, o));
-    NJ_TRY(nj_run_extend(cx, o->results, o->results + 1, o->stretches.count - 1));
-    if (!o->results->row_count) return NJ_OK;
-    /* Where the count is constant the partners come last, so that they stay a set. */
-    NJ_TRY(
-        nj_relation_order(cx, &part->relation, o->stops_counting ? (unsigned[]){0, 2, 1} : (unsigned[]){0, 1, 2}, 3));
-    return nj_pile_take_run(cx, &nj_relation_primary(&part->relation)->old, o->results);
+    return nj_run_extend(cx, out, o->results, o->stretches.count);
 }
 
-nj_status nj_compute_overlap(nj_engine *engine, nj_part *part)
+nj_status nj_count_overlaps(nj_ctx *cx, const nj_run *members, nj_run *holders, nj_key least, bool stops_counting,
+                            nj_run *out)
 {
-    nj_ctx *cx = engine->cx;
-    const nj_node *limits = part->node->children[5];
-    overlap o = {.least = limits->children[0]->arg, .stops_counting = limits->count == 2};
+    overlap o = {.holders = holders, .least = least, .stops_counting = stops_counting};
+    NJ_TRY(nj_run_build_directory(cx, holders));
     if (!(o.talliers = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *o.talliers))) return NJ_NOMEM;
-    nj_status rc = count_all(engine, &o, part);
+    nj_status rc = count_all(cx, &o, members, out);
     for (tallier *t = o.talliers; t < o.talliers + nj_worker_count(cx); t++) {
         nj_counter_clear(cx, &t->counter);
         nj_builder_clear(cx, &t->builder);
@@ -130,5 +104,38 @@ nj_status nj_compute_overlap(nj_engine *engine, nj_part *part)
     nj_runs_free(cx, o.results, o.stretches.count);
     NJ_VEC_CLEAR(cx, o.stretches);
     nj_free(cx, o.talliers);
+    return rc;
+}
+
+nj_status nj_compute_in_order(nj_engine *engine, const nj_node *project, nj_run **out)
+{
+    nj_part *part = NULL;
+    nj_index *index = NULL;
+    unsigned columns[NJ_MAX_ARITY];
+    *out = NULL;
+    NJ_TRY(nj_part_compute(engine, project, &part));
+    if (!nj_relation_count(&part->relation, NJ_ALL_ROWS)) return NJ_OK;
+    for (unsigned i = 0; i < part->relation.arity; i++) columns[i] = i;
+    NJ_TRY(nj_relation_index(engine->cx, &part->relation, columns, part->relation.arity, NJ_ALL_ROWS, &index));
+    NJ_TRY(nj_pile_compact(engine->cx, &index->old));
+    *out = index->old.runs.items;
+    return NJ_OK;
+}
+
+nj_status nj_compute_overlap(nj_engine *engine, nj_part *part)
+{
+    nj_ctx *cx = engine->cx;
+    const nj_node *sides[2], *limits = part->node->children[5];
+    nj_run *members = NULL, *holders = NULL, pairs = {0};
+    nj_shared_sides(part->node, sides);
+    NJ_TRY(nj_compute_in_order(engine, sides[0], &members));
+    if (members) NJ_TRY(nj_compute_in_order(engine, sides[1], &holders));
+    if (!holders) return NJ_OK;
+    bool stops = limits->count == 2;
+    nj_status rc = nj_count_overlaps(cx, members, holders, limits->children[0]->arg, stops, &pairs);
+    if (rc == NJ_OK && pairs.row_count)
+        rc = nj_relation_order(cx, &part->relation, (unsigned[]){0, 1 + stops, 2 - stops}, 3);
+    if (rc == NJ_OK && pairs.row_count) rc = nj_pile_take_run(cx, &nj_relation_primary(&part->relation)->old, &pairs);
+    nj_run_clear(cx, &pairs);
     return rc;
 }

@@ -1,6 +1,7 @@
 /* Takes several sums over one pass of a join. Each worker has a hash table of groups. */
 #include "base/pool.h"
 #include "exec/operators.h"
+#include "exec/overlap.h"
 
 __extension__ typedef __int128 __attribute__((aligned(8), may_alias)) wide;
 
@@ -136,7 +137,9 @@ static nj_status compute(nj_engine *engine, const nj_node *rule, nj_summer *summ
     engine->evaluation->position->rule = &engine->program->origins.items[rule->arg];
     NJ_TRY(without_unread_columns(engine, rule, &literals));
     NJ_TRY(nj_summer_join(engine, rule, literals, &join));
-    NJ_TRY(nj_summer_run(engine, summer, join, false));
+    bool is_counted = false;
+    if (sum_count(&summer->totals) == 1) NJ_TRY(nj_count_by_overlap(engine, rule, join, &is_counted));
+    if (!is_counted) NJ_TRY(nj_summer_run(engine, summer, join, false));
     NJ_TRY(nj_report_failed_calls(engine, &rule, 1));
     nj_key row[NJ_MAX_ARITY];
     for (size_t at = 0; at < summer->totals.entries.count; at += nj_sums_stride(&summer->totals)) {

@@ -13,4 +13,7 @@ const nj_rewrite *nj_logical_rewrite(size_t index);
 /* Likewise all that users may turn off, the cost-based ones too. */
 const nj_rewrite *nj_switchable_rewrite(size_t index);
 
+/* Of a planned program's hidden relation whose last column is a count above 0: the least that any rule accepts. */
+nj_key nj_least_count_read(const nj_program *program, int64_t relation);
+
 #endif

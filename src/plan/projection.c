@@ -99,7 +99,7 @@ static nj_status take_batch(nj_ctx *cx, void *user, nj_key *const *layers, size_
 static nj_status scan_unsorted(nj_ctx *cx, sampling *s, const nj_rows *rows, nj_arena *scratch)
 {
     enum { BATCH_ROWS = 256 };
-    nj_key *columns[NJ_MAX_ARITY], *keys = NJ_NEW_ARRAY(scratch, nj_key, (size_t)rows->arity * BATCH_ROWS);
+    nj_key *columns[NJ_MAX_ARITY] = {NULL}, *keys = NJ_NEW_ARRAY(scratch, nj_key, (size_t)rows->arity * BATCH_ROWS);
     if (!keys) return NJ_NOMEM;
     for (size_t i = 0; i < rows->blocks.count; i++)
         for (size_t first = 0, end = rows->blocks.items[i]->count; first < end; first += BATCH_ROWS) {

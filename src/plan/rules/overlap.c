@@ -1,5 +1,6 @@
 /* Finds a count of what two sets share, and marks it for the counting accumulator; see NJ_GROUP in algebra.h. */
 #include "plan/join_order.h"
+#include "plan/planner.h"
 #include "plan/rules/binding.h"
 #include "plan/rules/rules.h"
 
@@ -29,11 +30,37 @@ static nj_key least_allowed(const nj_node *literal, const nj_node *count, bool *
     if (literal->op != NJ_COMPARE) return 0;
     bool is_mirrored = literal->children[1] == count;
     const nj_node *limit = literal->children[!is_mirrored];
-    if (literal->children[is_mirrored] != count || limit->op != NJ_CONST || limit->arg == INT64_MAX) return 0;
+    if (count->op != NJ_VAR || literal->children[is_mirrored] != count || limit->op != NJ_CONST ||
+        limit->arg == INT64_MAX)
+        return 0;
     *allows_more = literal->arg != NJ_EQ;
     if (literal->arg == NJ_EQ || literal->arg == (is_mirrored ? NJ_LE : NJ_GE)) return limit->arg;
     if (literal->arg == NJ_NE) return limit->arg == 0;
     return literal->arg == (is_mirrored ? NJ_LT : NJ_GT) ? limit->arg + 1 : 0;
+}
+
+/* `around` is the AND that the node is a literal of, or NULL. */
+static nj_key least_read(const nj_node *node, const nj_node *around, int64_t relation)
+{
+    bool reads = node->op == NJ_ATOM && node->arg == relation;
+    nj_key least = reads ? 1 : INT64_MAX;
+    for (uint32_t i = 0; reads && around && i < around->count; i++)
+        least = NJ_MAX(least, least_allowed(around->children[i], node->children[node->count - 1], &(bool){false}));
+    for (uint32_t i = node->op == NJ_RULE; i < node->count; i++) {
+        nj_key below = least_read(node->children[i], node->op == NJ_AND ? node : NULL, relation);
+        least = NJ_MIN(least, below);
+    }
+    return least;
+}
+
+nj_key nj_least_count_read(const nj_program *program, int64_t relation)
+{
+    nj_key least = INT64_MAX;
+    for (size_t i = 0; i < program->strata.count && !program->is_live; i++) {
+        nj_key read = least_read(program->strata.items[i], NULL, relation);
+        least = NJ_MIN(least, read);
+    }
+    return least == INT64_MAX ? 1 : least;
 }
 
 /* Such a test keeps a good share of all pairs, so nothing is lost by making it last. */
