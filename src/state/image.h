@@ -9,7 +9,7 @@
 
 typedef struct nj_restored {
     const nj_table *table;
-    uint64_t fingerprint;
+    uint64_t fingerprint; /* 0 if its rows are asserted */
 } nj_restored;
 
 /* Borrows the values and the tables. */

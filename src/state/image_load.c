@@ -156,8 +156,8 @@ static nj_status read_table(nj_ctx *cx, loader *l, nj_decoder *in)
     NJ_TRY(rc);
     l->table->fingerprint = fingerprint;
     l->table->cost = cost;
-    return role == NJ_TABLE_ACCUMULATED ? NJ_PUSH(cx, l->image->irreplaceable, (nj_restored){l->table, fingerprint})
-                                        : NJ_OK;
+    return role != NJ_TABLE_DERIVED ? NJ_PUSH(cx, l->image->irreplaceable, (nj_restored){l->table, fingerprint})
+                                    : NJ_OK;
 }
 
 static nj_status read_rows(nj_ctx *cx, loader *l, nj_decoder *in)
@@ -297,7 +297,13 @@ nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_imag
 {
     for (size_t i = 0; i < image->irreplaceable.count; i++) {
         const nj_restored *saved = &image->irreplaceable.items[i];
-        if (saved->table->owner && saved->table->fingerprint == saved->fingerprint) continue;
+        const nj_table *table = saved->table;
+        if (table->owner && (!saved->fingerprint || table->fingerprint == saved->fingerprint)) continue;
+        if (!saved->fingerprint && !nj_table_count(table)) continue;
+        if (!saved->fingerprint)
+            return nj_fail(cx, NJ_INVALID, "state-version",
+                           "\"%s\" has rows of \"%s\" that its rules no longer give a place", disk->name.items,
+                           table->name);
         nj_fail(cx, NJ_INVALID, "state-version",
                 "\"%s\" has the view \"%.*s\" of a virtual table, which would now be computed in another way and lose "
                 "its rows",
