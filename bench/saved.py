@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times opening a saved state beside computing it, whole process, and prints a Markdown table.
+"""Times opening a saved state beside computing it, and prints a Markdown table of whole processes' CPU seconds.
 
 compute    the shell loads the program and its facts, and prints the sizes
 open       the shell opens a database that was saved from that, and prints the same sizes
@@ -9,10 +9,10 @@ unchanged  the same with --state, from the state of those facts
 
 import argparse
 import re
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from run import PROGRAMS, PUBLIC
@@ -21,13 +21,18 @@ LIVE = ("galen", "points-to", "cspa-httpd", "dyck", "crdt", "tc-mesh")
 RUNS = 3
 
 
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def timed(words: list[str | Path], script: str, runs: int = RUNS) -> tuple[float, set[str]]:
     """The best time, and the lines printed."""
     best = float("inf")
     for _ in range(runs):
-        start = time.perf_counter()
+        start = processor_seconds()
         done = subprocess.run(words, input=script, stdout=subprocess.PIPE, text=True, check=True)
-        best = min(best, time.perf_counter() - start)
+        best = min(best, processor_seconds() - start)
     return best, set(done.stdout.splitlines())
 
 

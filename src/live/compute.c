@@ -195,6 +195,19 @@ static bool has_transient_input(const nj_stratum *stratum)
     return false;
 }
 
+bool nj_table_keep_as_restored(nj_table *table)
+{
+    for (size_t i = 0; table->owner && i < table->owner->strata.count; i++) {
+        const nj_stratum *stratum = &table->owner->strata.items[i];
+        for (size_t j = 0; j < stratum->tables.count; j++) {
+            if (stratum->tables.items[j] != table || !has_transient_input(stratum)) continue;
+            table->fingerprint = stratum->fingerprint;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool nj_table_is_irreplaceable(const nj_table *table)
 {
     return table->writer && has_transient_input(table->writer);

@@ -59,6 +59,9 @@ nj_rank nj_table_rank(const nj_table *table, const nj_key *row);
 /* Whether its rows come from those of a transient table, and so cannot be computed again. */
 bool nj_table_is_irreplaceable(const nj_table *table);
 
+/* Makes such a table, restored and then defined, count as current whatever its fingerprint. False if it is not one. */
+bool nj_table_keep_as_restored(nj_table *table);
+
 /* ---- For this folder ---- */
 
 NJ_MUST_USE nj_table *nj_table_new(nj_ctx *cx, const char *name, const nj_kind *kinds, unsigned arity);

@@ -7,18 +7,13 @@
 #include "live/live.h"
 #include "state/disk.h"
 
-typedef struct nj_restored {
-    const nj_table *table;
-    uint64_t fingerprint; /* 0 if its rows are asserted */
-} nj_restored;
-
 /* Borrows the values and the tables. */
 typedef struct nj_image {
     nj_purpose purpose;
     nj_values *values;
     nj_live *live;
     nj_text notes;
-    NJ_VEC(nj_restored) irreplaceable; /* from loading */
+    nj_tables asserted, accumulated; /* that loading restored */
 } nj_image;
 
 /* Replaces the file. Everything staged must have been applied. */
@@ -28,7 +23,9 @@ NJ_MUST_USE nj_status nj_image_save(nj_ctx *cx, nj_disk *disk, const nj_image *i
  * The image of a run is all cache, so with another layout it gives nothing. */
 NJ_MUST_USE nj_status nj_image_load(nj_ctx *cx, const nj_disk *disk, nj_image *image);
 
-/* Once the restored tables are defined and applied: refuses to go on without rows that cannot be computed again. */
+/* Rows that cannot be computed again must all find their tables, by name and kinds, or the file is refused. Call the
+ * first once the rules are defined, and the second once they are applied. */
+NJ_MUST_USE nj_status nj_image_adopt(nj_ctx *cx, const nj_disk *disk, const nj_image *image);
 NJ_MUST_USE nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_image *image);
 
 void nj_image_clear(nj_ctx *cx, nj_image *image);

@@ -156,8 +156,8 @@ static nj_status read_table(nj_ctx *cx, loader *l, nj_decoder *in)
     NJ_TRY(rc);
     l->table->fingerprint = fingerprint;
     l->table->cost = cost;
-    return role != NJ_TABLE_DERIVED ? NJ_PUSH(cx, l->image->irreplaceable, (nj_restored){l->table, fingerprint})
-                                    : NJ_OK;
+    if (role == NJ_TABLE_ASSERTED) return NJ_PUSH(cx, l->image->asserted, l->table);
+    return role == NJ_TABLE_ACCUMULATED ? NJ_PUSH(cx, l->image->accumulated, l->table) : NJ_OK;
 }
 
 static nj_status read_rows(nj_ctx *cx, loader *l, nj_decoder *in)
@@ -293,23 +293,36 @@ nj_status nj_image_load(nj_ctx *cx, const nj_disk *disk, nj_image *image)
     return rc;
 }
 
+static nj_status refuse_loss(nj_ctx *cx, const nj_disk *disk, const nj_table *table)
+{
+    nj_fail(
+        cx, NJ_INVALID, "state-version",
+        "\"%s\" keeps the rows of \"%.*s\" in another form than its rules now need, and they cannot be computed again",
+        disk->name.items, (int)strcspn(table->name, "#"), table->name);
+    return nj_hint(cx, "Open it with the version and options that wrote it, and copy those rows to a file.");
+}
+
+nj_status nj_image_adopt(nj_ctx *cx, const nj_disk *disk, const nj_image *image)
+{
+    for (size_t i = 0; i < image->asserted.count; i++) {
+        const nj_table *table = image->asserted.items[i];
+        if (!table->owner && nj_table_count(table)) return refuse_loss(cx, disk, table);
+    }
+    for (size_t i = 0; i < image->accumulated.count; i++)
+        if (!nj_table_keep_as_restored(image->accumulated.items[i]))
+            return refuse_loss(cx, disk, image->accumulated.items[i]);
+    return NJ_OK;
+}
+
 nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_image *image)
 {
-    for (size_t i = 0; i < image->irreplaceable.count; i++) {
-        const nj_restored *saved = &image->irreplaceable.items[i];
-        const nj_table *table = saved->table;
-        if (table->owner && (!saved->fingerprint || table->fingerprint == saved->fingerprint)) continue;
-        if (!saved->fingerprint && !nj_table_count(table)) continue;
-        if (!saved->fingerprint)
-            return nj_fail(cx, NJ_INVALID, "state-version",
-                           "\"%s\" has rows of \"%s\" that its rules no longer give a place", disk->name.items,
-                           table->name);
-        nj_fail(cx, NJ_INVALID, "state-version",
-                "\"%s\" has the view \"%.*s\" of a virtual table, which would now be computed in another way and lose "
-                "its rows",
-                disk->name.items, (int)strcspn(saved->table->name, "#"), saved->table->name);
-        return nj_hint(
-            cx, "Open it with the version, functions and options that wrote it, and copy the view's rows to a table.");
+    const nj_tables *tables = nj_live_tables(image->live);
+    for (size_t i = 0; i < tables->count; i++) {
+        const nj_table *table = tables->items[i];
+        if (!table->owner || !nj_table_is_irreplaceable(table)) continue;
+        size_t at = 0;
+        while (at < image->accumulated.count && image->accumulated.items[at] != table) at++;
+        if (at == image->accumulated.count) return refuse_loss(cx, disk, table);
     }
     return NJ_OK;
 }
@@ -317,5 +330,6 @@ nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_imag
 void nj_image_clear(nj_ctx *cx, nj_image *image)
 {
     NJ_VEC_CLEAR(cx, image->notes);
-    NJ_VEC_CLEAR(cx, image->irreplaceable);
+    NJ_VEC_CLEAR(cx, image->asserted);
+    NJ_VEC_CLEAR(cx, image->accumulated);
 }

@@ -164,7 +164,8 @@ char *dump(nj_db *db)
     FILE *stream = open_memstream(&text, &length);
     nj_cursor *relations = NULL;
     expect_ok(db, nj_list_relations(db, &relations));
-    for (const nj_datum *row = NULL; (row = nj_next_row(relations));) dump_relation(db, row->text.bytes, stream);
+    for (const nj_datum *row = NULL; (row = nj_next_row(relations));)
+        if (strcmp(row[1].text.bytes, "virtual table") != 0) dump_relation(db, row->text.bytes, stream);
     nj_close_cursor(relations);
     fclose(stream);
     return text;

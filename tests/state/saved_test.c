@@ -182,6 +182,79 @@ static void ordinals_are_kept(void **state)
     nj_close(db);
 }
 
+static void run_sql(nj_db *db, const char *statement)
+{
+    nj_cursor *cursor = NULL;
+    expect_ok(db, nj_ask(db, NJ_SQL, statement, NULL, 0, &cursor));
+    nj_close_cursor(cursor);
+}
+
+static void sql_is_kept(void **state)
+{
+    const char *const statements[] = {
+        "CREATE TABLE t (k TEXT, n INTEGER)",
+        "INSERT INTO t VALUES ('a', 1), ('a', 1), (NULL, 2), ('b', NULL)",
+        "CREATE TABLE v (k TEXT, n INTEGER) WITH (materialized = false)",
+        "CREATE MATERIALIZED VIEW sums AS SELECT k, SUM(n) AS n, AVG(n) AS mean, MAX(n) AS most FROM v GROUP BY k",
+        "CREATE MATERIALIZED VIEW large AS SELECT k, n FROM v WHERE n > 3",
+        "CREATE VIEW joined AS SELECT t.k, sums.n FROM t LEFT JOIN sums ON t.k = sums.k",
+        "CREATE MATERIALIZED VIEW ranked AS SELECT k, RANK() OVER (ORDER BY n) AS r FROM joined",
+        "INSERT INTO v VALUES ('a', 5), ('a', 5), ('c', 1)",
+        "INSERT INTO t VALUES ('a', 1)",
+        "INSERT INTO v VALUES ('a', 5), ('b', 9)",
+        "UPDATE t SET k = 'c' WHERE n = 2",
+        "DROP TABLE t CASCADE",
+        "CREATE TABLE t AS SELECT k, n FROM sums",
+        "DELETE FROM t WHERE k = 'a'",
+    };
+    for (int is_foreign = 0; is_foreign < 2; is_foreign++) {
+        nj_db *model = open_database(*state, NULL, false), *db = open_database(*state, "db", true);
+        for (size_t i = 0; i < NJ_COUNT(statements); i++) {
+            run_sql(model, statements[i]);
+            run_sql(db, statements[i]);
+            copy_file("db", "crashed");
+            nj_close(db);
+            assert_int_equal(rename("crashed", "db"), 0);
+            if (is_foreign) change_layout("db");
+            db = open_database(*state, "db", true);
+            expect_same(db, model);
+        }
+        nj_close(db);
+        nj_close(model);
+        assert_int_equal(unlink("db"), 0);
+    }
+}
+
+static void expect_dump(nj_db *db, const char *path)
+{
+    file_bytes expected = read_file(path);
+    char *actual = dump(db);
+    assert_string_equal(actual, expected.bytes);
+    free(actual);
+    free(expected.bytes);
+}
+
+/* These files are never to change. */
+static void format_1_opens(void **state)
+{
+    for (int is_foreign = 0; is_foreign < 2; is_foreign++) {
+        copy_file(SOURCE_FOLDER "/format-1.db", "db");
+        if (is_foreign) change_layout("db");
+        nj_db *db = NULL;
+        nj_options options = options_of(*state, false);
+        options.disabled_rewrites = is_foreign ? "all" : NULL; /* for other fingerprints */
+        nj_status rc = nj_open_file("db", &options, &db);
+        expect_ok(db, rc);
+        expect_dump(db, SOURCE_FOLDER "/format-1.opened");
+        expect_ok(db, nj_delete_facts(db, "edge(2, 3). path(7, 1).", NULL));
+        run_sql(db, "INSERT INTO tick VALUES ('pond', 2, 3)");
+        run_sql(db, "INSERT INTO note SELECT DISTINCT * FROM note");
+        run_sql(db, "DELETE FROM sale WHERE id = 1");
+        expect_dump(db, SOURCE_FOLDER "/format-1.changed");
+        nj_close(db);
+    }
+}
+
 static void the_log_is_folded(void **state)
 {
     nj_db *db = open_database(*state, "db", false);
@@ -357,6 +430,8 @@ int main(void)
         FOLDER_TEST(opening_computes_nothing_and_needs_no_other_file),
         FOLDER_TEST(a_large_database_opens_on_several_threads),
         FOLDER_TEST(ordinals_are_kept),
+        FOLDER_TEST(sql_is_kept),
+        FOLDER_TEST(format_1_opens),
         FOLDER_TEST(the_log_is_folded),
         FOLDER_TEST(a_second_writer_is_refused),
         FOLDER_TEST(replacing_keeps_links_and_permissions),
