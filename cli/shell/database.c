@@ -169,19 +169,44 @@ bool run_open(session *s, char *const *words)
     return is_outside_transaction(s) && session_open(s, words[0]);
 }
 
-/* The latest rules go first, as they may need what earlier ones declare. */
-static nj_status drop_everything(nj_db *db)
+/* The latest go first, as they may need what earlier ones declare. SQL's statements have no name. */
+static bool drop_datalog(session *s)
 {
-    nj_status rc = NJ_OK;
-    for (nj_rules_id last = 1; rc == NJ_OK && last;) {
+    for (nj_rules_id last = 1; last;) {
         nj_cursor *rules = NULL;
+        if (!session_check(s, nj_list_rules(s->db, &rules))) return false;
         last = 0;
-        rc = nj_list_rules(db, &rules);
-        for (const nj_datum *row; rc == NJ_OK && (row = nj_next_row(rules));) last = (nj_rules_id)row[0].integer;
+        for (const nj_datum *row; (row = nj_next_row(rules));)
+            if (row[1].text.length) last = (nj_rules_id)row[0].integer;
         nj_close_cursor(rules);
-        if (last) rc = nj_drop_rules(db, last);
+        if (last && !session_check(s, nj_drop_rules(s->db, last))) return false;
     }
-    return rc == NJ_OK ? nj_add_rules(db, "", &(nj_rule_options){.replaces_facts = true}, NULL) : rc;
+    return session_check(s, nj_add_rules(s->db, "", &(nj_rule_options){.replaces_facts = true}, NULL));
+}
+
+static bool drop_sql_relation(session *s, const char *name, const char *kind)
+{
+    buffer text = {0};
+    buffer_format(&text, "DROP %s IF EXISTS \"", strstr(kind, "table") ? "table" : kind);
+    for (; *name; name++) buffer_append(&text, *name == '"' ? "\"\"" : name, 1 + (*name == '"'));
+    buffer_add(&text, "\" CASCADE");
+    nj_cursor *result = NULL;
+    const bool ok = text.is_exhausted ? session_fail_for_memory(s)
+                                      : session_check(s, nj_ask(s->db, NJ_SQL, text.bytes, NULL, 0, &result));
+    nj_close_cursor(result);
+    buffer_clear(&text);
+    return ok;
+}
+
+/* Once Datalog has gone, the relations that are left are SQL's. */
+static bool drop_sql(session *s)
+{
+    nj_cursor *relations = NULL;
+    bool ok = session_check(s, nj_list_relations(s->db, &relations));
+    for (const nj_datum *row; ok && (row = nj_next_row(relations));)
+        ok = drop_sql_relation(s, row[0].text.bytes, row[1].text.bytes);
+    nj_close_cursor(relations);
+    return ok;
 }
 
 bool run_wipe(session *s, char *const *words)
@@ -191,8 +216,8 @@ bool run_wipe(session *s, char *const *words)
     if (!s->path) return session_open(s, NULL);
     while (s->watches)
         if (!run_unwatch(s, (char *const[]){s->watches->relation, NULL})) return false;
-    const bool ok = session_check(s, nj_begin(s->db)) && session_check(s, drop_everything(s->db)) &&
-                    session_check(s, nj_commit(s->db));
+    const bool ok =
+        session_check(s, nj_begin(s->db)) && drop_datalog(s) && drop_sql(s) && session_check(s, nj_commit(s->db));
     nj_rollback(s->db);
     return ok;
 }
