@@ -498,7 +498,7 @@ typedef struct nj_rule_cost {
 } nj_rule_cost;
 
 /* What the last run, even one that failed, spent on the rule at `index`, from 0 in the order of the program's text.
- * In a live database it is what the rule has cost since the rules last changed.
+ * In a live database it is what the rule has cost since it was added.
  * Returns false past the last rule, and always if the option `profile` is off. */
 NJ_API bool nj_get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out);
 

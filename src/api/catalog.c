@@ -28,7 +28,7 @@ nj_status nj_db_find(nj_db *db, const char *name, nj_table **out)
     for (size_t i = 0; i < tables->count; i++)
         if (is_visible(tables->items[i])) nj_suggestion_offer(&suggestion, tables->items[i]->name);
     nj_fail(&db->cx, NJ_INVALID, "unknown-relation", "there is no relation \"%s\"", name);
-    nj_suggest(&db->cx, &suggestion, "Add a declaration, a rule or a fact that names it.");
+    nj_suggest(&db->cx, &suggestion, NJ_UNKNOWN_RELATION_HINT);
     return NJ_INVALID;
 }
 

@@ -262,6 +262,7 @@ static nj_status build(builder *b)
                                      .import = import_table,
                                      .import_user = db};
     NJ_TRY(nj_schema_load(&db->cx, &module->schema, program, &parts));
+    module->rule_count = program->origins.count;
     NJ_TRY(make_shapes(module));
     NJ_TRY(inherit(b));
     NJ_TRY(choose_libraries(b));
@@ -270,7 +271,7 @@ static nj_status build(builder *b)
         program->patterns.warn_user = db->options.warn_user;
     }
 
-    /* A fact with computed terms stays a rule, or every new module would assert it again. */
+    /* A fact that the front end left as a rule stays one, or every new module would assert it again. */
     module->rewriter = nj_db_rewriter(db, program);
     const char *disabled = module->rewriter.disabled;
     module->rewriter.disabled = nj_arena_format(&program->arena, "store-facts,%s", disabled ? disabled : "");
@@ -295,6 +296,22 @@ static void release_definition(void *user)
     nj_shared_release(module->program.arena.cx, &module->shared);
 }
 
+/* The rules that both have come in the same order. */
+static void inherit_profile(nj_rulebook *module, const nj_rulebook *old)
+{
+    size_t next = 0;
+    for (size_t i = 0; old->profile && i < module->rule_count; i++) {
+        const nj_origin *rule = &module->program.origins.items[i], *former = old->program.origins.items;
+        size_t at = next;
+        while (at < old->rule_count &&
+               (former[at].span.line != rule->span.line || strcmp(former[at].text, rule->text) != 0))
+            at++;
+        if (at == old->rule_count) continue;
+        module->profile[i] = old->profile[at];
+        next = at + 1;
+    }
+}
+
 nj_status nj_rulebook_define(nj_db *db, nj_rulebook *module)
 {
     NJ_TRY(nj_sources_will_change(db));
@@ -310,6 +327,7 @@ nj_status nj_rulebook_define(nj_db *db, nj_rulebook *module)
     }
     NJ_TRY(rc);
     nj_db_will_stage(db);
+    if (module->profile) inherit_profile(module, db->sources.module);
     nj_sources_set_module(db, module);
     nj_rulebook_attach(db, module);
     return NJ_OK;

@@ -19,6 +19,7 @@ typedef struct nj_rulebook {
     nj_libraries *libraries;         /* the database's */
     nj_rulebook_relation *relations; /* by id, as many as the schema has */
     nj_rule_profile *profile;        /* NULL, or by origin */
+    size_t rule_count;               /* the origins that were written; planning adds others */
 } nj_rulebook;
 
 /* How a module is to differ from the database's present one. */

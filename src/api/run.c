@@ -60,7 +60,7 @@ static bool get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
     const nj_rulebook *module = loaded->profile ? NULL : db->sources.module;
     const nj_program *program = module ? &module->program : &loaded->program;
     const nj_rule_profile *profile = module ? module->profile : loaded->profile;
-    if (!profile || index >= program->origins.count) return false;
+    if (!profile || index >= (module ? module->rule_count : program->origins.count)) return false;
     const nj_origin *origin = &program->origins.items[index];
     const nj_rule_profile *cost = &profile[index];
     *out = (nj_rule_cost){.text = origin->text,

@@ -83,7 +83,8 @@ void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, c
     nj_suggestion suggestion = {.word = name->text};
     nj_suggestion_offer_names(&suggestion, &loader->names, space);
     nj_fail_at(loader->cx, mention->span, unknown_codes[space], "%s \"%s\" is not declared", nouns[space], name->text);
-    nj_suggest(loader->cx, &suggestion, unknown_hints[space]);
+    const bool may_imply = space == NJ_AS_RELATION && loader->names.base;
+    nj_suggest(loader->cx, &suggestion, may_imply ? NJ_UNKNOWN_RELATION_HINT : unknown_hints[space]);
     return NULL;
 }
 

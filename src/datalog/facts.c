@@ -1,5 +1,7 @@
-/* Facts made of constants go straight into their relation's rows. Any other fact, a faulty one too, is a rule. */
+/* Facts made of constants go straight into their relation's rows. So, in a module, do those with built-in
+ * functions of constants. Any other fact, a faulty one too, is a rule. */
 #include "datalog/rule.h"
+#include "plan/planner.h"
 
 typedef struct reading {
     nj_loader *loader;
@@ -61,6 +63,30 @@ static nj_status read_constant(reading *r, const nj_syntax *term, const nj_datat
     return NJ_OK;
 }
 
+static bool has_only_built_ins(const nj_syntax *parent)
+{
+    for (uint32_t i = 0; i < parent->count; i++) {
+        const nj_construct form = parent->children[i]->form;
+        if (form == NJ_SYN_NAME) continue;
+        if (form < NJ_SYN_NUMBER || form > NJ_SYN_CALL || form == NJ_SYN_FUNCTOR) return false;
+        if (!has_only_built_ins(parent->children[i])) return false;
+    }
+    return true;
+}
+
+/* Lowers the fact as a rule, and takes that back. Whether it is a row must not depend on other rules' use of `ord`. */
+static nj_status fold_fact(const nj_rule *rule, const nj_syntax *atom, nj_key *row, bool *is_row)
+{
+    nj_program *program = rule->loader->program;
+    NJ_TRY(nj_add_head(rule->loader, rule->arena, (nj_statement){rule->syntax, rule->scope}, atom, 0));
+    const nj_node *head = program->rules.items[--program->rules.count]->children[0];
+    const bool uses_ord = program->uses_ord;
+    program->uses_ord = false;
+    nj_status rc = nj_evaluate_fact(program, rule->arena, head, row, is_row);
+    program->uses_ord = uses_ord;
+    return rc;
+}
+
 nj_status nj_read_fact(const nj_rule *rule, const nj_relation_info *relation, const nj_syntax *atom, nj_key *row,
                        bool *is_constant)
 {
@@ -69,5 +95,7 @@ nj_status nj_read_fact(const nj_rule *rule, const nj_relation_info *relation, co
     row[0] = 0;
     NJ_TRY(read_fields(&r, atom, relation->columns, relation->decl->arity, row));
     *is_constant = r.is_constant;
-    return NJ_OK;
+    /* Under a choice-domain a computed fact competes with the rules of the first round. */
+    if (r.is_constant || !rule->loader->module || relation->decl->choice_domains.count) return NJ_OK;
+    return has_only_built_ins(atom) ? fold_fact(rule, atom, row, is_constant) : NJ_OK;
 }

@@ -108,6 +108,8 @@ static nj_status fail_unbound(nj_rule *rule, const nj_item *term, place where)
     const char *name = term->variable->name;
     rule->culprit = term->syntax->form == NJ_SYN_VARIABLE ? term->syntax->name : NULL;
     nj_fail_at(rule->cx, term->syntax->span, "unbound-variable", "variable \"%s\" %s", name, faults[where][0]);
+    if (nj_is_fact(rule->syntax) && !(rule->syntax->arg & NJ_IS_DATATOAD))
+        return nj_hint(rule->cx, "A symbol is written in double quotes: \"%s\".", name);
     return nj_hint(rule->cx, "%s", faults[where][1]);
 }
 

@@ -90,6 +90,8 @@ NJ_MUST_USE nj_status nj_warn_of_undefined(nj_loader *loader);
 /* Declares the tables of other languages that a rule reads. */
 NJ_MUST_USE nj_status nj_import_relations(nj_loader *loader, nj_statement statement);
 
+#define NJ_UNKNOWN_RELATION_HINT "Add a declaration, a rule or a fact that names it."
+
 /* Names in scopes. Each takes the name, and the place for an error, from `mention`. */
 
 /* Gives the name, qualified by the scope's instance, a meaning. `*text` is then that name in the program's arena. */

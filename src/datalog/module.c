@@ -113,6 +113,8 @@ void nj_overlay_init(nj_loader *overlay, const nj_schema *schema, nj_program *pr
     overlay->is_legacy = base->is_legacy;
     overlay->has_lattices = base->has_lattices;
     overlay->types = base->types;
+    overlay->relations = base->relations;
+    overlay->relations.capacity = base->relations.count; /* so that adding to it makes a copy */
     overlay->set_words = base->set_words;
     overlay->base_relation_count = base->relations.count;
     overlay->base_functor_count = base->program->functors.count;
@@ -151,9 +153,9 @@ static nj_status read_facts(nj_loader *loader, const nj_datalog_source *source, 
     const nj_syntax *statements = NULL;
     NJ_TRY(nj_parse_source(loader, source, &statements));
     NJ_TRY(nj_intern_symbols(loader));
-    const nj_rule rule = {.cx = loader->cx, .loader = loader, .arena = scratch, .scope = &(nj_scope){0}};
+    nj_rule rule = {.cx = loader->cx, .loader = loader, .arena = scratch, .scope = &(nj_scope){0}};
     for (uint32_t i = 0; i < statements->count; i++) {
-        const nj_syntax *statement = statements->children[i];
+        const nj_syntax *statement = rule.syntax = statements->children[i];
         if (!nj_is_fact(statement)) return nj_fail_at(loader->cx, statement->span, "not-a-row", "this is not a fact");
         for (uint32_t j = 0; j < nj_head_count(statement); j++) {
             const nj_syntax *atom = statement->children[j];

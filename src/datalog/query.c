@@ -24,7 +24,6 @@ static nj_status import_schema(nj_loader *loader, const nj_loader *base)
         decl->span = model->span;
         decl->is_inline = model->is_inline;
         decl->is_imported = !model->is_inline;
-        NJ_TRY(NJ_ARENA_PUSH(&loader->arena, loader->relations, base->relations.items[i]));
     }
     for (size_t i = 0; i < base->program->functors.count; i++) {
         nj_functor *functor = nj_arena_copy(&program->arena, base->program->functors.items[i], sizeof *functor);

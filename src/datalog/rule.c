@@ -157,7 +157,8 @@ static nj_status add_rule(nj_loader *loader, nj_arena *arena, nj_statement state
 {
     const nj_syntax *syntax = statement.syntax;
     nj_program *program = loader->program;
-    const nj_rule fact = {.cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope};
+    const nj_rule fact = {
+        .cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope, .syntax = syntax};
     size_t origin = program->origins.count;
     bool has_inline_head = false;
     loader->is_old = statement.scope->is_old;

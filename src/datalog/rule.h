@@ -101,7 +101,7 @@ static inline bool nj_is_fact(const nj_syntax *statement)
     return body->form == NJ_SYN_AND && !body->count;
 }
 
-/* Gives the atom's keys if it holds only constants that fit. `row` has room for NJ_MAX_ARITY. */
+/* Gives the keys of one head of the rule, which is a fact, if that is a row. `row` has room for NJ_MAX_ARITY. */
 NJ_MUST_USE nj_status nj_read_fact(const nj_rule *rule, const nj_relation_info *relation, const nj_syntax *atom,
                                    nj_key *row, bool *is_constant);
 

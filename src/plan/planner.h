@@ -16,4 +16,8 @@ const nj_rewrite *nj_switchable_rewrite(size_t index);
 /* Of a planned program's hidden relation whose last column is a count above 0: the least that any rule accepts. */
 nj_key nj_least_count_read(const nj_program *program, int64_t relation);
 
+/* Gives the row of an ATOM whose terms are constants and built-in functions that have a result. */
+NJ_MUST_USE nj_status nj_evaluate_fact(nj_program *program, nj_arena *scratch, const nj_node *atom, nj_key *row,
+                                       bool *is_row);
+
 #endif

@@ -49,14 +49,18 @@ static void rules_come_and_go(void **state)
 static void facts_are_not_asserted_again(void **state)
 {
     session *s = *state;
-    ADD("edge(1, 2). edge(2,\n 3). edge(3, 2 + 2).\n.comp C { .decl r(x: number) r(7). } .init a = C\n" CLOSURE);
-    OK(nj_delete_facts(s->db, "edge(1, 2). edge(2, 3). edge(3, 4). a.r(7).", NULL));
+    ADD("edge(1, 2). edge(2,\n 3). edge(3, 2 + 2). edge(5, range(6, 7)).\n.comp C { .decl r(x: number) r(7). } .init a "
+        "= C\n" CLOSURE);
+    OK(nj_delete_facts(s->db, "edge(1, 2). edge(2, 3). edge(3, 5 - 1). edge(5, 6). a.r(7).", NULL));
     ADD("from(x) :- edge(x, _). .init b = C");
-    HAS_ROWS("edge", "3 4"); /* which is computed, and so a rule */
+    HAS_ROWS("edge", "5 6"); /* which a rule derives */
     HAS_ROWS("a.r", "");
     HAS_ROWS("b.r", "7");
     assert_null(strstr(listed(s, nj_list_rules).bytes, "edge(1, 2)"));
-    FAILS(nj_delete_facts(s->db, "edge(3, 2 + 2).", NULL), "not-a-row");
+    FAILS(nj_delete_facts(s->db, "edge(3, 2 / 0).", NULL), "not-a-row");
+    REFUSE("edge(3, 2 / 0).", "undefined-result");
+    REFUSE("parent(tom, bob).", "unbound-variable");
+    assert_string_equal(nj_last_error(s->db)->hint, "A symbol is written in double quotes: \"tom\".");
     FAILS(nj_delete_facts(s->db, "edge(x, y) :- path(x, y).", NULL), "not-a-row");
     FAILS(nj_delete_facts(s->db, "edges(1, 2).", NULL), "unknown-relation");
 }
@@ -242,6 +246,21 @@ static void a_plan_is_shown_without_adding(void **state)
     FAILS(nj_count_rows(s->db, "loop", &(uint64_t){0}), "unknown-relation");
 }
 
+static void a_profile_lasts_as_long_as_its_rule(void **state)
+{
+    session *s = *state;
+    nj_rule_cost cost;
+    nj_rules_id first = 0;
+    OK(session_open(s, (nj_options){.profile = true}));
+    OK(nj_add_rules(s->db, "a(1). a(2). b(x + 1) :- a(x).", NULL, &first));
+    ADD("c(x + 1) :- a(x), x > 1.");
+    OK(nj_drop_rules(s->db, first));
+    assert_true(nj_get_rule_cost(s->db, 0, &cost));
+    assert_string_equal(cost.text, "c(x + 1) :- a(x), x > 1.");
+    assert_int_equal(cost.rows, 1);
+    assert_false(nj_get_rule_cost(s->db, 1, &cost));
+}
+
 static void batch_runs_share_the_handle(void **state)
 {
     session *s = *state;
@@ -294,6 +313,7 @@ int main(void)
         SESSION_TEST(undeclared_inputs_take_the_types_of_their_files),
         SESSION_TEST(one_program_replaces_another),
         SESSION_TEST(a_plan_is_shown_without_adding),
+        SESSION_TEST(a_profile_lasts_as_long_as_its_rule),
         SESSION_TEST(batch_runs_share_the_handle),
         cmocka_unit_test(statements_are_told_apart),
     };

@@ -1,4 +1,5 @@
 /* Does once what needs no row. */
+#include "plan/planner.h"
 #include "plan/rules/formula.h"
 #include "plan/rules/rules.h"
 
@@ -44,6 +45,16 @@ static nj_status evaluate(nj_rewriter *w, const nj_node *term, nj_key *out, bool
     nj_status rc = nj_call_apply(program->arena.cx, program->values, &call, parts, 1, out, undefined);
     *undefined |= rc == NJ_INVALID;
     return rc == NJ_INVALID ? NJ_OK : rc;
+}
+
+nj_status nj_evaluate_fact(nj_program *program, nj_arena *scratch, const nj_node *atom, nj_key *row, bool *is_row)
+{
+    const nj_key **columns = NULL;
+    bool undefined = false;
+    NJ_TRY(evaluate_children(&(nj_rewriter){.program = program, .scratch = scratch}, atom, 0, &columns, &undefined));
+    for (uint32_t i = 0; !undefined && i < atom->count; i++) row[i] = *columns[i];
+    *is_row = !undefined;
+    return NJ_OK;
 }
 
 static nj_status store_fact(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
