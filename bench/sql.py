@@ -102,7 +102,9 @@ def race_tpch(duck: Any, db: Database, scale: float, numbers: list[int]) -> None
     duck.sql(f"LOAD tpch; CALL dbgen(sf = {scale})")
     for name, key in KEYS.items():
         copy_table(duck, db, name, key)
-    keys = random.Random(1).sample([key for (key,) in duck.sql("SELECT o_orderkey FROM orders").fetchall()], CHANGED_ORDERS)
+    keys = random.Random(1).sample(
+        [key for (key,) in duck.sql("SELECT o_orderkey FROM orders").fetchall()], CHANGED_ORDERS
+    )
     changes = [order_statements(duck, key) for key in keys]
     fewer = duck.cursor()  # whose transaction lacks those orders
     fewer.sql(f"BEGIN; DELETE FROM orders WHERE o_orderkey IN {keys}; DELETE FROM lineitem WHERE l_orderkey IN {keys}")

@@ -202,7 +202,7 @@ typedef struct nj_string {
 /* A number is taken for a column of any numeric type that holds it exactly. Nothing else is converted. */
 typedef struct nj_datum {
     nj_data_type type;
-    unsigned count; /* a record's fields; a decimal's digits after the point */
+    unsigned count; /* a record's fields; a decimal's digits after the point; 1 for a float that SQL prints */
     union {
         int64_t integer;
         uint64_t natural;
@@ -373,6 +373,9 @@ NJ_API NJ_MUST_USE nj_status nj_list_rules(nj_db *db, nj_cursor **out);
  * order of first appearance, but for those that begin with `_` or stand only inside an aggregate. Each lone `?` is a
  * parameter. It stays valid as rules come and go. */
 typedef struct nj_query nj_query;
+
+/* In SQL a query is any one statement, with `?` or `$1` for parameters. One that gives no rows, such as an INSERT or a
+ * COMMIT, gives a NULL cursor. A table or a materialized view is also a relation for the other calls here. */
 
 NJ_API NJ_MUST_USE nj_status nj_prepare(nj_db *db, nj_language language, const char *text, nj_query **out);
 NJ_API NJ_MUST_USE nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned parameter_count,

@@ -68,7 +68,7 @@ def observe(engine, case, flags):
             if not is_expectation(header) and header not in ("args", "stdin"):
                 (folder / header).parent.mkdir(parents=True, exist_ok=True)
                 (folder / header).write_bytes(body.encode(**ENCODING))
-        programs = [name for name in ("program.dl", "program.dt") if name in case.sections]
+        programs = [name for name in ("program.dl", "program.dt", "program.sql") if name in case.sections]
         if "stdin" not in case.sections:
             programs = programs or ["program.dl"]
         done = subprocess.run(

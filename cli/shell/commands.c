@@ -49,6 +49,7 @@ static bool run_help(session *s, char *const *words)
           "  %-34s assert a fact; retract it\n"
           "  %-34s print the values for which a body holds\n"
           "  %-34s a relation that is answered on demand, not stored\n"
+          "SQL, such as SELECT * FROM edge;, ends with a semicolon.\n"
           "Commands take one line:\n",
           "path(x, y) :- edge(x, y).", "+edge(1, 2).  -edge(1, 2).", "?- path(1, x), x > 2.", ".decl name(_, _) view");
     for (const command *c = commands; c->name; c++)

@@ -4,6 +4,8 @@
 
 #include "api/stored_rows.h"
 
+#include <stdlib.h>
+
 enum { BATCH_ROWS = 512 };
 
 struct nj_cursor {
@@ -277,6 +279,12 @@ nj_status nj_db_visit_held_keys(nj_db *db, nj_key_visitor *visitor, void *user)
 }
 
 /* A field that counts repeats is compared last. */
+static int compare_coded(const void *a, const void *b, void *argument)
+{
+    const nj_cursor *cursor = argument;
+    return cursor->shape->codec->compare(cursor->shape, cursor->db->values, a, b);
+}
+
 nj_status nj_cursor_sort(nj_cursor *cursor)
 {
     const unsigned repeat_field = cursor->shape->repeat_field;
@@ -284,8 +292,12 @@ nj_status nj_cursor_sort(nj_cursor *cursor)
     for (unsigned field = 0; field < cursor->source.width; field++)
         if (field + 1 != repeat_field) order[count++] = field;
     if (repeat_field) order[count] = repeat_field - 1;
-    if (cursor->source.row_count > !repeat_field && cursor->shape->arity)
+    const bool is_coded = cursor->shape->codec && cursor->shape->codec->compare && cursor->source.row_count;
+    if (cursor->source.row_count > !(repeat_field || is_coded) && cursor->shape->arity)
         NJ_TRY(nj_stored_rows_sort(&cursor->db->cx, cursor->db->values, &cursor->source, cursor->shape->fields, order));
+    if (is_coded)
+        qsort_r(cursor->source.keys, cursor->source.row_count, cursor->source.width * sizeof(nj_key), compare_coded,
+                cursor);
     rewind_cursor(cursor);
     return NJ_OK;
 }
@@ -307,11 +319,34 @@ static int compare_rows(const nj_cursor *cursor, const nj_key *a, const nj_key *
     return order;
 }
 
+/* For sorted rows that each stand for one. */
+static void drop_common_rows(nj_cursor *added, nj_cursor *removed)
+{
+    nj_cursor *sides[] = {added, removed};
+    const size_t width = added->source.width;
+    size_t at[2] = {0}, kept[2] = {0};
+    while (at[0] < added->size || at[1] < removed->size) {
+        const nj_key *rows[] = {added->source.keys + at[0] * width, removed->source.keys + at[1] * width};
+        const int order = at[0] == added->size     ? 1
+                          : at[1] == removed->size ? -1
+                                                   : compare_rows(added, rows[0], rows[1]);
+        const bool side = order > 0;
+        if (order) memmove(sides[side]->source.keys + kept[side]++ * width, rows[side], width * sizeof(nj_key));
+        at[0] += order <= 0;
+        at[1] += order >= 0;
+    }
+    for (size_t side = 0; side < 2; side++) sides[side]->size = sides[side]->source.row_count = kept[side];
+}
+
 nj_status nj_cursors_cancel(nj_cursor *added, nj_cursor *removed)
 {
     if (!added->size || !removed->size) return NJ_OK;
     NJ_TRY(nj_cursor_sort(added));
     NJ_TRY(nj_cursor_sort(removed));
+    if (!added->shape->repeat_field) {
+        drop_common_rows(added, removed);
+        return NJ_OK;
+    }
     const unsigned width = added->source.width, repeats = added->shape->repeat_field - 1;
     for (size_t i = 0, j = 0; i < added->source.row_count && j < removed->source.row_count;) {
         nj_key *a = added->source.keys + i * width, *b = removed->source.keys + j * width;

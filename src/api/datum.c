@@ -241,6 +241,7 @@ static nj_status format(nj_ctx *cx, const nj_values *values, const nj_datum *dat
     case NJ_TYPE_INTEGER: return nj_text_format(cx, text, "%" PRId64, datum->integer);
     case NJ_TYPE_UNSIGNED: return nj_text_format(cx, text, "%" PRIu64, datum->natural);
     case NJ_TYPE_FLOAT:
+        if (datum->count) return nj_sql_format(cx, values, NJ_SQL_TYPE(FLOAT), nj_key_of_float(datum->real), text);
         return nj_value_format(cx, values, nj_primitive_type(NJ_FLOAT), nj_key_of_float(datum->real), text);
     case NJ_TYPE_TEXT: return nj_text_append(cx, text, datum->text.bytes, datum->text.length);
     case NJ_TYPE_NULL: return nj_text_format(cx, text, "NULL");

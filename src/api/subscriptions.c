@@ -47,7 +47,9 @@ static nj_status prepare(nj_db *db, uint64_t id, const nj_table *table, const nj
     nj_delivery *delivery = &all->deliveries.items[all->deliveries.count - 1];
     NJ_TRY(open_changes(db, table, shape, added, &delivery->added));
     NJ_TRY(open_changes(db, table, shape, removed, &delivery->removed));
-    return shape->repeat_field ? nj_cursors_cancel(delivery->added, delivery->removed) : NJ_OK;
+    return shape->repeat_field || (shape->codec && shape->codec->compare)
+               ? nj_cursors_cancel(delivery->added, delivery->removed)
+               : NJ_OK;
 }
 
 /* A relation that is dropped loses the rows that it had when the transaction began. */

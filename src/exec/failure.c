@@ -120,6 +120,53 @@ static nj_status inquire(inquiry *q, const nj_node *literals)
     return nj_relation_scan(engine->cx, &part->relation, report_first, q);
 }
 
+/* Whether the literal only names a result, which no other literal reads. */
+static bool is_lone_definition(const nj_node *literals, uint32_t at)
+{
+    const nj_node *literal = literals->children[at];
+    if (literal->op != NJ_COMPARE || literal->arg != NJ_EQ) return false;
+    const nj_node *result = literal->children[literal->children[0]->op != NJ_VAR];
+    bool is_lone = result->op == NJ_VAR;
+    for (uint32_t i = 0; i < literals->count && is_lone; i++)
+        is_lone = i == at || !nj_node_contains(literals->children[i], result);
+    return is_lone;
+}
+
+/* Adds the built-in calls that may fail. */
+static nj_status list_partial_calls(inquiry *q, const nj_node *node, nj_nodes *calls)
+{
+    for (uint32_t i = 0; i < node->count; i++) NJ_TRY(list_partial_calls(q, node->children[i], calls));
+    if (node->op != NJ_CALL || node->arg >= NJ_FN_FIRST_FUNCTOR) return NJ_OK;
+    const nj_call call = nj_program_call(q->engine->program, node);
+    return nj_call_is_partial(&call) ? NJ_ARENA_PUSH(&q->arena, *calls, node) : NJ_OK;
+}
+
+/* A call that has no result either is no guard. So each literal from `first` on that has another partial call is tried
+ * as it is, and as the failure of that call. */
+static nj_status inquire_with_others(inquiry *q, const nj_node *literals, uint32_t first, unsigned replaced_count)
+{
+    enum { MOST_REPLACED = 2 }; /* after which the next is taken to fail too, or the tries would be exponential */
+    nj_algebra *algebra = &q->engine->program->algebra;
+    for (uint32_t i = first; i < literals->count; i++) {
+        const nj_node *literal = literals->children[i];
+        nj_nodes others = {0};
+        if (literal->op == NJ_COMPARE && !nj_node_contains(literal, q->call))
+            NJ_TRY(list_partial_calls(q, literal, &others));
+        for (size_t c = 0; c < others.count; c++) {
+            const nj_node **changed = nj_arena_copy(&q->arena, literals->children, literals->count * sizeof *changed);
+            if (!changed) return NJ_NOMEM;
+            const bool is_lone = is_lone_definition(literals, i);
+            changed[i] = is_lone ? changed[literals->count - 1] : NJ_NODE(algebra, NJ_NOT, 0, others.items[c]);
+            const nj_node *conjunction = nj_node_like(algebra, literals, changed, literals->count - is_lone);
+            NJ_TRY(conjunction ? inquire_with_others(q, conjunction, i + !is_lone, replaced_count + !is_lone)
+                               : NJ_NOMEM);
+            if (is_lone) return NJ_OK;
+        }
+        if (others.count && replaced_count >= MOST_REPLACED) break;
+    }
+    return inquire(q, literals);
+}
+
 /* `literals` is the innermost AND around `node`; every call is in one. */
 static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
 {
@@ -128,7 +175,7 @@ static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
         NJ_TRY(visit(q, node->children[i], node->op == NJ_AND ? node : literals));
     if (node->op != NJ_CALL || nj_nodes_find(&q->failed, node) < 0) return NJ_OK;
     q->call = node;
-    return inquire(q, literals);
+    return inquire_with_others(q, literals, 0, 0);
 }
 
 static nj_status inquire_into(inquiry *q, const nj_node *const *rules, size_t rule_count)

@@ -165,6 +165,15 @@ static void narrow_midnights(nj_sql_lowering *l, const nj_sql_term **operands, s
     }
 }
 
+/* A number with too many digits for the other's scale is beyond all that have that scale, which is no error. */
+static void match_scales(nj_sql_lowering *l, const nj_sql_term **operands)
+{
+    const size_t coarser = operands[1]->type.scale < operands[0]->type.scale;
+    const nj_sql_type type = {.base = NJ_TYPE_DECIMAL, .scale = operands[!coarser]->type.scale};
+    if (nj_sql_is_exact(operands[coarser]->type) && operands[coarser]->type.scale < type.scale)
+        operands[coarser] = nj_sql_apply(l, NJ_SQL_CAST, type, true, &operands[coarser], 1);
+}
+
 static const nj_sql_term *choice(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term **operands, size_t count)
 {
     nj_sql_terms tests = {0}, results = {0};
@@ -215,6 +224,7 @@ const nj_sql_term *nj_sql_operator(nj_sql_lowering *l, nj_sql_op op, const nj_sq
     if (op >= NJ_SQL_ADD && op <= NJ_SQL_REMAINDER) return arithmetic(l, op, operands[0], operands[1]);
     if (op > NJ_SQL_GE) return nj_sql_function(l, NULL, nj_sql_op_name(op), (nj_sql_terms){operands, count, count});
     narrow_midnights(l, operands, count);
+    if (count == 2) match_scales(l, operands);
     nj_sql_unify(l, operands, count, 1);
     return nj_sql_apply(l, op == NJ_SQL_IN && count == 2 ? NJ_SQL_EQ : op, truth, 0, operands, count);
 }

@@ -343,7 +343,8 @@ bool nj_sql_may_fail(const nj_sql_instruction *instruction)
     case NJ_SQL_SPLIT_PART: return true;
     case NJ_SQL_EXTRACT: return instruction->from.base == NJ_TYPE_INTERVAL;
     case NJ_SQL_CAST:
-        if (instruction->type.base == NJ_TYPE_TEXT) return instruction->type.limit && !instruction->arg;
+        if (instruction->arg) return false;
+        if (instruction->type.base == NJ_TYPE_TEXT) return instruction->type.limit;
         return instruction->from.base == NJ_TYPE_TEXT || nj_sql_is_exact(instruction->type);
     default: return instruction->op >= NJ_SQL_ADD && instruction->op <= NJ_SQL_MAKE_DATE;
     }

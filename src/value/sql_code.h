@@ -37,7 +37,7 @@ typedef enum nj_sql_op {
     NJ_SQL_GT,
     NJ_SQL_GE,
     NJ_SQL_NOT,
-    NJ_SQL_CAST, /* `arg` is 1 if a text that is too long is cut */
+    NJ_SQL_CAST, /* `arg` is 1 if a text that is too long is cut, and a number that is too large becomes the largest */
 
     NJ_SQL_ADD,
     NJ_SQL_SUBTRACT,

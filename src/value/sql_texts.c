@@ -231,6 +231,10 @@ nj_sql_outcome nj_sql_cast(nj_sql_machine *m, const nj_sql_instruction *instruct
                            nj_key *out)
 {
     nj_sql_type from = instruction->from, to = instruction->type;
+    if (to.base != NJ_TYPE_TEXT && instruction->arg) {
+        if (nj_sql_convert(from, to, operands[0], out)) *out = operands[0] < 0 ? INT64_MIN : INT64_MAX;
+        return NJ_SQL_HAS_VALUE;
+    }
     if (to.base != NJ_TYPE_TEXT)
         return from.base == NJ_TYPE_TEXT ? nj_sql_parse_value(to, text_of(m, operands[0]), out)
                                          : nj_sql_convert(from, to, operands[0], out);

@@ -209,7 +209,7 @@ nj_datum nj_sql_datum(const nj_values *values, nj_sql_type type, nj_key key)
 {
     nj_datum datum = {.type = type.base, .count = type.scale, .integer = key};
     for (; type.is_loose && datum.count && datum.integer % 10 == 0; datum.count--) datum.integer /= 10;
-    if (type.base == NJ_TYPE_FLOAT) datum.real = nj_float_of_key(key);
+    if (type.base == NJ_TYPE_FLOAT) datum = (nj_datum){.type = NJ_TYPE_FLOAT, .count = 1, .real = nj_float_of_key(key)};
     if (type.base == NJ_TYPE_TEXT) datum.text.bytes = nj_symbol_text(values, key, &datum.text.length);
     if (type.base == NJ_TYPE_INTERVAL) {
         datum.interval.months = (int32_t)nj_interval_months(key);

@@ -27,8 +27,24 @@ TABLES = {
 }
 VIRTUAL = "passing"
 
-VALUES = ["x.a", "x.b", "x.a + x.b", "x.a % 2", "1", "NULLIF(x.a, 1)", "COALESCE(x.b, 0)", "CASE WHEN x.a < x.b THEN x.a END"]
-CONDITIONS = ["x.a = 1", "x.a < x.b", "x.b IS NULL", "x.a <> 2 OR x.b > 1", "x.a NOT IN (0, x.b)", "x.b BETWEEN 1 AND 2"]
+VALUES = [
+    "x.a",
+    "x.b",
+    "x.a + x.b",
+    "x.a % 2",
+    "1",
+    "NULLIF(x.a, 1)",
+    "COALESCE(x.b, 0)",
+    "CASE WHEN x.a < x.b THEN x.a END",
+]
+CONDITIONS = [
+    "x.a = 1",
+    "x.a < x.b",
+    "x.b IS NULL",
+    "x.a <> 2 OR x.b > 1",
+    "x.a NOT IN (0, x.b)",
+    "x.b BETWEEN 1 AND 2",
+]
 LINKS = ["x.a = y.a", "x.b = y.a", "x.a = y.b AND y.a > 0", "x.a < y.b", "x.a = y.a OR x.b = y.b", "x.a + 1 = y.b"]
 AGGREGATES = [
     "COUNT(*)",
@@ -95,7 +111,11 @@ def make_tree(rng: random.Random, names: list[str], depth: int, favourite: str =
     if depth == 0:
         return rng.choice(names)
     kind = favourite if favourite and rng.random() < 0.7 else rng.choice([*TEMPLATES, *SETS, *["other"] * 12])
-    inherited = {"UNION": rng.choice(["product", "EXCEPT", "filter"]), "INTERSECT": "project", "distinct": "left of product"}
+    inherited = {
+        "UNION": rng.choice(["product", "EXCEPT", "filter"]),
+        "INTERSECT": "project",
+        "distinct": "left of product",
+    }
     parts = [make_tree(rng, names, depth - 1, inherited.get(kind, kind)) for _ in range(2)]
     if kind == "UNION" and parts[0][0] == "filter" and rng.random() < 0.5:
         parts[1] = parts[0][2]
@@ -145,8 +165,12 @@ def make_change(rng: random.Random, oracle: sqlite3.Connection) -> tuple[str, st
     def value(may_be_null: bool) -> str:
         return "NULL" if may_be_null and rng.random() < 0.2 else str(rng.randrange(4))
 
-    rows = [f"({value(table not in 'tk')}, {value(table != 't')})" for _ in range(1 if table == "k" else rng.randint(1, 3))]
-    text = f"INSERT INTO {table} VALUES {', '.join(rows)}" + " ON CONFLICT (a) DO UPDATE SET b = excluded.b" * (table == "k")
+    rows = [
+        f"({value(table not in 'tk')}, {value(table != 't')})" for _ in range(1 if table == "k" else rng.randint(1, 3))
+    ]
+    text = f"INSERT INTO {table} VALUES {', '.join(rows)}" + " ON CONFLICT (a) DO UPDATE SET b = excluded.b" * (
+        table == "k"
+    )
     if rng.random() < 0.55:
         return text, text
     if table == VIRTUAL:
@@ -154,7 +178,9 @@ def make_change(rng: random.Random, oracle: sqlite3.Connection) -> tuple[str, st
             return f"DELETE FROM {table} VALUES ({a}, {b})", f"DELETE FROM {table} WHERE rowid = {row_id}"
         return text, text
     text = rng.choice([f"DELETE FROM {table}", f"UPDATE {table} SET b = (b + 1) % 4"])
-    text += rng.choice(["", f" WHERE {condition}", f" WHERE {condition}", " WHERE a IN (SELECT b FROM s)" * (table != "s")])
+    text += rng.choice(
+        ["", f" WHERE {condition}", f" WHERE {condition}", " WHERE a IN (SELECT b FROM s)" * (table != "s")]
+    )
     return text, text
 
 
@@ -179,7 +205,10 @@ def run(db: Database, seed: int, plant: int, log: Callable[[str], None]) -> bool
             names = [*TABLES, *list(views)[:1], *[VIRTUAL] * (step == 0)]
             tree, name = make_tree(rng, names, rng.randint(1, 2)), f"v{len(views)}"
             views[name] = f"SELECT * FROM {write(rewrite(plant, tree))} q"
-            both(f"CREATE MATERIALIZED VIEW {name} AS {views[name]}", f"CREATE VIEW {name} AS SELECT * FROM {write(tree, True)}")
+            both(
+                f"CREATE MATERIALIZED VIEW {name} AS {views[name]}",
+                f"CREATE VIEW {name} AS SELECT * FROM {write(tree, True)}",
+            )
         both("BEGIN")
         for _ in range(rng.randint(1, 4)):
             both(*make_change(rng, oracle))
