@@ -29,8 +29,8 @@ static const struct program {
     {400, ".decl s(a: number, b: number) eqrel s(x, y) :- e(x, y), f(x, _), (x + y) % 3 = 0. r(x, y) :- s(x, y)."},
     {300, ".decl t(a: number, b: number) t(x, y) :- e(x, y). t(x, z) :- t(x, y), e(y, z), y < z. "
           "r(x, n) :- f(x, _), n = count : { t(x, y), !t(y, x) }. r(x, -y) :- f(x, y), !t(x, y)."},
-    {3000, ".type P = [a: symbol, b: number] .decl p(p: P) p([to_string(x), y]) :- e(x, y). "
-           "p([s, z]) :- p([s, y]), f(y, z), y % 4 = 0. r(to_number(s), y) :- p([s, y])."},
+    {800, ".type P = [a: symbol, b: number] .decl p(p: P) p([to_string(x), y]) :- e(x, y). "
+          "p([s, z]) :- p([s, y]), f(y, z), y % 4 = 0. r(to_number(s), y) :- p([s, y])."},
     {3000, "r(x, 0) :- f(x, _), x % 64 = 0. r(y, d + 1) :- r(x, d), e(x, y), d < 12."},
     {500, "r(x, 0) :- f(x, _), x % 16 = 0. r(y, d + 1) :- r(x, d), e(x, y). r(x, c) <= r(x, d) :- d < c."},
     {1000, ".decl n(a: number, b: number) n(x, autoinc()) :- e(x, _). .decl c(a: number, b: number) choice-domain b "
