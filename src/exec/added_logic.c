@@ -106,8 +106,9 @@ nj_status nj_propose_if_fewer(nj_runner *runner, const nj_step *step, size_t row
 {
     nj_hosting hosting = hosting_for(runner);
     nj_key terms[NJ_MAX_LOGIC_TERMS];
-    const nj_added_source *fewest = rival == UINT64_MAX ? step->bind.added.items : NULL;
-    const bool is_contested = !fewest || step->bind.added.count > 1;
+    const nj_added_source *fewest = step->bind.added.items;
+    const bool is_contested = rival != UINT64_MAX || step->bind.added.count > 1;
+    *has_proposed = rival == UINT64_MAX;
     NJ_TRY(nj_check_interrupt(runner->cx));
     for (size_t i = 0; is_contested && i < step->bind.added.count; i++) {
         const nj_added_source *source = &step->bind.added.items[i];
@@ -117,8 +118,9 @@ nj_status nj_propose_if_fewer(nj_runner *runner, const nj_step *step, size_t row
         if (count >= rival) continue;
         rival = count;
         fewest = source;
+        *has_proposed = true;
     }
-    if (!(*has_proposed = fewest != NULL)) return NJ_OK;
+    if (!*has_proposed) return NJ_OK;
     nj_proposals **proposals = &runner->set_buffers.items[step->number].proposals;
     if (!*proposals && !(*proposals = nj_alloc_zeroed(runner->cx, 1, sizeof **proposals))) return NJ_NOMEM;
     const nj_question question = question_for(runner, step, row, fewest, &hosting, terms);
