@@ -58,17 +58,17 @@ typedef struct nj_pair_output {
 
 typedef struct nj_setjoin_options {
     nj_set_predicate predicate;
-    uint64_t threshold; /* for NJ_SETS_SHARE_AT_LEAST */
     bool witnesses;     /* a row for each element that a pair shares */
+    uint64_t threshold; /* for NJ_SETS_SHARE_AT_LEAST */
     double epsilon;     /* above 0 and below 1: estimate the number of pairs instead of finding them */
     nj_pair_output output;
 
     /* None of these changes a pair. */
     nj_protocol protocol;
+    unsigned sketch_cells; /* for testing: starves the recovery sketches to this size; 0 does not */
     uint64_t max_pairs;    /* for the sketch: how many pairs intersect at most; 0 if unknown */
     uint64_t max_set_size; /* and with that, how many elements a right set has at most; 0 if unknown */
     uint64_t seed;         /* 0 for a random one */
-    unsigned sketch_cells; /* for testing: starves the recovery sketches to this size; 0 does not */
 } nj_setjoin_options;
 
 typedef struct nj_join_report {

@@ -144,7 +144,7 @@ static void joins_equal_brute_force(void **state)
         transcript_clear(&expected);
 
         /* An estimate that may keep all the sets is exact. */
-        options = (nj_setjoin_options){options.predicate, options.threshold, .epsilon = 0.1};
+        options = (nj_setjoin_options){.predicate = options.predicate, .threshold = options.threshold, .epsilon = 0.1};
         count = brute_force(&options, &expected);
         for (unsigned is_local = 0; is_local < 2; is_local++) {
             nj_join_report report = {0};
@@ -211,7 +211,7 @@ static void closure_equals_search_in_logarithmic_rounds(void **state)
 }
 
 /* Flips a bit of a body and mends the checksum, so that the damage reaches the decoder. */
-static void forge(link_end *end, char *frame, size_t length)
+__attribute__((nonnull)) static void forge(link_end *end, char *frame, size_t length)
 {
     enum { HEADER = 7, CHECKSUM = 4 };
     size_t body = length - HEADER - CHECKSUM;
