@@ -124,27 +124,25 @@ typedef struct nj_pipeline {
     NJ_VEC(nj_step) steps;
     NJ_VEC(nj_access *) accesses;
     nj_numbers stage_ends; /* by variable, in order: how many steps there are until the next is begun */
-    unsigned column_count;
     size_t memory_columns, batch_rows;
-    bool ends_in_sets;
+    unsigned column_count;
+    bool ends_in_sets, asks_for_sets;
     bool ordered; /* rows reach the sink in order of their first column, run by run */
     bool is_serial;
     /* 0, or the step that numbers its questions; see question.c. The number is the last input of each later bind step,
      * and of the sink. */
     size_t question;
-    bool asks_for_sets;
     /* While it runs. */
     nj_sink *sink;
     uint64_t round;
     nj_rank doubted_rank;
+    atomic_bool exhausted, abandoned;
     const nj_step *split;
     uint64_t least_morsel;
     atomic_uint_fast64_t unclaimed;
-    atomic_bool exhausted;
     nj_review *review; /* NULL, or called by the first worker each time that its work has doubled */
     void *reviewer;
     uint64_t review_at;
-    atomic_bool abandoned;
 } nj_pipeline;
 
 /* A bind step's scratch. */

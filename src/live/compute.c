@@ -10,7 +10,11 @@ enum {
     ROWS_PER_CHANGE = 4,   /* with fewer, it is not */
     TESTED_RESTARTS = 16   /* under `tiny_pieces`, one try in this many runs out of time, and no other */
 };
-static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 2e6, NEW_ROW_NS = 30, REHEARSED_HORIZON = 1e4;
+/* Once upkeep has run out of time, changes of nearly that size go straight to computing, until it is worth a new try.
+ */
+static const double HOPELESS_SHARE = 0.75, HOPE_GROWTH = 1.05;
+static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 3e5, CHANGE_NS = 200, NEW_ROW_NS = 30,
+                    REHEARSED_HORIZON = 1e4;
 
 nj_status nj_compute_rules(nj_stratum *stratum, nj_engine *engine)
 {
@@ -144,6 +148,10 @@ static nj_status add_typical_row(nj_ctx *cx, nj_relation *table_rows, nj_relatio
 
 nj_status nj_rehearse(nj_engine *engine, nj_join *join)
 {
+    uint64_t row_count = 0;
+    for (size_t i = 0; i < join->inputs.count; i++)
+        row_count += nj_relation_count(join->inputs.items[i].relation, NJ_ALL_ROWS);
+    if (row_count < nj_piece_size(engine->cx, REHEARSED_ROWS, 20)) return NJ_OK;
     const nj_node *change = nj_delta_atom(join->node);
     nj_relation *changed = nj_engine_relation_of(engine, change);
     bool pretends = !nj_relation_count(changed, NJ_DELTA_ROWS), is_long = false;
@@ -179,13 +187,34 @@ static nj_status make_ready(nj_ctx *cx, nj_stratum *stratum)
     return NJ_OK;
 }
 
-static bool is_worth_maintaining(const nj_ctx *cx, const nj_stratum *stratum)
+static double change_count_of(const nj_stratum *stratum)
 {
-    uint64_t change_count = 0;
-    for (size_t i = 0; i < stratum->inputs.count; i++) change_count += nj_table_change_count(stratum->inputs.items[i]);
+    uint64_t count = 0;
+    for (size_t i = 0; i < stratum->inputs.count; i++) count += nj_table_change_count(stratum->inputs.items[i]);
+    return (double)count;
+}
+
+/* Of computing afresh, which is taken to have followed the number of rows since it was measured. */
+static double cost_of(nj_stratum *stratum)
+{
+    uint64_t row_count = count_rows(&stratum->tables) + count_rows(&stratum->inputs);
+    if (!stratum->row_count) stratum->row_count = NJ_MAX(row_count, 1);
+    double cost = stratum->tables.items[0]->cost, then = (double)stratum->row_count, now = (double)row_count;
+    return now > then ? cost + NEW_ROW_NS * (now - then) : cost * now / then;
+}
+
+static bool is_worth_maintaining(const nj_ctx *cx, nj_stratum *stratum)
+{
+    double change_count = change_count_of(stratum);
     for (size_t i = 0; i < stratum->tables.count; i++)
         if (stratum->tables.items[i]->ranks.highest > NJ_HIGHEST_RANK / 2) return false;
-    return cx->host->tiny_pieces || change_count <= FEW_CHANGES + count_rows(&stratum->inputs) / ROWS_PER_CHANGE;
+    if (cx->host->tiny_pieces || change_count <= FEW_CHANGES) return true;
+    if (change_count * ROWS_PER_CHANGE > (double)count_rows(&stratum->inputs) ||
+        change_count * CHANGE_NS > cost_of(stratum))
+        return false;
+    if (!stratum->hopeless_count || change_count < stratum->hopeless_count) return true;
+    stratum->hopeless_count *= HOPE_GROWTH;
+    return false;
 }
 
 static bool has_transient_input(const nj_stratum *stratum)
@@ -213,16 +242,13 @@ bool nj_table_is_irreplaceable(const nj_table *table)
     return table->writer && has_transient_input(table->writer);
 }
 
-/* As for nj_evaluation. The cost of computing is taken to have followed the number of rows since it was measured. */
+/* As for nj_evaluation. */
 static double deadline_of(const nj_live *live, nj_stratum *stratum)
 {
     if (has_transient_input(stratum)) return 0;
     if (live->cx->host->tiny_pieces)
         return (live->counts.maintained + live->counts.restarted + 1) % TESTED_RESTARTS ? 0 : -1;
-    uint64_t row_count = count_rows(&stratum->tables) + count_rows(&stratum->inputs);
-    if (!stratum->row_count) stratum->row_count = NJ_MAX(row_count, 1);
-    double cost = stratum->tables.items[0]->cost, then = (double)stratum->row_count, now = (double)row_count;
-    cost = now > then ? cost + NEW_ROW_NS * (now - then) : cost * now / then;
+    double cost = cost_of(stratum);
     return nj_seconds_now() + 1e-9 * NJ_MAX(UPKEEP_SHARE * cost, LEAST_UPKEEP_NS);
 }
 
@@ -237,6 +263,7 @@ static nj_status try_upkeep(nj_live *live, nj_stratum *stratum, bool *is_done)
     module->evaluation.deadline = 0;
     *is_done = rc != NJ_INTERRUPTED || strcmp(live->cx->error.code, "deadline") != 0;
     if (*is_done) return rc;
+    if (change_count_of(stratum) > FEW_CHANGES) stratum->hopeless_count = HOPELESS_SHARE * change_count_of(stratum);
     nj_parts_expire(&module->maintainer);
     nj_live_reset_runners(live);
     return NJ_OK;

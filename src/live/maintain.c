@@ -21,6 +21,16 @@ static nj_status list_rules(nj_engine *engine, nj_rule_upkeep *u, nj_duty duty, 
     return NJ_OK;
 }
 
+/* A closure's base lacks some of the rows that its rules give. */
+static bool gives_only_present_rows(const nj_stratum *stratum, const nj_node *rule)
+{
+    const nj_node *body = rule->children[1];
+    for (uint32_t i = 0; i < body->count; i++)
+        if (body->children[i]->op != NJ_ATOM || stratum->module->tables[body->children[i]->arg]->writer != stratum)
+            return false;
+    return !stratum->module->tables[rule->children[0]->arg]->decl->closure;
+}
+
 static nj_status open_upkeep(nj_stratum *stratum, nj_engine *engine)
 {
     nj_rule_upkeep *u = NJ_NEW(&engine->arena, nj_rule_upkeep);
@@ -36,9 +46,13 @@ static nj_status open_upkeep(nj_stratum *stratum, nj_engine *engine)
     const nj_node *duties = NULL;
     NJ_TRY(nj_plan_upkeep(engine->evaluation->rewriter, stratum->index, &duties));
     for (nj_duty duty = 0; duty < NJ_DUTY_COUNT; duty++) NJ_TRY(list_rules(engine, u, duty, duties->children[duty]));
-    for (uint32_t i = 1; i < stratum->node->count; i++)
-        if (stratum->node->children[i]->traits & NJ_RECURSIVE)
-            NJ_TRY(NJ_ARENA_PUSH(&engine->arena, u->deriving, stratum->node->children[i]));
+    for (uint32_t i = 1; i < stratum->node->count; i++) {
+        const nj_node *rule = stratum->node->children[i];
+        if (!(rule->traits & NJ_RECURSIVE)) continue;
+        NJ_TRY(NJ_ARENA_PUSH(&engine->arena, u->deriving, rule));
+        u->members[engine->member_numbers[rule->children[0]->arg]].spreads_widely |=
+            !gives_only_present_rows(stratum, rule);
+    }
     return NJ_OK;
 }
 

@@ -9,11 +9,7 @@
 #include "live/upkeep.h"
 #include "store/difference.h"
 
-enum {
-    LEAST_MEAN_SET = 128,
-    CHECKED_PER_RESTORABLE = 4,
-    DOUBTED_PER_SURVIVOR = 3 /* with fewer, looking for derivations first only repeats the work */
-};
+enum { LEAST_MEAN_SET = 128, LEAST_PATIENCE = 4, ROWS_PER_PATIENCE = 2048 };
 
 static const double DOUBT_SECONDS = 50e-9,
                     SUSPECT_SECONDS = 5e-9; /* the least that a row takes to check, and to rank */
@@ -25,8 +21,8 @@ typedef struct retraction {
     nj_table *const *tables;
     size_t table_count;
     bool is_ranked;
-    nj_rank rank;                                             /* of the wave */
-    uint64_t checked_count, ungrounded_count, survivor_count; /* of the rows in all waves so far */
+    nj_rank rank;           /* of the wave */
+    uint64_t checked_count; /* of the rows in all waves so far */
 } retraction;
 
 static nj_pile *doubted_of(const retraction *r, size_t table)
@@ -90,31 +86,33 @@ static nj_status sift(const retraction *r, nj_duty duty, bool holds)
     return NJ_OK;
 }
 
-/* Leaves doubted only the rows that are there and have no support. Ranks are looked at last: most rows that go have no
+static nj_status drop_absent(const retraction *r)
+{
+    for (size_t i = 0; i < r->table_count; i++) {
+        nj_upkeep_member *m = &r->upkeep->members[i];
+        if (!m->suspects_absent || !doubted_of(r, i)->row_count) continue;
+        NJ_TRY(nj_pile_common(r->cx, doubted_of(r, i), nj_table_pile(r->tables[i]), &m->found));
+        nj_swap_doubted(r->cx, r->tables[i], &m->found);
+        nj_pile_empty(r->cx, &m->found);
+    }
+    return NJ_OK;
+}
+
+/* Leaves doubted only the rows that have no support. Ranks are looked at last: most rows that go have no
  * derivation at all, which shows on whole sets, and those need not be tried again. */
-static nj_status check_doubted(retraction *r)
+static nj_status check_doubted(const retraction *r)
 {
     nj_upkeep_member *members = r->upkeep->members;
+    NJ_TRY(drop_absent(r));
     NJ_TRY(sift(r, NJ_GROUND, false));
-    uint64_t count = doubted_count(r);
-    if (r->survivor_count * DOUBTED_PER_SURVIVOR <= r->ungrounded_count) {
-        NJ_TRY(sift(r, NJ_DERIVE, true));
-        for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &members[i].held);
-    }
-    r->ungrounded_count += count;
-    count = doubted_count(r);
+    NJ_TRY(sift(r, NJ_DERIVE, true));
+    for (size_t i = 0; i < r->table_count; i++) nj_swap_doubted(r->cx, r->tables[i], &members[i].held);
     NJ_TRY(sift(r, NJ_SUPPORT, false));
-    r->survivor_count += count - doubted_count(r);
     for (size_t i = 0; i < r->table_count; i++) {
-        nj_pile *doubted = doubted_of(r, i), *present = nj_table_pile(r->tables[i]);
-        nj_upkeep_member *m = &members[i];
-        if (!doubted->row_count && !m->held.row_count) continue;
-        NJ_TRY(nj_pile_common(r->cx, doubted, present, &m->found));
-        nj_relation_empty_delta(r->cx, &r->tables[i]->changes.doubted);
-        NJ_TRY(nj_pile_common(r->cx, &m->held, present, doubted));
-        NJ_TRY(nj_pile_share(r->cx, &m->restorable, &m->found));
-        NJ_TRY(nj_pile_absorb(r->cx, doubted, &m->found));
-        nj_pile_empty(r->cx, &m->held);
+        if (doubted_of(r, i)->row_count) NJ_TRY(nj_pile_share(r->cx, &members[i].restorable, doubted_of(r, i)));
+        if (!members[i].held.row_count) continue;
+        NJ_TRY(nj_pile_absorb(r->cx, doubted_of(r, i), &members[i].held));
+        nj_relation_touch_delta(r->cx, &r->tables[i]->changes.doubted);
     }
     return NJ_OK;
 }
@@ -167,12 +165,15 @@ static nj_status follow_doubted(const retraction *r)
 }
 
 /* To be called between waves. Trying a table's restorable rows is dear, and pays only if they are about to take many
- * others with them; so it waits until several times as many have been checked, or are about to be. */
+ * others with them; so it waits until several times as many have been checked, or are about to be.
+ * Many of them are most likely a dead cycle, and wait longer. */
 static nj_status catch_up(const retraction *r)
 {
     for (size_t i = 0; i < r->table_count; i++) {
         nj_upkeep_member *m = &r->upkeep->members[i];
-        if (r->checked_count - m->checked_before < CHECKED_PER_RESTORABLE * m->restorable.row_count) continue;
+        uint64_t patience =
+            NJ_MAX(nj_piece_size(r->cx, LEAST_PATIENCE, 1), m->restorable.row_count / ROWS_PER_PATIENCE);
+        if ((r->checked_count - m->checked_before) / patience < m->restorable.row_count) continue;
         m->checked_before = r->checked_count;
         nj_swap_doubted(r->cx, r->tables[i], &m->restorable);
     }
@@ -199,8 +200,11 @@ nj_status nj_retract(nj_stratum *stratum, nj_engine *engine)
 {
     retraction r = {engine->cx,         engine,   stratum->upkeep, stratum->tables.items, stratum->tables.count,
                     stratum->is_ranked, .rank = 1};
-    for (size_t i = 0; i < r.table_count; i++) r.upkeep->members[i].checked_before = 0;
     NJ_TRY(cast_doubt(&r, NJ_SUSPECT));
+    for (nj_upkeep_member *m = r.upkeep->members; m < r.upkeep->members + r.table_count; m++) {
+        m->checked_before = 0;
+        m->suspects_absent = m->spreads_widely || m->suspects.fresh.row_count;
+    }
     for (;;) {
         NJ_TRY(queue_suspects(&r));
         if (r.upkeep->doubts.count) NJ_TRY(start_wave(&r));

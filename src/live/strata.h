@@ -36,8 +36,9 @@ struct nj_stratum {
     uint64_t fingerprint;
     bool is_ranked, is_rehearsed;
     void *upkeep;
-    size_t turn;        /* in the database's schedule */
-    uint64_t row_count; /* of its tables and inputs, when their `cost` was measured */
+    size_t turn;           /* in the database's schedule */
+    uint64_t row_count;    /* of its tables and inputs, when their `cost` was measured */
+    double hopeless_count; /* 0, or the changes from which upkeep is expected to run out of time */
     /* With autoinc: the strata before and after it that have it too, and the number that it stopped at. */
     nj_stratum *numbered_before, *numbered_after;
     nj_key next_number;

@@ -23,6 +23,9 @@ typedef struct nj_upkeep_member {
 
     nj_pile restorable;      /* removed rows that may have a derivation left */
     uint64_t checked_before; /* the rows checked in this update when those were last tried */
+    /* Doubt may spread to rows that it does not have, as it does through a lower stratum's new rows; and in this
+     * update, the suspects may include such rows. */
+    bool spreads_widely, suspects_absent;
 } nj_upkeep_member;
 
 typedef struct nj_rule_upkeep {

@@ -274,9 +274,26 @@ nj_status nj_run_unite(nj_ctx *cx, nj_run *runs, size_t run_count, nj_run *out)
     return rc;
 }
 
+/* Whether two nodes of the level above each lead to one row, the same. Wide rows mostly do. */
+static bool is_same_row(const nj_chunk *a, uint32_t a_node, const nj_chunk *b, uint32_t b_node, unsigned level)
+{
+    for (;; level++) {
+        nj_set a_keys = nj_chunk_children(a, level, a_node), b_keys = nj_chunk_children(b, level, b_node);
+        if (a_keys.count > 1 || b_keys.count > 1 || nj_set_first(&a_keys) != nj_set_first(&b_keys)) return false;
+        if (level + 1 == a->depth) return true;
+        a_node = nj_chunk_start(a, level, a_node);
+        b_node = nj_chunk_start(b, level, b_node);
+    }
+}
+
 static nj_status subtract_level(nj_ctx *cx, merger *m, unsigned level, stretch ours, stretch dead)
 {
     for (bool more = true, more_dead = true; more;) {
+        if (more_dead && dead.key == ours.key && is_same_row(ours.chunk, ours.from, dead.chunk, dead.from, level + 1)) {
+            more = advance(&ours, level, ours.from + 1, INT64_MAX);
+            more_dead = advance(&dead, level, dead.from + 1, INT64_MAX);
+            continue;
+        }
         if (more_dead && dead.key < ours.key) {
             more_dead = advance(&dead, level, end_below(&dead, level, ours.key), INT64_MAX);
             continue;

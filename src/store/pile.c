@@ -4,7 +4,6 @@ enum {
     TAIL_ROWS = 64,
     GROWTH = 2,                  /* a run is at least this many times the size of all those after it, */
     LEAST_MERGED = 4,            /* or else there are too few of them to be worth a merge */
-    LASTING_GROWTH = 6,          /* a join of two lasting piles meets each pair of their runs, so they keep fewer */
     MERGED_BYTES_PER_PROBE = 24, /* what a merge gets through in the time of one lookup */
     LIVING_PER_STRUCK = 4,       /* a run is healed when it has fewer, */
     SCAR_SQUARES_PER_ROW = 256   /* or when adding to its longest scar costs as much as a row's share of healing */
@@ -261,7 +260,7 @@ static nj_status merge_from(nj_ctx *cx, nj_pile *pile, size_t first)
 nj_status nj_pile_compact(nj_ctx *cx, nj_pile *pile)
 {
     NJ_TRY(flush_tail(cx, pile));
-    pile->wasted_probes = 0;
+    pile->wasted_probes = pile->repaid_probes = 0;
     return merge_from(cx, pile, 0);
 }
 
@@ -269,11 +268,17 @@ nj_status nj_pile_settle(nj_ctx *cx, nj_pile *pile)
 {
     if (pile->runs.count && pile->wasted_probes * MERGED_BYTES_PER_PROBE > pile->runs.items[0].bytes + NJ_CHUNK_CELLS)
         return nj_pile_compact(cx, pile);
+    if (pile->is_lasting && pile->runs.count > 2 &&
+        (pile->wasted_probes - pile->repaid_probes) * MERGED_BYTES_PER_PROBE >
+            4 * pile->runs.items[1].bytes + NJ_CHUNK_CELLS) {
+        pile->repaid_probes = pile->wasted_probes;
+        NJ_TRY(merge_from(cx, pile, 1));
+    }
     if (!pile->unsettled) return NJ_OK;
     size_t first = pile->runs.count;
     for (uint64_t i = first, smaller_bytes = 0; i-- > 0; smaller_bytes += pile->runs.items[i].bytes)
-        if (pile->runs.items[i].bytes < (pile->is_lasting ? LASTING_GROWTH : GROWTH) * smaller_bytes) first = i;
-    if (pile->runs.count - first >= (pile->is_lasting ? 2 : LEAST_MERGED)) NJ_TRY(merge_from(cx, pile, first));
+        if (pile->runs.items[i].bytes < GROWTH * smaller_bytes) first = i;
+    if (pile->runs.count - first >= LEAST_MERGED) NJ_TRY(merge_from(cx, pile, first));
     pile->unsettled = false;
     return NJ_OK;
 }
@@ -348,7 +353,7 @@ void nj_pile_empty(nj_ctx *cx, nj_pile *pile)
 {
     while (pile->runs.count) nj_run_clear(cx, &pile->runs.items[--pile->runs.count]);
     empty_tail(pile);
-    pile->row_count = pile->wasted_probes = 0;
+    pile->row_count = pile->wasted_probes = pile->repaid_probes = 0;
 }
 
 void nj_pile_clear(nj_ctx *cx, nj_pile *pile)

@@ -16,6 +16,7 @@ typedef struct nj_pile {
     bool unsettled;
     bool is_lasting;        /* it outlives a failure, so no failure loses its rows; and it may have scars */
     uint64_t wasted_probes; /* that a single run would have saved */
+    uint64_t repaid_probes; /* those of them that came before its smaller runs were last merged */
 } nj_pile;
 
 /* Both leave overlap to the caller: unless the rows are new, the pile must be compacted before it is read. */

@@ -4,7 +4,7 @@
 #include "store/difference.h"
 #include "store/transpose.h"
 
-enum { UNREAD_ROWS_FORGIVEN = 1024, UNMEASURED_SHARE = 16, SHARED_REMOVAL_ROWS = 128 };
+enum { UNREAD_ROWS_FORGIVEN = 1024, UNMEASURED_SHARE = 16, SHARED_REMOVAL_ROWS = 128, UNSORTED_STRIKES = 512 };
 
 nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigned *columns, unsigned depth,
                                 nj_index **out)
@@ -13,7 +13,7 @@ nj_status nj_relation_add_index(nj_ctx *cx, nj_relation *relation, const unsigne
     nj_index *index = nj_alloc_zeroed(cx, 1, sizeof *index + depth * sizeof *columns);
     if (!index) return NJ_NOMEM;
     index->depth = index->old.depth = index->delta.depth = depth;
-    index->old.is_lasting = relation->changes != NULL;
+    index->old.is_lasting = relation->changes && !relation->is_growing;
     memcpy(index->columns, columns, depth * sizeof *columns);
     *out = relation->indexes.items[relation->indexes.count++] = index;
     return NJ_OK;
@@ -45,13 +45,20 @@ nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *c
     return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
 }
 
-static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, nj_pile *from, const nj_index *index,
-                                   nj_pile *to)
+/* Gives the layer of the primary that each of the index's comes from. */
+static void map_layers(const nj_relation *relation, const nj_index *index, unsigned *layers)
 {
-    unsigned layer_of[NJ_MAX_ARITY], layers[NJ_MAX_ARITY];
+    unsigned layer_of[NJ_MAX_ARITY];
     for (unsigned level = 0; level < relation->arity; level++)
         layer_of[nj_relation_primary(relation)->columns[level]] = level;
     for (unsigned level = 0; level < index->depth; level++) layers[level] = layer_of[index->columns[level]];
+}
+
+static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, nj_pile *from, const nj_index *index,
+                                   nj_pile *to)
+{
+    unsigned layers[NJ_MAX_ARITY];
+    map_layers(relation, index, layers);
     if (from->runs.count) NJ_TRY(nj_pile_heal(cx, from));
     return from->row_count ? nj_pile_reorder(cx, from, layers, to) : NJ_OK;
 }
@@ -176,9 +183,24 @@ void nj_relation_drop_secondaries(nj_ctx *cx, nj_relation *relation)
 nj_status nj_relation_finish(nj_ctx *cx, nj_relation *relation)
 {
     relation->is_growing = relation->loses_rows = false;
+    for (size_t i = 0; i < relation->indexes.count; i++)
+        relation->indexes.items[i]->old.is_lasting = relation->changes != NULL;
     nj_index *primary = nj_relation_primary(relation);
     while (primary && primary->delta.row_count + relation->fresh.row_count) NJ_TRY(nj_relation_advance(cx, relation));
     return NJ_OK;
+}
+
+typedef struct striking {
+    nj_index *index;
+    unsigned layers[NJ_MAX_ARITY];
+} striking;
+
+static nj_status strike_reordered(nj_ctx *cx, void *argument, const nj_key *row)
+{
+    striking *s = argument;
+    nj_key reordered[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < s->index->depth; level++) reordered[level] = row[s->layers[level]];
+    return nj_pile_strike(cx, &s->index->old, reordered);
 }
 
 /* The delta of a secondary index serves as scratch. */
@@ -186,6 +208,13 @@ static nj_status remove_from_secondary(nj_ctx *cx, nj_relation *relation, nj_ind
 {
     if (index->depth < relation->arity) drop_old(cx, index); /* other rows may share what is left of a dead one */
     if (!index->has_old) return NJ_OK;
+    if (index->old.is_lasting && dead->row_count < nj_piece_size(cx, UNSORTED_STRIKES, 4)) {
+        striking s;
+        s.index = index;
+        map_layers(relation, index, s.layers);
+        NJ_TRY(nj_pile_ready(cx, &index->old));
+        return nj_pile_each(cx, dead, strike_reordered, &s);
+    }
     NJ_TRY(copy_from_primary(cx, relation, dead, index, &index->delta));
     NJ_TRY(nj_pile_remove(cx, &index->old, &index->delta));
     nj_pile_empty(cx, &index->delta);

@@ -188,12 +188,15 @@ static void follow_rule(deriver *d, const nj_node *rule)
     }
     for (size_t i = 0; i < d->literals.count; i++) follow_literal(d, d->literals.items[i]);
 
-    /* A base lacks the rows that its closure had, and is offered each that the closure loses. */
-    const nj_node *closure = decl->closure ? nj_atom_in(w, d->head, decl->closure - 1) : NULL, *lost = d->head;
-    if (closure && nj_is_defined_in(d->ids, closure)) lost = closure;
-    if (decl->is_partition) lost = nj_with_child(w, lost, 1, nj_any(NJ_ALGEBRA(w), lost->children[1]->kind));
-    if (lost != d->head) add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, lost, NJ_REMOVED));
-    if (decl->is_partition) return;
+    if (decl->is_partition) {
+        const nj_node *member = nj_with_child(w, d->head, 1, nj_any(NJ_ALGEBRA(w), d->head->children[1]->kind));
+        add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, member, NJ_REMOVED));
+        return;
+    }
+    /* A base lacks the rows that its closure had, and is offered each of them that the closure loses. */
+    const nj_node *closure = decl->closure ? nj_atom_in(w, d->head, decl->closure - 1) : NULL;
+    if (closure && nj_is_defined_in(d->ids, closure))
+        add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, closure, NJ_REMOVED));
     bool recurs = is_recursive(d->ids, rule);
     add_rule(d, recurs ? NJ_DERIVE : NJ_GROUND, d->head, &d->quiet, reading(w, d->head, NJ_DOUBTED));
     if (recurs && d->is_ranked) add_support(d);
