@@ -34,8 +34,8 @@ KEYS = {
 }
 CHANGED_ORDERS = 40
 CLOSURE = (
-    "WITH RECURSIVE path(a, b) AS (SELECT a, b FROM edge UNION SELECT path.a, edge.b FROM path JOIN edge ON path.b = edge.a) "
-    "SELECT COUNT(*) FROM path"
+    "WITH RECURSIVE path(a, b) AS (SELECT a, b FROM edge UNION SELECT path.a, edge.b FROM path JOIN edge "
+    "ON path.b = edge.a) SELECT COUNT(*) FROM path"
 )
 
 

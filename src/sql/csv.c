@@ -141,7 +141,7 @@ nj_status nj_csv_next(nj_csv_reader *r, size_t width)
         r->line += splitter->line_count;
         NJ_TRY(nj_split_row(r->cx, splitter, &at, r->text.items + r->end));
         r->at = (size_t)(at - r->text.items);
-    } while (!splitter->row.length && width != 1);
+    } while (width != 1 && splitter->cells.count == 1 && !nj_slice_trim(splitter->row).length);
     if (splitter->quoting) {
         nj_fail(r->cx, NJ_INVALID, "bad-row",
                 splitter->quoting == NJ_QUOTE_UNCLOSED ? "a quote in this row is never closed"
@@ -151,7 +151,14 @@ nj_status nj_csv_next(nj_csv_reader *r, size_t width)
     }
     while (width && splitter->cells.count > width && !splitter->cells.items[splitter->cells.count - 1].text.length)
         splitter->cells.count--;
-    return !width || splitter->cells.count == width ? NJ_OK : fail_width(r, width);
+    if (width && splitter->cells.count != width) return fail_width(r, width);
+    if (width < 2 || r->has_warned || splitter->row.length != (width - 1) * r->file.delimiter.length) return NJ_OK;
+    nj_fail(r->cx, NJ_INVALID, "empty-row", "every field of this row is empty, and it is loaded so");
+    nj_hint(r->cx, "A spreadsheet saves its blank rows like this. Delete them if they are not data.");
+    nj_csv_locate(r);
+    nj_file_warn(r->cx, &r->file);
+    r->has_warned = true;
+    return NJ_OK;
 }
 
 bool nj_csv_is_null(const nj_csv_reader *r, size_t field, bool is_text)

@@ -30,7 +30,7 @@ typedef struct nj_csv_reader {
     nj_text text, unquoted;
     size_t at, end; /* of the whole rows in `text` that are not yet split */
     uint64_t line;
-    bool has_row, has_bare_returns;
+    bool has_row, has_bare_returns, has_warned;
 } nj_csv_reader;
 
 NJ_MUST_USE nj_status nj_csv_open(nj_ctx *cx, const nj_io *io, const nj_csv_format *format, nj_csv_reader *reader);

@@ -188,6 +188,7 @@ nj_sql_bag nj_sql_read_file(nj_sql_lowering *l, const nj_sql_from *call)
     stored.id = nj_sql_declare(l, "read_csv", stored.layout.fields.items, stored.layout.fields.count, 1);
     if (l->status) return (nj_sql_bag){0};
     if (nj_sql_check(l, nj_csv_open(l->cx, l->context->io, &format, &reader)))
+        reader.has_warned = true,
         l->status = load(&reader, &stored.layout, &l->program->relations.items[stored.id]->facts);
     nj_csv_close(&reader);
     return nj_sql_scan(l, &stored);

@@ -147,6 +147,24 @@ static const nj_sql_term *fold(grouping *g, nj_aggregator aggregator, const nj_s
     return nj_sql_input(l, argument->type, result, NULL);
 }
 
+/* Doubles that are not kept are summed as integers, for each exponent. Replaces the rows with those sums. */
+static const nj_sql_term *sum_by_exponent(const grouping *g, nj_sql_bag *rows, const nj_sql_term *argument)
+{
+    nj_sql_lowering *l = g->l;
+    nj_nodes keys = nj_sql_with_literal(l, &g->keys, NULL), halves = {0};
+    for (int part = 0; part < 3; part++) {
+        const nj_sql_term *term = nj_sql_apply(l, NJ_SQL_SPLIT_DOUBLE, NJ_SQL_TYPE(INTEGER), part, &argument, 1);
+        nj_nodes *list = part ? &halves : &keys;
+        NJ_SQL_PUSH(l, *list, nj_sql_name_value(l, &rows->literals, nj_sql_value_of(l, term)));
+    }
+    const nj_node *atom = nj_sql_sum_up(l, rows, &keys, &halves);
+    const nj_sql_type integer = NJ_SQL_TYPE(INTEGER);
+    rows->literals = nj_sql_with_literal(l, NULL, atom);
+    return nj_sql_pin(l, &rows->literals,
+                      NJ_SQL_APPLY(l, NJ_SQL_JOIN_DOUBLE, argument->type, sum_at(g, atom, 0, integer),
+                                   sum_at(g, atom, 2, integer), sum_at(g, atom, 3, integer)));
+}
+
 /* Texts are not ordered as their keys are. */
 static const nj_sql_term *first_text(grouping *g, const nj_sql_term *argument, bool descends, bool is_total)
 {
@@ -186,6 +204,7 @@ static const nj_sql_term *aggregate(grouping *g, const nj_sql_expr *call, const 
         if (is_summed(call, argument)) result = sum_of(g, value, argument->type);
     }
     if (f == COUNT) return count;
+    if (!result && f <= AVG && reads_virtual_table(l, &rows)) argument = sum_by_exponent(g, &rows, argument);
     if (argument->type.base == NJ_TYPE_TEXT) result = first_text(g, argument, f == MAX, has_values);
     if (!result)
         result = fold(g,

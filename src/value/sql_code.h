@@ -60,6 +60,8 @@ typedef enum nj_sql_op {
     NJ_SQL_COS,
     NJ_SQL_TAN,
     NJ_SQL_ATAN2,
+    NJ_SQL_SPLIT_DOUBLE, /* by `arg`: its exponent, or the high or low half of its mantissa */
+    NJ_SQL_JOIN_DOUBLE,  /* from an exponent and sums of those halves */
 
     NJ_SQL_ADD_TIME,   /* days to a date, or an interval to a timestamp or an interval */
     NJ_SQL_ELAPSED,    /* between timestamps */

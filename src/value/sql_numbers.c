@@ -71,10 +71,32 @@ static double on_doubles(nj_sql_op op, const nj_key *operands)
     }
 }
 
+enum { MANTISSA_BITS = 53, HALF_BITS = 27 };
+
+/* What is not finite has its key for an exponent, which is far beyond any other. */
+static nj_key split_double(nj_key key, int64_t part)
+{
+    int exponent = 0;
+    if (!isfinite(nj_float_of_key(key))) return part ? 0 : key;
+    const int64_t mantissa = (int64_t)ldexp(frexp(nj_float_of_key(key), &exponent), MANTISSA_BITS);
+    return part == 0 ? exponent - MANTISSA_BITS : part == 1 ? mantissa / (1 << HALF_BITS) : mantissa % (1 << HALF_BITS);
+}
+
+static nj_key join_double(nj_key exponent, nj_key high, nj_key low)
+{
+    if (exponent < INT16_MIN || exponent > INT16_MAX) return exponent;
+    return nj_key_of_float(ldexp((double)((__int128)high * (1 << HALF_BITS) + low), (int)exponent));
+}
+
 nj_sql_outcome nj_sql_on_numbers(nj_sql_machine *machine, const nj_sql_instruction *instruction, const nj_key *operands,
                                  nj_key *out)
 {
     (void)machine;
+    if (instruction->op >= NJ_SQL_SPLIT_DOUBLE) {
+        *out = instruction->op == NJ_SQL_SPLIT_DOUBLE ? split_double(operands[0], instruction->arg)
+                                                      : join_double(operands[0], operands[1], operands[2]);
+        return NJ_SQL_HAS_VALUE;
+    }
     if (instruction->from.base != NJ_TYPE_FLOAT) return on_exact(instruction, operands[0], operands[1], out);
     bool divides = instruction->op == NJ_SQL_DIVIDE || instruction->op == NJ_SQL_REMAINDER;
     if (divides && !operands[1]) return NJ_SQL_DIVISION_BY_ZERO;

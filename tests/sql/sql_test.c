@@ -124,9 +124,10 @@ static void rows_pass_through_a_virtual_table_in_constant_memory(void **state)
     nj_db *db = NULL;
     assert_int_equal(nj_open(&(nj_options){.memory_limit_bytes = LIMIT_BYTES}, &db), NJ_OK);
     run(db, "CREATE TABLE t(kind TEXT, note TEXT, n INTEGER) WITH (materialized = false)");
-    run(db, "CREATE MATERIALIZED VIEW v AS SELECT kind, SUM(n) AS total FROM t GROUP BY kind");
+    run(db, "CREATE MATERIALIZED VIEW v AS SELECT kind, SUM(n) AS total, SUM(n / 4e0) AS part FROM t GROUP BY kind");
     run(db, copy);
     assert_int_equal(number(db, "SELECT total FROM v WHERE kind = 'group 3'"), ROW_COUNT / 5);
+    assert_int_equal(number(db, "SELECT SUM(part)::INTEGER FROM v"), ROW_COUNT / 2);
     nj_close(db);
     assert_int_equal(unlink(path), 0);
 }

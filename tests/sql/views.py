@@ -89,9 +89,11 @@ BINARY = [
     "SELECT x.a, CAST(x.b {N} IN (SELECT y.b FROM {1} y WHERE {L}) AS INTEGER) AS b FROM {0} x",
     "SELECT x.a, (SELECT {A} FROM {1} y WHERE {L}) AS b FROM {0} x",
     "SELECT x.a, (SELECT y.b FROM {1} y WHERE {L} ORDER BY y.b NULLS LAST LIMIT 1) AS b FROM {0} x",
-    "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} AND y.b {N} IN (SELECT z.a FROM s z WHERE z.b = x.b))",
+    "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} "
+    "AND y.b {N} IN (SELECT z.a FROM s z WHERE z.b = x.b))",
     "SELECT * FROM {0} x UNION ALL SELECT * FROM {1} y",
-    "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION SELECT p.a, y.b FROM p JOIN {1} y ON p.b = y.a) SELECT * FROM p",
+    "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION SELECT p.a, y.b FROM p JOIN {1} y "
+    "ON p.b = y.a) SELECT * FROM p",
     "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION ALL SELECT p.a, y.b FROM p JOIN {1} y "
     "ON p.b = y.a AND y.a < y.b AND y.b < 4) SELECT * FROM p",
 ]
