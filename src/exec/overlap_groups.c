@@ -9,6 +9,7 @@ static const double NUMBERED_ROW_NS = 20; /* a join that costs less for each row
 typedef struct side {
     nj_nodes vars, keys, literals; /* the keys are the variables that the head has */
     NJ_VEC(nj_key) names;          /* the keys of each set in turn */
+    nj_key set_count;
     nj_rows rows;
     nj_run run;
 } side;
@@ -122,7 +123,8 @@ static nj_status number_rows(nj_ctx *cx, void *user, nj_key *const *columns, siz
         for (size_t i = 0; i < width && !is_new; i++)
             is_new = s->names.items[s->names.count - width + i] != columns[i][row];
         for (size_t i = 0; i < width && is_new; i++) NJ_TRY(NJ_PUSH(cx, s->names, columns[i][row]));
-        columns[0][row] = (nj_key)(s->names.count / width - 1);
+        s->set_count += is_new;
+        columns[0][row] = s->set_count - 1;
     }
     return nj_rows_append(cx, &s->rows, (const nj_key *[]){columns[0], columns[width]}, row_count);
 }

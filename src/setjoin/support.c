@@ -30,7 +30,8 @@ nj_status nj_write_support_sketches(nj_wire *wire, const nj_sparse *lists, uint6
         for (uint32_t i = 0; i < lists->rows[row].count; i++) {
             uint64_t hash = nj_draw(seed, keys[i]);
             unsigned level = (unsigned)__builtin_ctzll(hash | 1 << (LEVELS - 1));
-            sums[(size_t)level * BUCKETS + (hash >> LEVELS) % BUCKETS] += 1 + nj_scale((uint32_t)(hash >> 32), MODULUS - 1);
+            sums[(size_t)level * BUCKETS + (hash >> LEVELS) % BUCKETS] +=
+                1 + nj_scale((uint32_t)(hash >> 32), MODULUS - 1);
         }
         /* Without a multiplier for each list, a key in 251 of them would always cancel. */
         write_sketch(&wire->out, sums, 1 + nj_draw(~seed, row) % (MODULUS - 1));

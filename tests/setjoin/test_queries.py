@@ -54,6 +54,7 @@ class Queries(CommandTest):
             """CREATE TABLE m (s INTEGER, e INTEGER);
             INSERT INTO m WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 3999)
                 SELECT i, -1 FROM n UNION ALL SELECT i, -2 FROM n UNION ALL SELECT i, i / 2 FROM n;
-            SELECT count(*) FROM (SELECT 1 FROM m a JOIN m b ON a.e = b.e GROUP BY a.s, b.s HAVING count(*) > 2) pairs;""",
+            SELECT count(*)
+                FROM (SELECT 1 FROM m a JOIN m b ON a.e = b.e GROUP BY a.s, b.s HAVING count(*) > 2) pairs;""",
         )
         self.assertEqual(self.command("--memory-limit=64M", "q.sql").stdout, "8000\n")
