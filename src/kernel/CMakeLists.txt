@@ -5,7 +5,7 @@ function(nj_add_kernels set)
   target_include_directories(nj_kernels_${set} PRIVATE ..)
   target_compile_definitions(nj_kernels_${set} PRIVATE NJ_KERNEL_SET=${set})
   target_compile_options(nj_kernels_${set} PRIVATE ${ARGN})
-  target_link_libraries(nj_objects PUBLIC $<TARGET_OBJECTS:nj_kernels_${set}>)
+  target_sources(nj_objects INTERFACE $<TARGET_OBJECTS:nj_kernels_${set}>)
   add_dependencies(nj_objects nj_kernels_${set})
 endfunction()
 

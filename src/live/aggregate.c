@@ -12,7 +12,7 @@
 #include "value/apply.h"
 #include "value/exact_sum.h"
 
-enum { COUNT_SLOT, WORD_SLOT, NAN_SLOT, INFINITY_SLOT, MINUS_INFINITY_SLOT, FIRST_LIMB_SLOT };
+enum { COUNT_SLOT, WORD_SLOT, DOMAIN_SLOT, NAN_SLOT, INFINITY_SLOT, MINUS_INFINITY_SLOT, FIRST_LIMB_SLOT };
 enum { LIMB_BITS = 32, MANTISSA_BITS = 52, LEAST_EXPONENT = -1074 };
 
 /* Rows on their way into and out of a table. */
@@ -24,7 +24,7 @@ typedef struct edits {
 /* Gives the bindings that come, or go, with the changes of one atom. */
 typedef struct signed_join {
     nj_join *join;
-    bool subtracts;
+    bool subtracts, is_domain;
 } signed_join;
 
 typedef struct accumulator {
@@ -32,7 +32,8 @@ typedef struct accumulator {
     nj_engine *engine;
     const nj_node *rule, *group;
     unsigned width; /* of a group */
-    bool is_real, subtracts;
+    bool is_real;
+    const signed_join *running;
     nj_table *results, *sums;
     NJ_VEC(signed_join) joins;
     nj_nodes deriving;      /* rules that stand for those that add */
@@ -41,6 +42,7 @@ typedef struct accumulator {
     /* Of the group that is being worked out. */
     nj_exact_sum real;
     uint64_t count, word;
+    bool is_in_domain;
 } accumulator;
 
 static accumulator accumulator_of(const nj_stratum *stratum, nj_engine *engine)
@@ -132,21 +134,23 @@ static nj_status take_bindings(nj_sink *sink, nj_runner *runner, const nj_key *c
     const nj_node *value = a->group->children[NJ_AT_VALUE];
     nj_ctx *cx = runner->cx;
     nj_sums *delta = &a->deltas.items[cx->worker];
+    const bool has_values = !a->running->is_domain;
     nj_key row[NJ_MAX_ARITY];
     for (size_t start = 0, end = 0; start < row_count; start = end) {
         uint64_t count = 0, word = 0;
         for (unsigned i = 0; i < a->width; i++) row[i] = columns[i][start];
         for (; end < row_count && nj_rows_diverge(columns, a->width, start, end) == a->width; end++) {
-            uint64_t copies = (sets ? sets[end].count : 1) * (a->subtracts ? UINT64_MAX : 1);
+            uint64_t copies = (sets ? sets[end].count : 1) * (a->running->subtracts ? UINT64_MAX : 1);
             count += copies;
             word += copies * word_of(a, columns[a->width][end]);
-            if (a->is_real)
+            if (has_values && a->is_real)
                 NJ_TRY(add_real(cx, delta, row, nj_real_of_key(value->kind, columns[a->width][end]), copies));
         }
         row[a->width] = COUNT_SLOT;
-        NJ_TRY(nj_sums_add(cx, delta, row, count));
-        row[a->width] = WORD_SLOT;
-        if (!a->is_real && value->op != NJ_CONST) NJ_TRY(nj_sums_add(cx, delta, row, word));
+        NJ_TRY(nj_sums_add(cx, delta, row, has_values ? count : 0));
+        row[a->width] = has_values ? WORD_SLOT : DOMAIN_SLOT;
+        if (!has_values || (!a->is_real && value->op != NJ_CONST))
+            NJ_TRY(nj_sums_add(cx, delta, row, has_values ? word : count));
     }
     nj_runner_forget_sets(runner);
     return NJ_OK;
@@ -159,18 +163,19 @@ static nj_status do_nothing(nj_sink *sink, nj_runner *runner)
     return NJ_OK;
 }
 
-static nj_status add_join(accumulator *a, const nj_node *literals, bool subtracts)
+static nj_status add_join(accumulator *a, const nj_node *literals, signed_join added)
 {
     nj_engine *engine = a->engine;
     nj_nodes outputs = {0};
     for (unsigned i = 0; i <= a->width; i++)
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs,
-                             i < a->width ? a->group->children[NJ_AT_OUTER]->children[i]
-                                          : a->group->children[NJ_AT_VALUE]));
-    signed_join added = {.subtracts = subtracts};
+                             i < a->width      ? a->group->children[NJ_AT_OUTER]->children[i]
+                             : added.is_domain ? outputs.items[0]
+                                               : a->group->children[NJ_AT_VALUE]));
+
     NJ_TRY(nj_join_new(engine, &outputs, literals, NJ_EVERY_BINDING, &added.join));
     NJ_TRY(NJ_ARENA_PUSH(&engine->arena, a->joins, added));
-    if (subtracts) return NJ_OK;
+    if (added.subtracts) return NJ_OK;
     const nj_node *rule = NJ_NODE(&engine->program->algebra, NJ_RULE, a->rule->arg, a->rule->children[0], literals);
     return rule ? NJ_ARENA_PUSH(&engine->arena, a->deriving, rule) : NJ_NOMEM;
 }
@@ -196,11 +201,22 @@ nj_status nj_signed_body(nj_engine *engine, const nj_node *body, uint32_t change
     return (*out = nj_node_of(algebra, NJ_AND, 0, &literals)) ? NJ_OK : NJ_NOMEM;
 }
 
-static nj_status add_signed_join(accumulator *a, uint32_t changed, bool subtracts)
+/* The AND of the group's body, or of its domain, which is one atom; NULL if there is none. */
+static const nj_node *literals_of(const accumulator *a, bool is_domain)
 {
-    const nj_node *literals = NULL;
-    NJ_TRY(nj_signed_body(a->engine, nj_body(a->group), changed, subtracts, &literals));
-    return add_join(a, literals, subtracts);
+    const nj_node *scope = is_domain ? a->group->children[NJ_AT_DOMAIN] : a->group;
+    return scope->op == NJ_LIST ? NULL : nj_body(scope);
+}
+
+static nj_status add_signed_joins(accumulator *a, bool is_domain)
+{
+    const nj_node *body = literals_of(a, is_domain), *literals = NULL;
+    for (uint32_t i = 0; body && i < 2 * body->count; i++) {
+        if (body->children[i / 2]->op != NJ_ATOM) continue;
+        NJ_TRY(nj_signed_body(a->engine, body, i / 2, i % 2, &literals));
+        NJ_TRY(add_join(a, literals, (signed_join){.subtracts = i % 2, .is_domain = is_domain}));
+    }
+    return NJ_OK;
 }
 
 /* Leaves the change to each sum in the first worker's table. */
@@ -214,7 +230,7 @@ static nj_status run_joins(accumulator *a)
     atomic_store_explicit(&engine->evaluation->position->rule, &engine->program->origins.items[a->rule->arg],
                           memory_order_relaxed);
     for (size_t i = 0; i < a->joins.count; i++) {
-        a->subtracts = a->joins.items[i].subtracts;
+        a->running = &a->joins.items[i];
         NJ_TRY(nj_join_drain(engine, a->joins.items[i].join, &a->sink));
     }
     for (const nj_sums *other = a->deltas.items + 1; other < a->deltas.items + a->deltas.count; other++)
@@ -233,6 +249,7 @@ static nj_status read_slot(nj_ctx *cx, void *argument, const nj_key *row)
         *(slot == COUNT_SLOT ? &a->count : &a->word) = (uint64_t)sum;
         return NJ_OK;
     }
+    a->is_in_domain |= slot == DOMAIN_SLOT;
     if (slot < FIRST_LIMB_SLOT) return nj_exact_sum_add(cx, &a->real, specials[slot]);
     int exponent = (int)(slot - FIRST_LIMB_SLOT) * LIMB_BITS + LEAST_EXPONENT;
     nj_key low = sum % (INT64_C(1) << LIMB_BITS);
@@ -247,6 +264,7 @@ static nj_status work_out(nj_ctx *cx, accumulator *a, const nj_key *group)
     bool is_mean = a->group->arg == NJ_MEAN_OF;
     nj_key row[NJ_MAX_ARITY];
     a->count = a->word = 0;
+    a->is_in_domain = !a->width && !is_mean;
     nj_exact_sum_reset(&a->real);
     NJ_TRY(a->width ? nj_pile_each_under(cx, nj_table_pile(a->sums), group, a->width, read_slot, a)
                     : nj_pile_each(cx, nj_table_pile(a->sums), read_slot, a));
@@ -255,7 +273,7 @@ static nj_status work_out(nj_ctx *cx, accumulator *a, const nj_key *group)
     row[a->width] = a->is_real
                         ? nj_key_of_real(nj_exact_sum_rounded(&a->real) / (is_mean ? (double)a->count : 1), word_bits)
                         : nj_key_of_word(nj_word_format_of(a->group->children[NJ_AT_RESULT]->kind, word_bits), a->word);
-    return set_last_key(cx, a->results, &a->edits[0], row, a->count || (!a->width && !is_mean));
+    return set_last_key(cx, a->results, &a->edits[0], row, a->count || a->is_in_domain);
 }
 
 static nj_status accumulate(accumulator *a, bool is_afresh)
@@ -285,7 +303,9 @@ static nj_status compute_sums(nj_stratum *stratum, nj_engine *engine)
     accumulator a = accumulator_of(stratum, engine);
     nj_status rc = nj_relation_order(engine->cx, &a.results->rows, NULL, 0);
     if (rc == NJ_OK) rc = nj_relation_order(engine->cx, &a.sums->rows, NULL, 0);
-    if (rc == NJ_OK) rc = add_join(&a, nj_body(a.group), false);
+    for (int is_domain = 0; is_domain < 2 && rc == NJ_OK; is_domain++)
+        if (literals_of(&a, is_domain))
+            rc = add_join(&a, literals_of(&a, is_domain), (signed_join){.is_domain = is_domain});
     if (rc == NJ_OK) rc = accumulate(&a, true);
     clear_accumulator(engine->cx, &a);
     nj_engine_end_stratum(engine);
@@ -298,10 +318,9 @@ static nj_status open_accumulator(nj_stratum *stratum, nj_engine *engine)
     if (!a) return NJ_NOMEM;
     *a = accumulator_of(stratum, engine);
     stratum->upkeep = a;
-    const nj_node *body = nj_body(a->group);
-    for (uint32_t i = 0; a->sums != a->results && i < 2 * body->count; i++)
-        if (body->children[i / 2]->op == NJ_ATOM) NJ_TRY(add_signed_join(a, i / 2, i % 2));
-    return NJ_OK;
+    if (a->sums == a->results) return NJ_OK;
+    NJ_TRY(add_signed_joins(a, false));
+    return add_signed_joins(a, true);
 }
 
 static nj_status rehearse_sums(nj_stratum *stratum, nj_engine *engine)

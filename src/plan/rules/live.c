@@ -109,8 +109,8 @@ static bool has_countable_bindings(const nj_rewriter *w, const nj_node *body)
     return !nj_holds(w->program, body, NJ_HOLDS_FUNCTOR) || reads_transient(w, body);
 }
 
-/* The GROUP without a domain, over atoms alone. An extreme is over one atom, which has just its group and value. */
-static const nj_node *make_accumulable(nj_rewriter *w, keeper *k, const nj_node *group)
+/* The GROUP over atoms alone, with that domain. An extreme is over one atom, which has just its group and value. */
+static const nj_node *make_accumulable(nj_rewriter *w, keeper *k, const nj_node *group, const nj_node *domain)
 {
     const nj_node *body = nj_edit(w, nj_body(group), keep_part, k);
     nj_nodes columns = nj_children(w, group->children[NJ_AT_OUTER]);
@@ -125,8 +125,7 @@ static const nj_node *make_accumulable(nj_rewriter *w, keeper *k, const nj_node 
         nj_add_vars(w, &columns, group->children[NJ_AT_INNER]);
         body = NJ_MAKE(w, NJ_AND, 0, define(w, k, "bindings", &columns, body, 0));
     }
-    return nj_with_child(w, nj_with_child(w, group, NJ_AT_BODY, body), NJ_AT_DOMAIN,
-                         nj_make(w, NJ_LIST, 0, &(nj_nodes){0}));
+    return nj_with_child(w, nj_with_child(w, group, NJ_AT_BODY, body), NJ_AT_DOMAIN, domain);
 }
 
 static const nj_node *keep_group(nj_rewriter *w, keeper *k, const nj_node *group)
@@ -134,10 +133,18 @@ static const nj_node *keep_group(nj_rewriter *w, keeper *k, const nj_node *group
     const nj_node *result = group->children[NJ_AT_RESULT];
     nj_nodes columns = nj_children(w, group->children[NJ_AT_OUTER]);
     nj_add(w, &columns, result);
-    const nj_node *atom = define(w, k, "group", &columns, NJ_MAKE(w, NJ_AND, 0, make_accumulable(w, k, group)), 0);
+    const nj_node *domain = group->children[NJ_AT_DOMAIN];
+    /* Empty groups get their rows with the others, unless it is the rule's own recursion that asks for them. */
+    bool lacks_empty_groups = nj_reads_component(k->graph, domain, nj_component_of(k->graph, k->rule));
+    if (lacks_empty_groups)
+        domain = nj_make(w, NJ_LIST, 0, &(nj_nodes){0});
+    else if (domain->op == NJ_PROJECT)
+        domain = nj_with_child(w, domain, 1, NJ_MAKE(w, NJ_AND, 0, keep_part(w, domain, k)));
+    const nj_node *atom =
+        define(w, k, "group", &columns, NJ_MAKE(w, NJ_AND, 0, make_accumulable(w, k, group, domain)), 0);
     if (w->out_of_memory) return NULL;
     nj_decl_of(w, atom)->is_accumulated = true;
-    if (group->children[NJ_AT_DOMAIN]->op != NJ_PROJECT) return atom;
+    if (!lacks_empty_groups) return atom;
     const nj_node *zero =
         nj_const(NJ_ALGEBRA(w), result->kind, result->kind == NJ_UNSIGNED ? nj_key_of_unsigned(0) : 0);
     const nj_node *any_row = nj_with_child(w, atom, atom->count - 1, nj_any(NJ_ALGEBRA(w), result->kind));
