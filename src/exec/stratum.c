@@ -4,6 +4,7 @@
 #include "exec/operators.h"
 #include "plan/cost_rules.h"
 #include "plan/layout.h"
+#include "store/difference.h"
 
 enum { ROUND_ROWS = 16, GRAPH_ROWS_PER_ROW = 8 };
 
@@ -86,7 +87,10 @@ static nj_status feed_closure(nj_rounds *s, member *base)
         NJ_TRY(nj_pile_subtract(cx, ours, theirs->runs.items));
     }
     if (ours->row_count) activate(s, base->closure);
-    return nj_pile_share(cx, theirs, ours);
+    NJ_TRY(nj_pile_share(cx, theirs, ours));
+    /* In upkeep a closure may have lost a row that its base has kept, whose rank must stay below its consequences'. */
+    if (!s->engine->planning.maintains || !ours->row_count) return NJ_OK;
+    return nj_pile_remove(cx, ours, &nj_relation_primary(base->admission.relation)->old);
 }
 
 /* A base ranks below its closure, which takes its rows in the same round. */

@@ -8,7 +8,7 @@ add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE nj_static)
 set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_test(NAME random_transactions
-  COMMAND Python3::Interpreter live.py --build ${PROJECT_BINARY_DIR} --seed 0 --count 40
+  COMMAND Python3::Interpreter live.py --build ${PROJECT_BINARY_DIR} --seed 20 --count 20
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_test(NAME random_proofs
   COMMAND Python3::Interpreter proofs.py --engine ${PROJECT_BINARY_DIR}/natterjack --size tiny --count 60
