@@ -9,6 +9,7 @@ typedef struct nj_position {
     atomic_size_t stratum, stratum_count;
     atomic_uint_fast64_t round, fact_count;
     _Atomic(const nj_origin *) rule; /* NULL between rules */
+    atomic_uint time_checks;         /* towards a negative deadline */
     atomic_bool has_failed_call;     /* since the last inquiry */
 } nj_position;
 
@@ -31,7 +32,8 @@ typedef struct nj_evaluation {
     bool wide_keys;           /* store 64 bits even where 32 would do */
     bool tiny_pieces;         /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
     struct nj_relation *const *borrowed; /* NULL, or by id: NULL, or a relation to use and not to free */
-    double deadline; /* 0, or the time from nj_seconds_now at which to fail with the code "deadline" */
+    /* 0, or the time from nj_seconds_now at which to fail with the code "deadline". For tests, -n is the n-th check. */
+    double deadline;
 } nj_evaluation;
 
 /* Consumes the program's facts. `.printsize` lines go to the printer of `io`. */

@@ -18,7 +18,10 @@ double nj_seconds_now(void)
 nj_status nj_check_time(nj_ctx *cx, const nj_evaluation *evaluation, double seconds)
 {
     NJ_TRY(nj_check_interrupt(cx));
-    if (!evaluation->deadline || nj_seconds_now() + seconds < evaluation->deadline) return NJ_OK;
+    const double deadline = evaluation->deadline;
+    if (!deadline ||
+        (deadline > 0 ? nj_seconds_now() + seconds < deadline : ++evaluation->position->time_checks < -deadline))
+        return NJ_OK;
     return nj_fail(cx, NJ_INTERRUPTED, "deadline", "the deadline has passed");
 }
 

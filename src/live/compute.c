@@ -8,7 +8,7 @@ enum {
     REHEARSED_ROWS = 2048, /* smaller tables can be indexed when the need comes */
     FEW_CHANGES = 64,      /* are always worth trying to follow */
     ROWS_PER_CHANGE = 4,   /* with fewer, it is not */
-    TESTED_RESTARTS = 16   /* under `tiny_pieces`, one try in this many runs out of time, and no other */
+    TESTED_RESTARTS = 4    /* under `tiny_pieces`, one try in this many has a deadline, and no other */
 };
 /* Once upkeep has run out of time, changes of nearly that size go straight to computing, until it is worth a new try.
  */
@@ -242,12 +242,19 @@ bool nj_table_is_irreplaceable(const nj_table *table)
     return table->writer && has_transient_input(table->writer);
 }
 
+/* After some hundreds of looks at the time, or more often a few, so that tests stop upkeep at every stage. */
+static double tested_deadline(const nj_live *live)
+{
+    uint64_t bits = nj_mix(live->counts.maintained + live->counts.restarted + 1);
+    live->settings.position->time_checks = 0;
+    return bits % TESTED_RESTARTS ? 0 : -1 - (double)((bits >> 8 & 511) >> (bits >> 32 & 7));
+}
+
 /* As for nj_evaluation. */
 static double deadline_of(const nj_live *live, nj_stratum *stratum)
 {
     if (has_transient_input(stratum)) return 0;
-    if (live->cx->host->tiny_pieces)
-        return (live->counts.maintained + live->counts.restarted + 1) % TESTED_RESTARTS ? 0 : -1;
+    if (live->cx->host->tiny_pieces) return tested_deadline(live);
     double cost = cost_of(stratum);
     return nj_seconds_now() + 1e-9 * NJ_MAX(UPKEEP_SHARE * cost, LEAST_UPKEEP_NS);
 }
