@@ -4,7 +4,9 @@
 
 /* Projecting a variable away removes duplicates. This share is assumed to be left where it does not pay to look. */
 static const double SURVIVING_SHARE = 0.5, STAGE_NS = 1500, STORE_ROW_NS = 1;
-enum { SPLIT_PAYBACK = 16, ESTIMATE_PAYBACK = 8 };
+enum { SPLIT_PAYBACK = 16 };
+/* A projection is estimated if its own join, or the whole one, costs this many times as much as that does. */
+enum { PART_PAYBACK = 5, JOIN_PAYBACK = 100 };
 
 static nj_status forecast_whole(nj_cost_request *request, const nj_node *join)
 {
@@ -89,7 +91,8 @@ static nj_status forecast_rows(splitting *s, const nj_nodes *literals, double bi
     if (!s->pair[0]) return NJ_OK;
     double price = planning->scratch->cx->host->tiny_pieces ? 0 : nj_projection_cost(planning, s->pair);
     bool may_decide = cost < s->best_cost && NJ_MIN(cost, bindings * STORE_ROW_NS) > price;
-    if (!s->has_projection && may_decide && s->best_cost > ESTIMATE_PAYBACK * price) {
+    bool is_cheap = cost > PART_PAYBACK * price || s->best_cost > JOIN_PAYBACK * price;
+    if (!s->has_projection && may_decide && is_cheap) {
         s->has_projection = true;
         NJ_TRY(nj_estimate_projection(planning, s->pair, s->is_kept, &s->projection));
     }
