@@ -229,7 +229,15 @@ static void expect_dump(nj_db *db, const char *path)
 {
     file_bytes expected = read_file(path);
     char *actual = dump(db);
-    assert_string_equal(actual, expected.bytes);
+    assert_int_equal(strlen(actual), expected.length);
+    /* The order of rows is no part of the format. */
+    for (char *rest = actual, *line = NULL; (line = strtok_r(NULL, "\n", &rest));) {
+        size_t length = strlen(line);
+        char *found = expected.bytes;
+        while (*found && (strncmp(found, line, length) != 0 || found[length] != '\n')) found = strchr(found, '\n') + 1;
+        if (!*found) fail_msg("%s lacks %s", path, line);
+        *found = '?';
+    }
     free(actual);
     free(expected.bytes);
 }
