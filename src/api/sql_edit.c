@@ -126,9 +126,10 @@ static nj_status list_rows(nj_sql_run *run, const nj_sql_entry *table, nj_sql_ro
     const nj_sql_query *query = run->statement->query;
     targets t;
     NJ_TRY(find_targets(run, table, &run->statement->columns, &t));
-    if (!query)
-        return convert_rows(run, table, &t, &(nj_sql_layout){0}, &(nj_sql_rows){.count = 1, .keys.items = t.model},
-                            out);
+    if (!query) {
+        NJ_TRY(fill_defaults(run, table, 0, &t));
+        return start_row(run->cx, out, t.model) ? NJ_OK : NJ_NOMEM;
+    }
     if (is_plain_list(query)) return list_values(run, table, &t, out);
     nj_sql_result result;
     nj_sql_rows rows = {0};
@@ -265,7 +266,7 @@ static nj_status read_header(nj_csv_reader *reader, targets *t)
         nj_hint(reader->cx, "List the columns in the file's order, as in COPY t (a, b) FROM.");
         return nj_csv_locate(reader);
     }
-    if (named_count == width) memcpy(t->layout.columns.items, ordered, width * sizeof *ordered);
+    for (size_t i = 0; named_count == width && i < width; i++) t->layout.columns.items[i] = ordered[i];
     return header == NJ_HEADER_PRESENT ? nj_csv_next(reader, width) : NJ_OK;
 }
 

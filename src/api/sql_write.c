@@ -112,7 +112,7 @@ static nj_status fail_duplicate(const key_check *c)
         rc = nj_text_format(cx, &text, "%s%s = ", i ? " and " : "", column->name);
         if (rc == NJ_OK) rc = nj_sql_format(cx, c->db->values, column->cell.type, c->values[i], &text);
     }
-    if (rc == NJ_OK)
+    if (rc == NJ_OK && text.items)
         rc = nj_fail(cx, NJ_INVALID, "duplicate-key", "two rows of \"%s\" would have %.*s", c->entry->relation.name,
                      (int)strcspn(text.items, "\r\n"), text.items);
     NJ_VEC_CLEAR(cx, text);

@@ -53,7 +53,7 @@ static nj_status add_import(nj_loader *loader, const nj_syntax *mention, nj_rela
     const nj_field *fields = module->import ? module->import(module->import_user, mention->name->text, &arity) : NULL;
     if (!fields) return NJ_OK;
     NJ_TRY(nj_add_implied(loader, mention, 0, arity, out));
-    (*out)->decl->is_imported = (*out)->is_defined = true;
+    (*out)->decl->is_imported = (*out)->is_defined = (*out)->is_foreign = true;
     for (unsigned i = 0; i < arity; i++) {
         NJ_TRY(fix_type(loader, *out, i, nj_primitive_type(NJ_MIN(fields[i].type->kind, NJ_SYMBOL))->name));
         const char *name = nj_arena_text(&loader->program->arena, fields[i].name, strlen(fields[i].name));

@@ -156,8 +156,12 @@ static nj_status resolve_atom(nj_region *region, const nj_syntax *syntax, nj_ite
 {
     const nj_relation_info *relation = look_up(region, NJ_AS_RELATION, syntax);
     if (!relation) return NJ_INVALID;
-    NJ_TRY(
-        check_arity(region->rule->cx, syntax, "relation", relation->decl->arity, syntax->count, relation->decl->span));
+    nj_status rc =
+        check_arity(region->rule->cx, syntax, "relation", relation->decl->arity, syntax->count, relation->decl->span);
+    if (rc != NJ_OK && relation->is_foreign)
+        nj_hint(region->rule->cx, "An SQL table has first its primary key, or else a row number, and after each column "
+                                  "that may be NULL a tag that is 1 if it is.");
+    NJ_TRY(rc);
     NJ_TRY(resolve_parts(region, syntax, syntax->count, out));
     (*out)->relation = relation;
     region->rule->mentions_implied |= relation->possible_kinds != NULL;

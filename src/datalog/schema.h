@@ -60,6 +60,7 @@ typedef struct nj_relation_info {
     bool is_view;
     bool is_outlined;         /* by `.decl name(_, _)` */
     bool is_defined;          /* by a rule, a fact or an input */
+    bool is_foreign;          /* a table of SQL's */
     bool has_printsize;       /* from a directive outside components */
     bool has_local_variables; /* in one of its rules, that are not in the head */
 } nj_relation_info;

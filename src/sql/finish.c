@@ -94,7 +94,7 @@ static void narrow_declaration(const finisher *f, size_t id)
     nj_decl *decl = f->l->program->relations.items[id];
     nj_field *fields = nj_sql_allocate(f->l, decl->arity, sizeof *fields);
     unsigned arity = 0;
-    for (unsigned i = 0; fields && i < decl->arity; i++)
+    for (unsigned i = 0; fields && f->is_read[id] && i < decl->arity; i++)
         if (f->is_read[id][i]) fields[arity++] = decl->columns[i];
     decl->columns = fields;
     decl->arity = arity;

@@ -12,7 +12,8 @@ void nj_sql_rename(nj_sql_lowering *l, nj_sql_bag *bag, const nj_sql_names *name
     if (names->count > bag->columns.count)
         nj_sql_fail(l, names->items[bag->columns.count].span, "column-count", "there are %zu names for %zu columns",
                     names->count, bag->columns.count);
-    for (size_t i = 0; i < names->count && !l->status; i++) bag->columns.items[i].name = names->items[i].text;
+    for (size_t i = 0; i < NJ_MIN(names->count, bag->columns.count); i++)
+        bag->columns.items[i].name = names->items[i].text;
 }
 
 nj_sql_bag nj_sql_multiply(nj_sql_lowering *l, const nj_sql_bag *left, const nj_sql_bag *right)

@@ -70,7 +70,7 @@ typedef struct nj_sql_common {
     struct nj_sql_common *next;
     const nj_sql_with *with;
     const nj_sql_scope *scope; /* that its query sees */
-    const nj_sql_names *mentions;
+    const nj_sql_mentions *mentions;
     bool is_used, is_stored;
     nj_sql_stored stored;
 } nj_sql_common;
@@ -90,8 +90,8 @@ typedef struct nj_sql_lowering {
     nj_algebra *algebra;
     const nj_sql_context *context;
     nj_status status;
-    nj_span span;                 /* of what is being lowered */
-    const nj_sql_names *mentions; /* of the statement that that is part of */
+    nj_span span;                    /* of what is being lowered */
+    const nj_sql_mentions *mentions; /* of the statement that that is part of */
     unsigned depth, recursion_depth;
     bool has_recursion;
     nj_sql_frame *frame;

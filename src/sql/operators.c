@@ -184,7 +184,8 @@ static const nj_sql_term *choice(nj_sql_lowering *l, nj_sql_op op, const nj_sql_
     }
     nj_sql_unify(l, tests.items, tests.count, 1);
     nj_sql_type type = nj_sql_unify(l, results.items, results.count, 1);
-    for (size_t i = 0; i < count && !l->status; i++)
+    if (l->status || !results.items || !tests.items) return &l->null;
+    for (size_t i = 0; i < count; i++)
         operands[i] = i + 1 == count || (i > first && (i - first) % 2) ? *results.items++ : *tests.items++;
     return nj_sql_apply(l, op, type, 0, operands, count);
 }

@@ -46,7 +46,7 @@ static nj_sql_from *parse_named_table(nj_sql_parser *p)
     if (nj_sql_takes(p, "("))
         parse_table_arguments(p, from);
     else
-        NJ_SQL_APPEND(p, p->statement->mentions, from->name);
+        NJ_SQL_APPEND(p, p->statement->mentions, (nj_sql_mention){.name = from->name.text});
     return from;
 }
 
@@ -279,6 +279,18 @@ nj_sql_query *nj_sql_continue_query(nj_sql_parser *p, nj_sql_query *first)
     return end_query(p, query);
 }
 
+/* Inner queries have claimed theirs already. */
+static void claim_mentions(const nj_sql_parser *p, const nj_sql_query *query)
+{
+    nj_sql_mentions *mentions = &p->statement->mentions;
+    for (size_t w = 0; w < query->with.count && !p->status; w++) {
+        const nj_sql_with *with = &query->with.items[w];
+        for (size_t i = query->is_recursive ? query->first_mention : with->query->end_mention; i < mentions->count; i++)
+            if (!mentions->items[i].with && !strcmp(mentions->items[i].name, with->name.text))
+                mentions->items[i].with = with;
+    }
+}
+
 nj_sql_query *nj_sql_parse_query(nj_sql_parser *p)
 {
     nj_sql_descend(p);
@@ -301,6 +313,7 @@ nj_sql_query *nj_sql_parse_query(nj_sql_parser *p)
         query->with = prefix.with;
         query->is_recursive = prefix.is_recursive;
         query->first_mention = prefix.first_mention;
+        claim_mentions(p, query);
     }
     p->depth--;
     return query;

@@ -53,9 +53,9 @@ static long position_named(nj_sql_lowering *l, const nj_sql_expr *expr, size_t c
     if (expr->form != NJ_SQL_NUMERAL) return -1;
     char *end = NULL;
     long position = strtol(expr->text, &end, 10);
-    if (*end || expr->number || position < 1 || (size_t)position > count)
-        nj_sql_fail(l, expr->span, "unknown-column", "this must be the position of a column, from 1 to %zu", count);
-    return l->status ? -1 : position - 1;
+    if (!*end && !expr->number && position >= 1 && (size_t)position <= count) return position - 1;
+    nj_sql_fail(l, expr->span, "unknown-column", "this must be the position of a column, from 1 to %zu", count);
+    return -1;
 }
 
 static bool is_bare_name(const nj_sql_expr *expr, const char *name)
@@ -71,7 +71,7 @@ static const nj_sql_term *bind_group_key(nj_sql_lowering *l, const nj_sql_scope 
     if (is_bare_name(expr, NULL) && !nj_sql_look_up(l, scope->bag, NULL, (nj_sql_name){expr->text, expr->span}))
         for (size_t i = items->count; i--;)
             if (is_bare_name(expr, items->items[i].name)) position = (long)i;
-    return position < 0 ? nj_sql_bind(l, scope, expr) : bind_output(l, scope, &items->items[position]);
+    return position < 0 || !items->items ? nj_sql_bind(l, scope, expr) : bind_output(l, scope, &items->items[position]);
 }
 
 /* Here it is the other way round. */
@@ -82,7 +82,7 @@ static nj_sql_sorted_terms bind_order(nj_sql_lowering *l, const nj_sql_scope *sc
     for (const nj_sql_ordering *item = query->order.items; item && item < query->order.items + query->order.count;
          item++) {
         long position = position_named(l, item->key, result->columns.count);
-        const nj_sql_term *term = position < 0 ? NULL : result->columns.items[position].term;
+        const nj_sql_term *term = position < 0 || !result->columns.items ? NULL : result->columns.items[position].term;
         for (size_t i = 0; i < result->columns.count; i++) {
             if (!is_bare_name(item->key, result->columns.items[i].name)) continue;
             if (term && !nj_sql_same_term(term, result->columns.items[i].term))

@@ -221,7 +221,7 @@ void nj_sql_bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nod
 {
     nj_sql_frame *frame = l->frame;
     nj_nodes parameters = parameters_among(l, literals, head);
-    if (!parameters.count || !needs_domain(l, literals, &parameters)) return;
+    if (!frame || !parameters.count || !needs_domain(l, literals, &parameters)) return;
     l->frame = frame->parent;
     const nj_node *domain = nj_sql_define(l, "domain", &parameters, parameters.count, &frame->outer->literals);
     l->frame = frame;

@@ -88,6 +88,14 @@ typedef struct nj_sql_with {
     nj_sql_query *query;
 } nj_sql_with;
 
+/* A name in FROM, and the query of a WITH that it stands for, or NULL. */
+typedef struct nj_sql_mention {
+    const char *name;
+    const nj_sql_with *with;
+} nj_sql_mention;
+
+typedef NJ_VEC(nj_sql_mention) nj_sql_mentions;
+
 typedef enum nj_sql_query_form {
     NJ_SQL_SELECT,
     NJ_SQL_VALUES,
@@ -148,7 +156,7 @@ typedef struct nj_sql_statement {
     nj_span span;
     nj_slice text; /* without its semicolon */
     unsigned parameter_count;
-    nj_sql_names mentions; /* of tables and views, in FROM */
+    nj_sql_mentions mentions;
     bool explains;
 
     nj_sql_object object;

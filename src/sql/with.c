@@ -24,10 +24,10 @@ typedef struct recursion {
     bool must_restart;
 } recursion;
 
-static bool mentions(const nj_sql_lowering *l, const nj_sql_query *query, const char *name)
+static bool mentions(const nj_sql_lowering *l, const nj_sql_query *query, const nj_sql_with *with)
 {
     for (size_t i = query->first_mention; i < query->end_mention; i++)
-        if (!strcmp(l->mentions->items[i].text, name)) return true;
+        if (l->mentions->items[i].with == with) return true;
     return false;
 }
 
@@ -128,7 +128,7 @@ static bool is_ready(const recursion *r, const branch *b)
 {
     for (size_t i = 0; i < r->branches.count; i++) {
         const nj_sql_common *other = r->branches.items[i].common;
-        if (!other->is_stored && mentions(r->l, b->query, other->with->name.text)) return false;
+        if (!other->is_stored && mentions(r->l, b->query, other->with)) return false;
     }
     return !b->is_done;
 }
@@ -174,7 +174,7 @@ static void lower_recursions(nj_sql_lowering *l, nj_sql_common *commons, size_t 
     uint32_t *components = NULL;
     for (size_t i = 0; i < count && !l->status; i++)
         for (uint32_t j = 0; j < count; j++)
-            if (mentions(l, commons[i].with->query, commons[j].with->name.text)) NJ_SQL_PUSH(l, successors[i], j);
+            if (mentions(l, commons[i].with->query, commons[j].with)) NJ_SQL_PUSH(l, successors[i], j);
     if (l->status || !nj_sql_check(l, nj_strong_components(l->arena, successors, count, NULL, &components))) return;
     l->recursion_depth++;
     l->has_recursion = true;
@@ -219,7 +219,7 @@ const nj_sql_scope *nj_sql_enter_with(nj_sql_lowering *l, const nj_sql_scope *ou
 static nj_sql_bag use(nj_sql_lowering *l, nj_sql_common *common)
 {
     nj_sql_frame *user = l->frame;
-    const nj_sql_names *own_mentions = l->mentions;
+    const nj_sql_mentions *own_mentions = l->mentions;
     nj_sql_bag bag = {0};
     l->frame = common->scope ? common->scope->frame : NULL;
     l->mentions = common->mentions;

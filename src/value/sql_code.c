@@ -274,9 +274,11 @@ static nj_status compute(run *r, nj_slice code, slot *stack, size_t width, size_
         if (!r->first_row && r->instruction.type.base == NJ_TYPE_TEXT)
             NJ_TRY(nj_symbol_intern(r->machine.cx, r->machine.values, "", 0, &blank));
         const nj_key *results = stack->keys;
+        // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): code is never empty, so it has left a column
         const uint8_t *gaps = memcpy(outcomes + r->first_row, stack->outcomes, r->row_count);
         nj_key *restrict out = keys + r->first_row;
         for (size_t row = 0, count = r->row_count; row < count; row++) out[row] = gaps[row] ? blank : results[row];
+        // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
     }
     return NJ_OK;
 }

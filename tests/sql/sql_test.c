@@ -152,10 +152,10 @@ static void a_statement_that_runs_out_of_memory_can_be_tried_again(void **state)
     static const char *const script[] = {
         "CREATE TABLE t(id INTEGER PRIMARY KEY, name TEXT CHECK (name <> ''))",
         "CREATE TABLE e(id INTEGER) WITH (materialized = false)",
-        "CREATE MATERIALIZED VIEW v AS WITH RECURSIVE r(n) AS (SELECT id FROM t UNION ALL SELECT n + 1 FROM r WHERE n "
-        "< 3) "
-        "SELECT n, COUNT(e.id) AS c, RANK() OVER (ORDER BY n) AS k FROM r LEFT JOIN e ON n = id WHERE n NOT IN "
-        "(SELECT length(name) FROM t EXCEPT ALL SELECT 1) GROUP BY n",
+        ("CREATE MATERIALIZED VIEW v AS WITH RECURSIVE r(n) AS "
+         "(SELECT id FROM t UNION ALL SELECT n + 1 FROM r WHERE n < 3) "
+         "SELECT n, COUNT(e.id) AS c, RANK() OVER (ORDER BY n) AS k FROM r LEFT JOIN e ON n = id WHERE n NOT IN "
+         "(SELECT length(name) FROM t EXCEPT ALL SELECT 1) GROUP BY n"),
         "INSERT INTO t VALUES (1, 'a'), (2, 'b' || 'c') ON CONFLICT DO NOTHING",
         "INSERT INTO e SELECT id + 2 FROM t",
         "UPDATE t SET id = (SELECT MIN(id) - 1 FROM t) WHERE name = 'a'"};
