@@ -44,8 +44,12 @@ typedef struct nj_decl {
     /* Made by a rewrite for an eqrel. A row that is added says that two values are equivalent; the rows that are read
      * are (member, class). While the stratum runs a member may be in several classes, which are then equivalent. */
     bool is_partition;
-    bool is_partitioned;     /* it was an eqrel, until that rewrite */
-    bool keeps_rounds;       /* made by a rewrite that relies on the round in which each of its rows arrives */
+    bool is_partitioned; /* it was an eqrel, until that rewrite */
+    bool keeps_rounds;   /* made by a rewrite that relies on the round in which each of its rows arrives */
+    /* 0, or 1 + the id of the gate that holds back its readers, whose columns are its own first ones if
+     * `is_gated_alike`. */
+    int gate;
+    bool is_gated_alike;
     int size_from_partition; /* 0, or 1 + the id of the partition whose pairs `.printsize` counts instead of rows */
     NJ_VEC(nj_column_set) choice_domains;
     NJ_VEC(nj_lattice_column) lattice_columns;

@@ -19,7 +19,8 @@ typedef enum nj_duty {
 /* Whether the rule's result depends on the rounds in which rows came, so that its stratum has no upkeep. */
 bool nj_is_volatile(const nj_program *program, const nj_node *rule);
 
-/* Whether the rows of a stratum that has upkeep are given ranks. An eqrel's classes have none, and go whole. */
+/* Whether the rows of a stratum that has upkeep are given ranks. An eqrel's classes, and groups behind a gate, have
+ * none, and go whole. */
 bool nj_is_ranked(const nj_program *program, const nj_node *stratum);
 
 /* For the stratum at `index`: a LIST with a LIST of rules in normal form for each duty. */

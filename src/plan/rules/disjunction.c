@@ -211,7 +211,12 @@ static void add_gate(nj_rewriter *w, namer *n, const nj_node *hidden)
     n->context = (nj_nodes){0};
     nj_add(w, &n->context, gate);
     n->is_gated = true;
-    if (!w->out_of_memory) nj_decl_of(w, hidden)->keeps_rounds = nj_decl_of(w, gate)->keeps_rounds = true;
+    if (w->out_of_memory) return;
+    nj_decl *decl = nj_decl_of(w, hidden);
+    decl->keeps_rounds = nj_decl_of(w, gate)->keeps_rounds = true;
+    decl->gate = (int)gate->arg + 1;
+    decl->is_gated_alike = hidden->count >= gate->count &&
+                           !memcmp(hidden->children, gate->children, gate->count * sizeof(const nj_node *));
 }
 
 /* Inner scopes first. `around` holds the literals of the scopes between the rule's and this one. */

@@ -262,6 +262,7 @@ static nj_status remember_calls(nj_rewriter *w, const nj_node *const *bound, con
         const nj_node *rule = bound[0]->children[i];
         if (!is_volatile[nj_component_of(&graph, rule) - graph.components] && nj_body_has(rule, nj_calls_function) &&
             !nj_body_has(rule, is_part) && !nj_decl_of(w, rule->children[0])->made_by &&
+            !nj_decl_of(w, rule->children[0])->keeps_rounds &&
             (nj_holds(w->program, rule, NJ_HOLDS_FUNCTOR) || loses_arguments(w, rule)))
             remember(w, rule, &rules);
         else

@@ -10,7 +10,7 @@ bool nj_is_volatile(const nj_program *program, const nj_node *rule)
 {
     const nj_decl *decl = program->relations.items[rule->children[0]->arg];
     return rule->traits & NJ_REMOVES || decl->choice_domains.count || decl->lattice_columns.count ||
-           decl->has_size_limit || decl->keeps_rounds || nj_holds(program, rule, NJ_HOLDS_ROUND | NJ_HOLDS_AUTOINC);
+           decl->has_size_limit || nj_holds(program, rule, NJ_HOLDS_ROUND | NJ_HOLDS_AUTOINC);
 }
 
 static bool is_recursive(const nj_node *ids, const nj_node *rule)
@@ -30,8 +30,10 @@ static bool has_recursion(const nj_node *stratum)
 
 bool nj_is_ranked(const nj_program *program, const nj_node *stratum)
 {
-    for (uint32_t i = 0; i < stratum->children[0]->count; i++)
-        if (program->relations.items[stratum->children[0]->children[i]->arg]->is_partition) return false;
+    for (uint32_t i = 0; i < stratum->children[0]->count; i++) {
+        const nj_decl *decl = program->relations.items[stratum->children[0]->children[i]->arg];
+        if (decl->is_partition || decl->keeps_rounds) return false;
+    }
     return has_recursion(stratum);
 }
 
@@ -124,7 +126,7 @@ static void follow_scope(deriver *d, const nj_node *subquery, const nj_node *sco
             nj_nodes inside = loosened(d, &literals, literal);
             nj_add_all(w, &inside, around);
             if (nj_scope_in(literal) && version == NJ_ADDED) follow_scope(d, subquery, nj_scope_in(literal), &inside);
-            if (atom->op != NJ_ATOM) continue;
+            if (atom->op != NJ_ATOM || nj_is_defined_in(d->ids, atom)) continue; /* its gate stands for the latter */
             nj_add(w, &inside, reading(w, atom, version));
             const nj_node *touch = bring_out(d, &inside);
             add_doubting_rule(d, NJ_SUSPECT, loosened(d, &d->quiet, subquery), touch);
@@ -133,11 +135,23 @@ static void follow_scope(deriver *d, const nj_node *subquery, const nj_node *sco
     }
 }
 
+static bool reads_stratum(const deriver *d, const nj_node *node)
+{
+    for (uint32_t i = 0; node->op > NJ_LOGIC && i < node->count; i++)
+        if (reads_stratum(d, node->children[i])) return true;
+    return nj_is_defined_in(d->ids, node);
+}
+
 static void follow_literal(deriver *d, const nj_node *literal)
 {
     nj_rewriter *w = d->w;
     if (nj_is_defined_in(d->ids, literal)) {
-        add_doubting_rule(d, NJ_SPREAD, nj_without(w, &d->quiet, literal), reading(w, literal, NJ_DOUBTED));
+        nj_nodes others = {0};
+        for (size_t i = 0; i < d->quiet.count; i++)
+            if (d->quiet.items[i] != literal &&
+                !(nj_scope_in(d->quiet.items[i]) && reads_stratum(d, d->quiet.items[i])))
+                nj_add(w, &others, d->quiet.items[i]);
+        add_doubting_rule(d, NJ_SPREAD, others, reading(w, literal, NJ_DOUBTED));
     } else if (literal->op == NJ_ATOM) {
         nj_nodes others = nj_without(w, &d->literals, literal);
         add_doubting_rule(d, NJ_SUSPECT, loosened(d, &d->quiet, literal), reading(w, literal, NJ_REMOVED));
@@ -173,6 +187,23 @@ static void add_support(deriver *d)
     add_rule(d, NJ_SUPPORT, d->head, &literals, reading(w, d->head, NJ_DOUBTED));
 }
 
+/* A group that loses or gains a row shuts its gate. What was made of it goes, and comes again once it is whole. */
+static void shut_gates(deriver *d, nj_duty duty, size_t first, size_t end)
+{
+    nj_rewriter *w = d->w;
+    const nj_decl *decl = nj_decl_of(w, d->head);
+    for (size_t i = first; i < end && !w->out_of_memory; i++) {
+        const nj_node *rule = d->rules[duty].items[i];
+        nj_nodes terms = {0}, literals = nj_conjuncts(w, nj_body(rule));
+        for (unsigned column = 0; column < w->program->relations.items[decl->gate - 1]->arity; column++) {
+            nj_kind kind = w->program->relations.items[decl->gate - 1]->columns[column].type->kind;
+            nj_add(w, &terms, decl->is_gated_alike ? rule->children[0]->children[column] : nj_fresh(w, kind, "t"));
+        }
+        const nj_node *gate = nj_make(w, NJ_ATOM, decl->gate - 1, &terms);
+        add_rule(d, NJ_SUSPECT, gate, &literals, gate);
+    }
+}
+
 static void follow_rule(deriver *d, const nj_node *rule)
 {
     nj_rewriter *w = d->w;
@@ -186,7 +217,12 @@ static void follow_rule(deriver *d, const nj_node *rule)
         if (!nj_is_logic(literal, NJ_LOGIC_PRINT) && !(decl->remembers_calls && nj_calls_function(literal)))
             nj_add(w, &d->quiet, literal);
     }
+    size_t suspect_count = d->rules[NJ_SUSPECT].count, extend_count = d->rules[NJ_EXTEND].count;
     for (size_t i = 0; i < d->literals.count; i++) follow_literal(d, d->literals.items[i]);
+    if (decl->gate && nj_is_defined_in(d->ids, &(nj_node){NJ_ATOM, .arg = decl->gate - 1})) {
+        shut_gates(d, NJ_SUSPECT, suspect_count, d->rules[NJ_SUSPECT].count);
+        shut_gates(d, NJ_EXTEND, extend_count, d->rules[NJ_EXTEND].count);
+    }
 
     if (decl->is_partition) {
         const nj_node *member = nj_with_child(w, d->head, 1, nj_any(NJ_ALGEBRA(w), d->head->children[1]->kind));
