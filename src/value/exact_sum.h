@@ -8,13 +8,14 @@
 /* Zero when zeroed. */
 typedef struct nj_exact_sum {
     NJ_VEC(double) partials;
+        double carries; /* whole multiples of 2^1021, counted apart so that no partial overflows */
     double special; /* the infinities and NaNs */
 } nj_exact_sum;
 
 static inline void nj_exact_sum_reset(nj_exact_sum *sum)
 {
     sum->partials.count = 0;
-    sum->special = 0;
+    sum->carries = sum->special = 0;
 }
 
 NJ_MUST_USE nj_status nj_exact_sum_add(nj_ctx *cx, nj_exact_sum *sum, double term);
