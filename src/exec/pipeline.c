@@ -88,7 +88,8 @@ nj_status nj_step_sink(nj_runner *runner, const nj_step *step, size_t row_count)
     const nj_key *columns[NJ_MAX_ARITY + 2];
     for (size_t i = 0; i < step->inputs.count; i++) columns[i] = nj_step_input(runner, step, i);
     if (runner->pipeline->question)
-        NJ_TRY(nj_answer(runner, columns[step->inputs.count - 1], columns[step->inputs.count - 2], row_count));
+        NJ_TRY(nj_answer(runner, nj_step_input(runner, step, step->inputs.count - 1),
+                         nj_step_input(runner, step, step->inputs.count - 2), row_count));
     uint64_t key_count = 0;
     for (size_t row = 0; runner->pipeline->ends_in_sets && row < row_count; row++) key_count += runner->sets[row].count;
     runner->row_counts.items[runner->pipeline->steps.count - 1] += key_count;

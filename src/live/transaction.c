@@ -115,9 +115,18 @@ static nj_status update(nj_live *live)
     return rc;
 }
 
+/* Rows that fitted the memory limit as they grew may not fit it while they are computed afresh. Nothing can be read,
+ * deleted or saved until they are back, so the limit gives way to that. */
 nj_status nj_live_recover(nj_live *live)
 {
-    return live->is_undoing ? update(live) : NJ_OK;
+    if (!live->is_undoing) return NJ_OK;
+    nj_status rc = update(live);
+    size_t *limit_bytes = &live->cx->host->limit_bytes, kept_limit_bytes = *limit_bytes;
+    if (rc != NJ_NOMEM || !kept_limit_bytes) return rc;
+    *limit_bytes = 0;
+    rc = update(live);
+    *limit_bytes = kept_limit_bytes;
+    return rc;
 }
 
 nj_status nj_live_apply(nj_live *live)

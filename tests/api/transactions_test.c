@@ -190,14 +190,41 @@ static void the_memory_limit_fails_one_commit(void **state)
     HAS_ROWS("n", "0 0; 1 1; 2 2");
 }
 
+static void rows_that_grew_to_the_memory_limit_survive_it(void **state)
+{
+    enum { PATH_EDGES = 40, PATHS_PER_COMMIT = 10 };
+    session *s = *state;
+    OK(session_open(s, (nj_options){.memory_limit_bytes = 4 << 20}));
+    ADD(".decl e, p(x: number, y: number) p(x, y) :- e(x, y). p(x, z) :- p(x, y), e(y, z).");
+    int64_t committed = 0;
+    for (int failure_count = 0; failure_count < 10;) {
+        OK(nj_begin(s->db));
+        for (int64_t path = committed; path < committed + PATHS_PER_COMMIT; path++)
+            for (int64_t i = 0, base = path * 1000003 % 99991 * 1000; i < PATH_EDGES; i++)
+                OK(nj_insert(s->db, "e", ROW(nj_integer(base + i * 7 % 41), nj_integer(base + (i + 1) * 7 % 41))));
+        nj_status rc = nj_commit(s->db);
+        assert_true(rc == NJ_OK || rc == NJ_NOMEM);
+        committed += rc == NJ_OK ? PATHS_PER_COMMIT : 0;
+        failure_count += rc != NJ_OK;
+        uint64_t count = 0;
+        OK(nj_count_rows(s->db, "p", &count));
+        assert_int_equal(count, committed * PATH_EDGES * (PATH_EDGES + 1) / 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SESSION_TEST(a_transaction_reads_its_own_writes),       SESSION_TEST(a_rollback_undoes_rows_and_rules),
-        SESSION_TEST(a_refusal_leaves_the_transaction_open),    SESSION_TEST(a_failed_commit_changes_nothing),
-        SESSION_TEST(a_subscriber_reads_but_does_not_write),    SESSION_TEST(other_callbacks_are_refused),
-        SESSION_TEST(progress_is_reported_and_can_stop_a_call), SESSION_TEST(an_interrupt_stops_only_the_next_call),
+        SESSION_TEST(a_transaction_reads_its_own_writes),
+        SESSION_TEST(a_rollback_undoes_rows_and_rules),
+        SESSION_TEST(a_refusal_leaves_the_transaction_open),
+        SESSION_TEST(a_failed_commit_changes_nothing),
+        SESSION_TEST(a_subscriber_reads_but_does_not_write),
+        SESSION_TEST(other_callbacks_are_refused),
+        SESSION_TEST(progress_is_reported_and_can_stop_a_call),
+        SESSION_TEST(an_interrupt_stops_only_the_next_call),
         SESSION_TEST(the_memory_limit_fails_one_commit),
+        cmocka_unit_test_setup_teardown(rows_that_grew_to_the_memory_limit_survive_it, session_setup, session_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
