@@ -54,6 +54,7 @@ static const nj_instruction keeping[] = {
     WHOLE_PROGRAM(&nj_keep_subqueries),
     REMOVE_DISJUNCTIONS,
     WHOLE_PROGRAM(&nj_remove_dead_rules),
+        WHOLE_PROGRAM(&nj_keep_join_keys),
     WHOLE_PROGRAM(&nj_remember_calls),
 };
 
@@ -113,9 +114,8 @@ static void add_to_catalog(catalog *c, const nj_instruction *first, size_t count
 static catalog make_catalog(bool with_cost_rules)
 {
     catalog c = {0};
-    for (const phase *p = phases; p < phases + NJ_COUNT(phases); p++)
-        add_to_catalog(&c, p->steps, p->count);
- add_to_catalog(&c, upkeep, NJ_COUNT(upkeep));
+    for (const phase *p = phases; p < phases + NJ_COUNT(phases); p++) add_to_catalog(&c, p->steps, p->count);
+    add_to_catalog(&c, upkeep, NJ_COUNT(upkeep));
     for (const nj_rewrite *const *rule = nj_cost_rewrites; with_cost_rules && *rule; rule++)
         add_to_catalog(&c, &(nj_instruction){NJ_DO_GROUP, 1, rule, NULL}, 1);
     return c;

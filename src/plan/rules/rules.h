@@ -40,7 +40,7 @@ extern const nj_rewrite nj_decorrelate;
 extern const nj_rewrite nj_count_shared;
 
 /* live.c */
-extern const nj_rewrite nj_separate_assertions, nj_keep_subqueries, nj_remember_calls;
+extern const nj_rewrite nj_separate_assertions, nj_keep_subqueries, nj_keep_join_keys, nj_remember_calls;
 /* upkeep.c */
 extern const nj_rewrite nj_derive_upkeep;
 
