@@ -195,8 +195,7 @@ static nj_status load(nj_db *db, nj_image *image)
     NJ_TRY(nj_sql_restore(db));
     NJ_TRY(nj_image_adopt(&db->cx, disk, image));
     NJ_TRY(nj_log_replay(&db->cx, disk, db->values, db->live));
-    NJ_TRY(nj_db_apply(db));
-    return nj_image_check_adoption(&db->cx, disk, image);
+    return nj_db_apply(db);
 }
 
 static nj_status attach(nj_db *db, const char *path)

@@ -12,7 +12,7 @@
 #include "value/apply.h"
 #include "value/exact_sum.h"
 
-/* These numbers are in state files, where the sums of a transient table cannot be computed again. */
+/* Saved sums hold these numbers: a change needs a new number in state/CMakeLists.txt. */
 enum { COUNT_SLOT, WORD_SLOT, DOMAIN_SLOT, NAN_SLOT, INFINITY_SLOT, MINUS_INFINITY_SLOT, FIRST_LIMB_SLOT };
 enum { LIMB_BITS = 32, MANTISSA_BITS = 52, LEAST_EXPONENT = -1074 };
 

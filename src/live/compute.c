@@ -217,31 +217,6 @@ static bool is_worth_maintaining(const nj_ctx *cx, nj_stratum *stratum)
     return false;
 }
 
-static bool has_transient_input(const nj_stratum *stratum)
-{
-    for (size_t i = 0; i < stratum->inputs.count; i++)
-        if (stratum->inputs.items[i]->is_transient) return true;
-    return false;
-}
-
-bool nj_table_keep_as_restored(nj_table *table)
-{
-    for (size_t i = 0; table->owner && i < table->owner->strata.count; i++) {
-        const nj_stratum *stratum = &table->owner->strata.items[i];
-        for (size_t j = 0; j < stratum->tables.count; j++) {
-            if (stratum->tables.items[j] != table || !has_transient_input(stratum)) continue;
-            table->fingerprint = stratum->fingerprint;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool nj_table_is_irreplaceable(const nj_table *table)
-{
-    return table->writer && has_transient_input(table->writer);
-}
-
 /* After some hundreds of looks at the time, or more often a few, so that tests stop upkeep at every stage. */
 static double tested_deadline(const nj_live *live)
 {
@@ -253,7 +228,7 @@ static double tested_deadline(const nj_live *live)
 /* As for nj_evaluation. */
 static double deadline_of(const nj_live *live, nj_stratum *stratum)
 {
-    if (has_transient_input(stratum)) return 0;
+
     if (live->cx->host->tiny_pieces) return tested_deadline(live);
     double cost = cost_of(stratum);
     return nj_seconds_now() + 1e-9 * NJ_MAX(UPKEEP_SHARE * cost, LEAST_UPKEEP_NS);
@@ -287,8 +262,7 @@ nj_status nj_stratum_update(nj_live *live, nj_stratum *stratum)
         return stratum->keeper->maintain && is_large(live->cx, stratum) ? make_ready(live->cx, stratum) : NJ_OK;
     }
     bool is_done = false;
-    if (has_transient_input(stratum) || is_worth_maintaining(live->cx, stratum))
-        NJ_TRY(try_upkeep(live, stratum, &is_done));
+    if (is_worth_maintaining(live->cx, stratum)) NJ_TRY(try_upkeep(live, stratum, &is_done));
     ++*(is_done ? &live->counts.maintained : &live->counts.restarted);
     if (is_done) return NJ_OK;
     bool was_empty = !count_rows(&stratum->tables);

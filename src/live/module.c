@@ -51,7 +51,7 @@ nj_status nj_live_import(const nj_live *live, nj_decl *decl, nj_table **out)
                           decl->name);
     decl->is_eqrel = decl->has_size_limit = false;
     decl->choice_domains.count = decl->lattice_columns.count = 0;
-    decl->is_transient = (*out)->is_transient;
+
     return NJ_OK;
 }
 
@@ -252,7 +252,7 @@ static void set_owner(nj_module *module, nj_module *owner)
         nj_table *table = module->tables[id];
         if (!table || decl->is_imported) continue;
         table->decl = decl;
-        table->is_transient = decl->is_transient;
+
         table->asserted = decl->is_hidden || !decl->is_kept ? NULL : twin_of(module, id, &twins);
     }
     for (const nj_stratum *s = module->strata.items; owner && s < module->strata.items + module->strata.count; s++)

@@ -4,13 +4,6 @@
 #include "plan/planner.h"
 #include "store/lookup.h"
 
-static nj_status refuse_transient(nj_ctx *cx, const nj_table *table)
-{
-    if (!table->is_transient) return NJ_OK;
-    return nj_fail(cx, NJ_INVALID, "virtual-table", "\"%s\" is virtual: it stores no rows, and only feeds its views",
-                   table->name);
-}
-
 /* Puts the columns in the order of an index that begins with them, if there is one, and the keys with them. */
 static void arrange(const nj_relation *relation, const unsigned *columns, const nj_key *keys, unsigned count,
                     unsigned *order, nj_key *prefix)
@@ -49,7 +42,7 @@ nj_status nj_live_select(nj_live *live, nj_table *table, const unsigned *columns
 {
     nj_ctx *cx = live->cx;
     out->run = (nj_run){0};
-    NJ_TRY(refuse_transient(cx, table));
+
     if (!count) return nj_table_snapshot(cx, table, nj_table_pile(table), out);
     unsigned order[NJ_MAX_ARITY];
     nj_key prefix[NJ_MAX_ARITY];
@@ -82,7 +75,7 @@ static nj_status run_query(nj_live *live, nj_evaluation *evaluation, nj_arena *a
         int64_t id = program->strata.items[i]->children[0]->children[0]->arg;
         if (!program->relations.items[id]->is_imported) continue;
         NJ_TRY(nj_live_import(live, program->relations.items[id], &table));
-        NJ_TRY(refuse_transient(live->cx, table));
+
         borrowed[id] = &table->rows;
     }
     borrowed[result] = answer;

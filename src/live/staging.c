@@ -57,12 +57,12 @@ nj_status nj_live_stage_clear(nj_live *live, nj_table *table)
     return NJ_OK;
 }
 
-/* Fills the table's changes with what is staged and makes a difference. A transient table takes it all on trust. */
+/* Fills the table's changes with what is staged and makes a difference.  */
 static nj_status find_changes(nj_ctx *cx, nj_table *table, nj_pile *added, nj_pile *removed)
 {
     nj_pile *present = nj_table_pile(table);
     NJ_TRY(nj_pile_share(cx, added, &table->inserts));
-    if (table->is_transient) return nj_pile_share(cx, removed, &table->deletes);
+
     NJ_TRY(nj_pile_remove(cx, added, present));
     if (!table->is_cleared) return nj_pile_common(cx, &table->deletes, present, removed);
     NJ_TRY(nj_pile_share(cx, removed, present));
@@ -80,10 +80,9 @@ static nj_status edit(nj_live *live, nj_table *table, nj_pile *regained, nj_pile
         NJ_TRY(nj_pile_divide(cx, added, &table->gained, &table->lost, regained));
         NJ_TRY(nj_pile_divide(cx, removed, &table->lost, &table->gained, lost_again));
     }
-    if (!table->is_transient) {
-        NJ_TRY(nj_relation_remove(cx, &table->rows, removed));
-        NJ_TRY(nj_relation_add(cx, &table->rows, added));
-    }
+    NJ_TRY(nj_relation_remove(cx, &table->rows, removed));
+    NJ_TRY(nj_relation_add(cx, &table->rows, added));
+
     NJ_TRY(nj_pile_remove(cx, &table->lost, regained));
     return nj_pile_remove(cx, &table->gained, lost_again);
 }

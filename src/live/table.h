@@ -33,7 +33,7 @@ struct nj_table {
     nj_table *next_of_hash;
     bool is_cleared;                        /* every row that is not in `inserts` is to go */
     bool is_staged, is_touched, is_changed; /* it is in the database's list of such tables */
-    bool is_transient, is_restored;
+    bool is_restored;
     bool is_damaged;     /* by a failure, which its readers have not seen the end of */
     nj_table *split_off; /* the twin that has taken over its asserted rows in this transaction */
 };
@@ -55,12 +55,6 @@ NJ_MUST_USE nj_status nj_table_snapshot(nj_ctx *cx, const nj_table *table, const
 /* A row of a recursive table has a derivation with no cycle, whose premises in its own stratum rank no higher; most
  * often they all rank lower. Other rows rank 0. The row must be there. */
 nj_rank nj_table_rank(const nj_table *table, const nj_key *row);
-
-/* Whether its rows come from those of a transient table, and so cannot be computed again. */
-bool nj_table_is_irreplaceable(const nj_table *table);
-
-/* Makes such a table, restored and then defined, count as current whatever its fingerprint. False if it is not one. */
-bool nj_table_keep_as_restored(nj_table *table);
 
 /* ---- For this folder ---- */
 

@@ -36,7 +36,7 @@ typedef struct nj_decl {
     bool is_derived;      /* likewise: it has rules, or once had, and so keeps its asserted rows in a twin */
     bool is_accumulated;  /* made by a rewrite: its one rule is a GROUP of atoms, whose results follow their changes */
     bool remembers_calls; /* made by a rewrite: its columns hold the arguments and results of its one rule's calls */
-    bool is_transient;    /* a live table that keeps no rows: each change only feeds the aggregates that read it */
+    bool is_virtual;      /* an SQL table that keeps no rows: each change only feeds the aggregates that read it */
     const struct nj_operator *made_by; /* NULL, or see plan/operator.h */
     unsigned dependent_count;          /* of its last columns, which the others are known to determine */
     /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */

@@ -73,7 +73,7 @@ static bool reads_virtual_table(const nj_sql_lowering *l, const nj_sql_bag *bag)
     bool found = false;
     for (size_t i = 0; i < bag->literals.count && !l->status; i++)
         if (bag->literals.items[i]->op == NJ_ATOM) {
-            if (found || !l->program->relations.items[bag->literals.items[i]->arg]->is_transient) return false;
+            if (found || !l->program->relations.items[bag->literals.items[i]->arg]->is_virtual) return false;
             found = true;
         }
     return found;

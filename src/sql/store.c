@@ -116,6 +116,6 @@ nj_sql_bag nj_sql_scan_table(nj_sql_lowering *l, const nj_sql_relation *relation
     if (l->status) return (nj_sql_bag){0};
     nj_decl *decl = l->program->relations.items[stored.id];
     decl->is_imported = true;
-    decl->is_transient = relation->is_virtual;
+    decl->is_virtual = relation->is_virtual;
     return nj_sql_scan(l, &stored);
 }

@@ -6,7 +6,7 @@ typedef NJ_VEC(size_t) rule_numbers;
 
 static bool is_virtual(const nj_sql_lowering *l, const nj_node *literal)
 {
-    return literal->op == NJ_ATOM && l->program->relations.items[literal->arg]->is_transient;
+    return literal->op == NJ_ATOM && l->program->relations.items[literal->arg]->is_virtual;
 }
 
 static void add_feed(nj_sql_lowering *l, const nj_sql_rule *rule, const nj_node *atom, size_t group_count)

@@ -13,7 +13,7 @@ typedef struct nj_image {
     nj_values *values;
     nj_live *live;
     nj_text notes;
-    nj_tables asserted, accumulated; /* that loading restored */
+    nj_tables asserted; /* that loading restored */
 } nj_image;
 
 /* Replaces the file. Everything staged must have been applied. */
@@ -23,10 +23,9 @@ NJ_MUST_USE nj_status nj_image_save(nj_ctx *cx, nj_disk *disk, const nj_image *i
  * The image of a run is all cache, so with another layout it gives nothing. */
 NJ_MUST_USE nj_status nj_image_load(nj_ctx *cx, const nj_disk *disk, nj_image *image);
 
-/* Rows that cannot be computed again must all find their tables, by name and kinds, or the file is refused. Call the
- * first once the rules are defined, and the second once they are applied. */
+/* Rows that cannot be computed again must all find their tables, by name and kinds, or the file is refused. Call it
+ * once the rules are defined. */
 NJ_MUST_USE nj_status nj_image_adopt(nj_ctx *cx, const nj_disk *disk, const nj_image *image);
-NJ_MUST_USE nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_image *image);
 
 void nj_image_clear(nj_ctx *cx, nj_image *image);
 
@@ -35,6 +34,6 @@ uint64_t nj_cache_layout(void);
 
 /* What the two halves share. A chunk is saved without its reference count. */
 enum { NJ_CHUNK_SKIPPED_BYTES = offsetof(nj_chunk, depth) };
-typedef enum nj_table_role { NJ_TABLE_DERIVED, NJ_TABLE_ASSERTED, NJ_TABLE_ACCUMULATED } nj_table_role;
+typedef enum nj_table_role { NJ_TABLE_DERIVED, NJ_TABLE_ASSERTED } nj_table_role;
 
 #endif

@@ -142,7 +142,7 @@ static nj_status read_table(nj_ctx *cx, loader *l, nj_decoder *in)
     nj_slice stored_name = nj_get_string(in);
     unsigned arity = (unsigned)nj_get_at_most(in, NJ_MAX_ARITY);
     for (unsigned column = 0; column < arity; column++) kinds[column] = (nj_kind)nj_get_at_most(in, NJ_RECORD);
-    nj_table_role role = (nj_table_role)nj_get_at_most(in, NJ_TABLE_ACCUMULATED);
+    nj_table_role role = (nj_table_role)nj_get_at_most(in, NJ_TABLE_ASSERTED);
     uint64_t fingerprint = nj_get_word(in);
     double cost = nj_float_of_key((nj_key)nj_get_word(in));
     l->table = NULL;
@@ -156,8 +156,7 @@ static nj_status read_table(nj_ctx *cx, loader *l, nj_decoder *in)
     NJ_TRY(rc);
     l->table->fingerprint = fingerprint;
     l->table->cost = cost;
-    if (role == NJ_TABLE_ASSERTED) return NJ_PUSH(cx, l->image->asserted, l->table);
-    return role == NJ_TABLE_ACCUMULATED ? NJ_PUSH(cx, l->image->accumulated, l->table) : NJ_OK;
+    return role == NJ_TABLE_ASSERTED ? NJ_PUSH(cx, l->image->asserted, l->table) : NJ_OK;
 }
 
 static nj_status read_rows(nj_ctx *cx, loader *l, nj_decoder *in)
@@ -308,22 +307,6 @@ nj_status nj_image_adopt(nj_ctx *cx, const nj_disk *disk, const nj_image *image)
         const nj_table *table = image->asserted.items[i];
         if (!table->owner && nj_table_count(table)) return refuse_loss(cx, disk, table);
     }
-    for (size_t i = 0; i < image->accumulated.count; i++)
-        if (!nj_table_keep_as_restored(image->accumulated.items[i]))
-            return refuse_loss(cx, disk, image->accumulated.items[i]);
-    return NJ_OK;
-}
-
-nj_status nj_image_check_adoption(nj_ctx *cx, const nj_disk *disk, const nj_image *image)
-{
-    const nj_tables *tables = nj_live_tables(image->live);
-    for (size_t i = 0; i < tables->count; i++) {
-        const nj_table *table = tables->items[i];
-        if (!table->owner || !nj_table_is_irreplaceable(table)) continue;
-        size_t at = 0;
-        while (at < image->accumulated.count && image->accumulated.items[at] != table) at++;
-        if (at == image->accumulated.count) return refuse_loss(cx, disk, table);
-    }
     return NJ_OK;
 }
 
@@ -331,5 +314,4 @@ void nj_image_clear(nj_ctx *cx, nj_image *image)
 {
     NJ_VEC_CLEAR(cx, image->notes);
     NJ_VEC_CLEAR(cx, image->asserted);
-    NJ_VEC_CLEAR(cx, image->accumulated);
 }

@@ -64,7 +64,7 @@ static nj_status write_ranks(nj_image_writer *writer, const nj_ranks *ranks)
 
 static nj_table_role role_of(const nj_table *table)
 {
-    if (nj_table_is_irreplaceable(table)) return NJ_TABLE_ACCUMULATED;
+
     return table->fingerprint ? NJ_TABLE_DERIVED : NJ_TABLE_ASSERTED;
 }
 

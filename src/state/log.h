@@ -7,8 +7,7 @@
 #include "state/disk.h"
 #include "value/restore.h"
 
-/* How many keys the transaction's commit would hold; UINT64_MAX if it has changed a transient table, whose rows are
- * not all known. */
+/* How many keys the transaction's commit would hold. */
 uint64_t nj_commit_key_count(const nj_live *live);
 
 /* Encodes an applied transaction, which gives no bytes if it changed nothing. `*is_whole` is false if `news` has

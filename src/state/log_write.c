@@ -204,7 +204,7 @@ uint64_t nj_commit_key_count(const nj_live *live)
     uint64_t count = 0;
     for (size_t i = 0; i < changed->count; i++) {
         const nj_table *table = changed->items[i];
-        if (table->is_transient) return UINT64_MAX;
+
         if (owner_of(live, table)) count += (table->gained.row_count + table->lost.row_count) * NJ_MAX(table->arity, 1);
     }
     return count;

@@ -89,13 +89,6 @@ static const nj_node *define(nj_rewriter *w, keeper *k, const char *purpose, con
     return atom;
 }
 
-static bool reads_transient(const nj_rewriter *w, const nj_node *body)
-{
-    for (uint32_t i = 0; i < body->count; i++)
-        if (body->children[i]->op == NJ_ATOM && nj_decl_of(w, body->children[i])->is_transient) return true;
-    return false;
-}
-
 /* Whether each binding of the body comes and goes with one row of each atom, and can be worked out again. */
 static bool has_countable_bindings(const nj_rewriter *w, const nj_node *body)
 {
@@ -106,7 +99,7 @@ static bool has_countable_bindings(const nj_rewriter *w, const nj_node *body)
                 : literal->op > NJ_LOGIC && (literal->op != NJ_NOT || literal->children[0]->op != NJ_LOGIC))
             return false;
     }
-    return !nj_holds(w->program, body, NJ_HOLDS_FUNCTOR) || reads_transient(w, body);
+    return !nj_holds(w->program, body, NJ_HOLDS_FUNCTOR);
 }
 
 /* The GROUP over atoms alone, with that domain. An extreme is over one atom, which has just its group and value. */
@@ -354,7 +347,7 @@ static void keep_keys(nj_rewriter *w, const nj_node *rule, nj_nodes *rules)
 {
     enum { MOST_LITERALS = 48 }; /* the search is cubic */
     const nj_node *body = nj_body(rule);
-    bool may_scan = nj_body_has(rule, calculates) && body->count <= MOST_LITERALS && !reads_transient(w, body);
+    bool may_scan = nj_body_has(rule, calculates) && body->count <= MOST_LITERALS;
     for (uint32_t i = 0; may_scan && i < body->count; i++) {
         const nj_node *start = body->children[i]->op == NJ_NOT ? body->children[i]->children[0] : body->children[i];
         if (start->op != NJ_ATOM) continue;
