@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import functools
 import importlib
 import math
 import random
@@ -94,14 +95,12 @@ def race_query(duck: Any, db: Database, number: int, query: str, changes: list[A
     check(f"view {number} after removals", db.run("TABLE answer"), fewer.sql(query).fetchall())
     refresh += milliseconds(transact, db, additions)
     check(f"view {number}", db.run("TABLE answer"), duck.sql(query).fetchall())
-    db.run("DROP MATERIALIZED VIEW answer")
     return [theirs, plain, creation, refresh / (2 * len(changes))]
 
 
-def race_tpch(duck: Any, db: Database, scale: float, numbers: list[int]) -> None:
+def race_tpch(duck: Any, connect: Callable[[], Database], scale: float, numbers: list[int]) -> None:
+    """Each query has a database of its own, so that it neither gains by another's indexes nor keeps them up."""
     duck.sql(f"LOAD tpch; CALL dbgen(sf = {scale})")
-    for name, key in KEYS.items():
-        copy_table(duck, db, name, key)
     keys = random.Random(1).sample(
         [key for (key,) in duck.sql("SELECT o_orderkey FROM orders").fetchall()], CHANGED_ORDERS
     )
@@ -112,7 +111,11 @@ def race_tpch(duck: Any, db: Database, scale: float, numbers: list[int]) -> None
     ratios = []
     for number, query in duck.sql("SELECT * FROM tpch_queries()").fetchall():
         if not numbers or number in numbers:
+            db = connect()
+            for name, key in KEYS.items():
+                copy_table(duck, db, name, key)
             times = race_query(duck, db, number, query.strip().rstrip(";"), changes, fewer)
+            db.close()
             print(number, *(f"{value:.3f}" for value in times), sep="\t", flush=True)
             ratios.append([value / times[0] for value in times[1:]])
     plain, creation, refresh = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
@@ -138,10 +141,10 @@ def main() -> None:
     options = parser.parse_args()
     importlib.import_module("duckdb_extensions").import_extension("tpch")
     duck = importlib.import_module("duckdb").connect(config={"threads": options.threads})
-    db = Database(load(options.library), options.threads)
-    race_tpch(duck, db, options.scale, options.queries)
+    connect = functools.partial(Database, load(options.library), options.threads)
+    race_tpch(duck, connect, options.scale, options.queries)
     if not options.queries:
-        race_closure(duck, db, 2000)
+        race_closure(duck, connect(), 2000)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ typedef struct search {
     nj_output_form form;
     bool is_declared;
     bool has_outputs_first, has_leaf_last;
+    const nj_conjunct *start; /* NULL, or the one whose variables must come first */
     nj_join_graph graph;
     nj_estimate *estimates;
     unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
@@ -507,6 +508,15 @@ static bool comes_first(const search *s, unsigned var)
     return s->has_outputs_first && count_outputs(s, var) && (s->outputs->count == 1 || !may_be_leaf(s, var));
 }
 
+/* Whether the start has an unbound variable, but `var` is not one of its own. */
+static bool waits_for_start(const search *s, const state *st, unsigned var)
+{
+    if (!s->start || st->bound_count >= s->start->vars.count) return false;
+    for (size_t i = 0; i < s->start->vars.count; i++)
+        if (s->start->vars.items[i] == var) return false;
+    return true;
+}
+
 static nj_status expand(const search *s, const state *from, beam *next)
 {
     /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
@@ -514,7 +524,8 @@ static nj_status expand(const search *s, const state *from, beam *next)
     for (unsigned var = 0; var < s->graph.vars.count; var++) owes_output |= !from->bound[var] && comes_first(s, var);
     for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
         for (unsigned var = 0; var < s->graph.vars.count; var++) {
-            if (owes_output && !count_outputs(s, var)) continue;
+            if ((owes_output && !count_outputs(s, var)) || (pass < 2 && waits_for_start(s, from, var))) continue;
+
             if (s->has_leaf_last && pass < 2 && may_be_leaf(s, var) && from->bound_count + 1 < s->graph.vars.count)
                 continue;
             if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
@@ -658,6 +669,13 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
     double affordable = SEARCH_SHARE * best->cost * planning->horizon / greedy_cost;
     if (affordable >= 2 && s.graph.vars.count <= NJ_LONG_BODY_VARS)
         NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
+    /* A long body cannot afford a beam, and its cheapest first step may lead far from a few changed rows. */
+    for (unsigned c = 0;
+         affordable >= 1 && planning->maintains && s.graph.vars.count > NJ_LONG_BODY_VARS && c < s.graph.conjunct_count;
+         c++) {
+        s.start = &s.graph.conjuncts[c];
+        if (s.start->stored && !s.start->negated && s.start->core->traits & NJ_DELTA) NJ_TRY(run_beam(&s, 1, &best));
+    }
     *forecast = (nj_forecast){.join = join, .greedy_cost = greedy_cost};
     return describe(&s, best, forecast);
 }

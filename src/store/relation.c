@@ -66,7 +66,7 @@ static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, nj_p
 static nj_status require_delta(nj_ctx *cx, const nj_relation *relation, nj_index *index)
 {
     if (index->has_delta) return NJ_OK;
-        nj_pile *delta = &nj_relation_primary(relation)->delta;
+    nj_pile *delta = &nj_relation_primary(relation)->delta;
     index->has_delta = delta->row_count; /* an empty delta may be filled with no word to its copies */
     return copy_from_primary(cx, relation, delta, index, &index->delta);
 }

@@ -26,19 +26,18 @@ nj_status nj_exact_sum_add(nj_ctx *cx, nj_exact_sum *sum, double term)
         term = both;
     }
     sum->partials.count = kept;
-        term = carry(sum, term);
+    term = carry(sum, term);
     return NJ_PUSH(cx, sum->partials, term);
-
 }
 
 double nj_exact_sum_rounded(const nj_exact_sum *sum)
 {
     const double *partials = sum->partials.items;
-        double scale = fabs(sum->carries) < 4 ? 1 : 0.25; /* so that only the last step can overflow */
+    double scale = fabs(sum->carries) < 4 ? 1 : 0.25; /* so that only the last step can overflow */
     double total = sum->carries * (CARRY * scale), lost = 0;
     size_t left = sum->partials.count;
     while (left && lost == 0) {
-                double before = total, partial = partials[--left] * scale;
+        double before = total, partial = partials[--left] * scale;
         total += partial;
         lost = partial - (total - before);
     }

@@ -8,7 +8,7 @@
 /* Zero when zeroed. */
 typedef struct nj_exact_sum {
     NJ_VEC(double) partials;
-        double carries; /* whole multiples of 2^1021, counted apart so that no partial overflows */
+    double carries; /* whole multiples of 2^1021, counted apart so that no partial overflows */
     double special; /* the infinities and NaNs */
 } nj_exact_sum;
 

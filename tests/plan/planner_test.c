@@ -6,7 +6,8 @@
  *     ----
  *     its plan, or "error: " and the message
  *
- * live=2 also shows the upkeep of the last stratum. With NJ_UPDATE=1 the files are rewritten with the plans that were made. */
+ * live=2 also shows the upkeep of the last stratum. With NJ_UPDATE=1 the files are rewritten with the plans that were
+ * made. */
 #include "datalog/datalog.h"
 #include "plan/planner.h"
 #include "plan/print.h"
@@ -72,7 +73,8 @@ static void show_rules(const nj_program *program, const char *label, const nj_no
 /* A line for each stratum's heading and for each rule, and for each rule of the last one's upkeep if that is given. */
 static void show_plan(const nj_program *program, const nj_node *upkeep, nj_text *out)
 {
-    static const char *const duties[] = {"suspect ", "spread ", "ground ", "derive ", "support ", "restore ", "extend "};
+    static const char *const duties[] = {"suspect ", "spread ",  "ground ", "derive ",
+                                         "support ", "restore ", "extend "};
     for (size_t s = 0; s < program->strata.count; s++) {
         const nj_node *stratum = program->strata.items[s];
         size_t start = out->count;
@@ -136,7 +138,7 @@ static plan_case read_case(const char *text)
     read_flag(next_line(text), "fires=", c.fires);
     read_flag(next_line(text), "never=", c.never);
     read_flag(next_line(text), "disable=", c.disable);
-read_flag(next_line(text), "live=", c.live);
+    read_flag(next_line(text), "live=", c.live);
     snprintf(c.title, sizeof c.title, "%.*s", (int)strcspn(text, "\n"), text);
     c.program = next_line(next_line(text));
     const char *divider = strstr(c.program, "\n----\n");
