@@ -212,6 +212,25 @@ static void rows_that_grew_to_the_memory_limit_survive_it(void **state)
     }
 }
 
+static void a_count_of_alternatives_inside_a_recursion_is_kept_up(void **state)
+{
+    session *s = *state;
+    ADD(".decl e, low, high(x: number, y: number) .decl r(x: number)"
+        "r(0). e(0, 1). e(1, 2). e(2, 3). low(0, -1). high(1, 5). low(2, 9)."
+        ".decl below(x: number, z: number) inline "
+        "below(x, z) :- (low(k, z); high(k, z)), k <= x, z < x. "
+        "r(y) :- r(x), e(x, y), 1 = count : { below(x, z) }.");
+    HAS_ROWS("r", "0; 1; 2; 3");
+    nj_upkeep before, after;
+    OK(nj_get_upkeep(s->db, &before));
+    OK(nj_insert(s->db, "high", ROW(nj_integer(2), nj_integer(0))));
+    HAS_ROWS("r", "0; 1; 2");
+    OK(nj_delete(s->db, "low", ROW(nj_integer(0), nj_integer(-1))));
+    HAS_ROWS("r", "0");
+    OK(nj_get_upkeep(s->db, &after));
+    assert_int_equal(after.computed, before.computed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +243,8 @@ int main(void)
         SESSION_TEST(progress_is_reported_and_can_stop_a_call),
         SESSION_TEST(an_interrupt_stops_only_the_next_call),
         SESSION_TEST(the_memory_limit_fails_one_commit),
+        SESSION_TEST(a_count_of_alternatives_inside_a_recursion_is_kept_up),
+
         cmocka_unit_test_setup_teardown(rows_that_grew_to_the_memory_limit_survive_it, session_setup, session_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
