@@ -89,7 +89,7 @@ static nj_status fold_into_table(nj_ctx *cx, const grouping *g, folder *f, const
     }
     if (slot[0]) NJ_TRY(spill(cx, g, f, slot + 1, true));
     slot[0] = true;
-    for (unsigned i = 0; i <= g->group_count; i++) slot[1 + i] = row[i];
+    memcpy(slot + 1, row, (g->group_count + 1) * sizeof *row);
     return NJ_OK;
 }
 

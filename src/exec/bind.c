@@ -3,6 +3,8 @@
  * take part as the limits of an interval, and negations as sets to subtract. */
 #include "exec/pipeline.h"
 
+#include <assert.h>
+
 enum {
     SET_COLUMNS = sizeof(nj_set) / sizeof(nj_key),
     INTERVAL_PIECE = 1 << 22,
@@ -286,8 +288,11 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
             set = b->kernels->filter(&set, validator_of(b, &b->sets[i * b->batch_rows + row]), true, buffer);
     for (size_t i = 0; b->has_dead && i < step->bind.sources.count; i++)
         if (dead_of(b, i, row)) set = b->kernels->filter(&set, dead_of(b, i, row), false, buffer);
-    if (step->bind.asked && set.count && (uintptr_t)set.data - (uintptr_t)buffer >= bytes) /* its rest will shrink */
+    if (step->bind.asked && set.count && (uintptr_t)set.data - (uintptr_t)buffer >= bytes) { /* its rest will shrink */
+        assert(set.data);
         set.data = memcpy(buffer, set.data, nj_set_bytes(&set) - NJ_SLACK_BYTES);
+    }
+
     *out = subtract_exclusions(b, row, set, buffer);
     *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
     return NJ_OK;
@@ -427,6 +432,7 @@ static nj_status bind_row(binder *b, uint32_t row)
 /* Binds the rest of each question, and hands the rows on soon, so that the next rest is smaller. */
 static nj_status bind_rests(binder *b, size_t row_count)
 {
+    assert(b->questions);
     nj_set *asked = b->sets + (b->step->bind.asked - 1) * b->batch_rows;
     for (uint32_t row = 0; row < row_count; row++) {
         nj_open_question *question = &nj_questions(b->runner)[b->questions[row]];

@@ -153,7 +153,7 @@ NJ_MUST_USE nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *c
 NJ_MUST_USE nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum);
 
 /* The atom of a rule that reads a delta, or NULL. */
-const nj_node *nj_delta_atom(const nj_node *rule);
+const nj_node *nj_delta_atom(const nj_node *node);
 
 /* The rounds of a finished live stratum, to be taken up again whenever its relations are given fresh rows. */
 typedef struct nj_rounds nj_rounds;

@@ -2,6 +2,8 @@
  * return with fresh ranks, beside the new rows, and the fixpoint goes on. */
 #include "live/upkeep.h"
 
+#include <assert.h>
+
 enum { UNFROZEN_RANKS = 1024, ROWS_PER_UNFROZEN_RANK = 2 };
 
 static nj_status list_rules(nj_engine *engine, nj_rule_upkeep *u, nj_duty duty, const nj_node *rules)
@@ -124,6 +126,7 @@ static nj_status maintain(nj_stratum *stratum, nj_engine *engine)
     nj_status rc = nj_retract(stratum, engine);
     if (rc == NJ_OK) rc = add_derived(stratum, engine);
     for (nj_upkeep_member *m = u->members; m < u->members + stratum->tables.count; m++) {
+                assert(nj_relation_primary(&m->suspects));
         nj_pile *piles[] = {&nj_relation_primary(&m->suspects)->old,
                             nj_relation_delta(&m->suspects),
                             &m->suspects.fresh,

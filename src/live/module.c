@@ -6,6 +6,7 @@
 #include "plan/rules/formula.h"
 #include "plan/upkeep.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 typedef struct definer {
@@ -126,6 +127,7 @@ static nj_status list_inputs(const definer *d, nj_stratum *stratum, const nj_nod
 /* An aggregate's sums are rows of its group, a slot and a number. */
 static nj_status add_sums(const definer *d, nj_stratum *stratum)
 {
+        assert(stratum->tables.items);
     const nj_table *results = stratum->tables.items[0];
     nj_kind kinds[NJ_MAX_ARITY + 1];
     nj_table *sums = NULL;

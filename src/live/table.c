@@ -1,5 +1,7 @@
 #include "live/table.h"
 
+#include <assert.h>
+
 nj_table *nj_table_new(nj_ctx *cx, const char *name, const nj_kind *kinds, unsigned arity)
 {
     size_t name_bytes = strlen(name) + 1;
@@ -76,7 +78,9 @@ nj_status nj_snapshot_take(nj_ctx *cx, nj_pile *rows, const unsigned *columns, n
 
 nj_status nj_table_snapshot(nj_ctx *cx, const nj_table *table, const nj_pile *rows, nj_snapshot *out)
 {
+        assert(nj_relation_primary(&table->rows));
     nj_pile copy = {.depth = rows->depth};
+
     out->run = (nj_run){0};
     nj_status rc = nj_pile_share(cx, &copy, rows);
     if (rc == NJ_OK) rc = nj_snapshot_take(cx, &copy, nj_relation_primary(&table->rows)->columns, out);

@@ -90,7 +90,7 @@ bool nj_pile_extreme_under(const nj_pile *pile, const nj_key *prefix, unsigned l
     for (size_t i = 0; (run = nj_pile_run(pile, i)); i++) {
         if (!run->row_count) continue;
         const nj_set set = nj_run_children(run, prefix, length), *dead = nj_run_dead_children(run, prefix, length);
-        if (set.count == (dead ? dead->count : 0)) continue;
+        if (!set.count || (dead && dead->count == set.count)) continue;
         nj_key key = living_extreme(&set, dead, greatest);
         if (!found || (key > *out) == greatest) *out = key;
         found = true;
