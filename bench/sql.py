@@ -56,7 +56,7 @@ def check(what: str, ours: list[Row], theirs: list[Row]) -> None:
         return sorted([f"{float(v):.10g}" if isinstance(v, float | Decimal) else str(v) for v in row] for row in rows)
 
     if normal(ours) != normal(theirs):
-        sys.exit(f"{what} differs from DuckDB:\n{normal(ours)[:3]}\n{normal(theirs)[:3]}")
+        sys.exit(f"{what} differs from the peer's:\n{normal(ours)[:3]}\n{normal(theirs)[:3]}")
 
 
 def copy_table(duck: Any, db: Database, name: str, key: str) -> None:
@@ -65,6 +65,11 @@ def copy_table(duck: Any, db: Database, name: str, key: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         duck.sql(f"COPY {name} TO '{folder}/rows.csv' (HEADER)")
         db.run(f"COPY {name} FROM '{folder}/rows.csv' (HEADER)")
+
+
+def changed_orders(duck: Any) -> list[int]:
+    keys = [key for (key,) in duck.sql("SELECT o_orderkey FROM orders").fetchall()]
+    return random.Random(1).sample(keys, CHANGED_ORDERS)
 
 
 def order_statements(duck: Any, key: int) -> tuple[list[str], list[str]]:
@@ -101,9 +106,7 @@ def race_query(duck: Any, db: Database, number: int, query: str, changes: list[A
 def race_tpch(duck: Any, connect: Callable[[], Database], scale: float, numbers: list[int]) -> None:
     """Each query has a database of its own, so that it neither gains by another's indexes nor keeps them up."""
     duck.sql(f"LOAD tpch; CALL dbgen(sf = {scale})")
-    keys = random.Random(1).sample(
-        [key for (key,) in duck.sql("SELECT o_orderkey FROM orders").fetchall()], CHANGED_ORDERS
-    )
+    keys = changed_orders(duck)
     changes = [order_statements(duck, key) for key in keys]
     fewer = duck.cursor()  # whose transaction lacks those orders
     fewer.sql(f"BEGIN; DELETE FROM orders WHERE o_orderkey IN {keys}; DELETE FROM lineitem WHERE l_orderkey IN {keys}")
