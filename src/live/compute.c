@@ -208,7 +208,7 @@ static bool is_worth_maintaining(const nj_ctx *cx, nj_stratum *stratum)
     double change_count = change_count_of(stratum);
     for (size_t i = 0; i < stratum->tables.count; i++)
         if (stratum->tables.items[i]->ranks.highest > NJ_HIGHEST_RANK / 2) return false;
-    if (cx->host->tiny_pieces || change_count <= FEW_CHANGES) return true;
+    if (cx->host->tiny_pieces || stratum->calls_user || change_count <= FEW_CHANGES) return true;
     if (change_count * ROWS_PER_CHANGE > (double)count_rows(&stratum->inputs) ||
         change_count * CHANGE_NS > cost_of(stratum))
         return false;
@@ -229,6 +229,7 @@ static double tested_deadline(const nj_live *live)
 static double deadline_of(const nj_live *live, nj_stratum *stratum)
 {
 
+    if (stratum->calls_user) return 0;
     if (live->cx->host->tiny_pieces) return tested_deadline(live);
     double cost = cost_of(stratum);
     return nj_seconds_now() + 1e-9 * NJ_MAX(UPKEEP_SHARE * cost, LEAST_UPKEEP_NS);

@@ -127,7 +127,7 @@ static nj_status list_inputs(const definer *d, nj_stratum *stratum, const nj_nod
 /* An aggregate's sums are rows of its group, a slot and a number. */
 static nj_status add_sums(const definer *d, nj_stratum *stratum)
 {
-        assert(stratum->tables.items);
+    assert(stratum->tables.items);
     const nj_table *results = stratum->tables.items[0];
     nj_kind kinds[NJ_MAX_ARITY + 1];
     nj_table *sums = NULL;
@@ -166,6 +166,8 @@ static nj_status add_stratum(const definer *d, size_t index)
     const nj_decl *first = d->program->relations.items[ids->children[0]->arg];
     if (first->is_asserted || first->is_imported) return NJ_OK;
     stratum.is_ranked = stratum.keeper == &nj_rule_keeper && nj_is_ranked(d->program, plain);
+    stratum.calls_user = nj_calls_user(d->program, plain);
+
     if (stratum.keeper == &nj_sum_keeper) NJ_TRY(add_sums(d, &stratum));
     NJ_TRY(list_inputs(d, &stratum, plain));
     NJ_TRY(nj_stratum_fingerprint(d->live->cx, &stratum, &stratum.fingerprint));

@@ -35,6 +35,8 @@ struct nj_stratum {
     nj_tables inputs;
     uint64_t fingerprint;
     bool is_ranked, is_rehearsed;
+    bool calls_user; /* so it never starts again, which would repeat the calls for rows that it has */
+
     void *upkeep;
     size_t turn;           /* in the database's schedule */
     uint64_t row_count;    /* of its tables and inputs, when their `cost` was measured */

@@ -107,6 +107,10 @@ static void a_predicate_runs_once_for_each_added_row(void **state)
         run(db, "INSERT INTO t VALUES ('Sally Joel', 3)");
         assert_int_equal(number(db, "SELECT SUM(age) FROM sallies"), 4);
         assert_int_equal(call_count, 3);
+        run(db, "INSERT INTO t WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 1000) "
+                "SELECT 'Sally ' || CAST(i AS TEXT), 1 FROM n"); /* so many that starting again would be quicker */
+        assert_int_equal(number(db, "SELECT SUM(age) FROM sallies"), 1004);
+        assert_int_equal(call_count, 1003);
         nj_close(db);
     }
 }

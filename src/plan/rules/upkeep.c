@@ -37,6 +37,11 @@ bool nj_is_ranked(const nj_program *program, const nj_node *stratum)
     return has_recursion(stratum);
 }
 
+bool nj_calls_user(const nj_program *program, const nj_node *stratum)
+{
+    return nj_holds(program, stratum, NJ_HOLDS_FUNCTOR);
+}
+
 typedef struct deriver {
     nj_rewriter *w;
     const nj_node *ids;
