@@ -126,7 +126,7 @@ static nj_status maintain(nj_stratum *stratum, nj_engine *engine)
     nj_status rc = nj_retract(stratum, engine);
     if (rc == NJ_OK) rc = add_derived(stratum, engine);
     for (nj_upkeep_member *m = u->members; m < u->members + stratum->tables.count; m++) {
-                assert(nj_relation_primary(&m->suspects));
+        assert(nj_relation_primary(&m->suspects));
         nj_pile *piles[] = {&nj_relation_primary(&m->suspects)->old,
                             nj_relation_delta(&m->suspects),
                             &m->suspects.fresh,

@@ -78,7 +78,7 @@ nj_status nj_snapshot_take(nj_ctx *cx, nj_pile *rows, const unsigned *columns, n
 
 nj_status nj_table_snapshot(nj_ctx *cx, const nj_table *table, const nj_pile *rows, nj_snapshot *out)
 {
-        assert(nj_relation_primary(&table->rows));
+    assert(nj_relation_primary(&table->rows));
     nj_pile copy = {.depth = rows->depth};
 
     out->run = (nj_run){0};
