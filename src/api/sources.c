@@ -179,11 +179,6 @@ nj_status nj_sources_drop_foreign(nj_db *db, nj_rules_id id)
     return NJ_OK;
 }
 
-void nj_sources_invalidate(nj_db *db)
-{
-    db->sources.is_stale |= db->sources.list.count > 0;
-}
-
 nj_status nj_sources_define(nj_db *db)
 {
     if (!db->sources.is_stale) return NJ_OK;

@@ -77,7 +77,4 @@ NJ_MUST_USE nj_status nj_sources_restore(nj_db *db, const char *bytes, size_t le
 /* Defines the module if the sources have changed since it was last defined; nj_db_apply and nj_db_find call it. */
 NJ_MUST_USE nj_status nj_sources_define(nj_db *db);
 
-/* Inside a write frame: has the module built again, because a table that it imports has changed. */
-void nj_sources_invalidate(nj_db *db);
-
 #endif
