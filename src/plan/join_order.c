@@ -508,13 +508,17 @@ static bool comes_first(const search *s, unsigned var)
     return s->has_outputs_first && count_outputs(s, var) && (s->outputs->count == 1 || !may_be_leaf(s, var));
 }
 
+static bool has_var(const nj_conjunct *conjunct, unsigned var)
+{
+    for (size_t i = 0; i < conjunct->vars.count; i++)
+        if (conjunct->vars.items[i] == var) return true;
+    return false;
+}
+
 /* Whether the start has an unbound variable, but `var` is not one of its own. */
 static bool waits_for_start(const search *s, const state *st, unsigned var)
 {
-    if (!s->start || st->bound_count >= s->start->vars.count) return false;
-    for (size_t i = 0; i < s->start->vars.count; i++)
-        if (s->start->vars.items[i] == var) return false;
-    return true;
+    return s->start && st->bound_count < s->start->vars.count && !has_var(s->start, var);
 }
 
 static nj_status expand(const search *s, const state *from, beam *next)
@@ -562,13 +566,20 @@ static nj_status run_beam(search *s, unsigned width, const state **best)
     return NJ_OK;
 }
 
+/* A long body cannot afford a beam, and its cheapest first step may lead far from a few changed rows. */
+static nj_status start_at_changes(search *s, const state **best)
+{
+    for (unsigned c = 0; c < s->graph.conjunct_count; c++) {
+        s->start = &s->graph.conjuncts[c];
+        if (s->start->stored && !s->start->negated && s->start->core->traits & NJ_DELTA) NJ_TRY(run_beam(s, 1, best));
+    }
+    return NJ_OK;
+}
+
 static bool has_all_vars(const nj_conjunct *conjunct, const nj_conjunct *other)
 {
-    for (size_t i = 0; i < other->vars.count; i++) {
-        size_t j = 0;
-        while (j < conjunct->vars.count && conjunct->vars.items[j] != other->vars.items[i]) j++;
-        if (j == conjunct->vars.count) return false;
-    }
+    for (size_t i = 0; i < other->vars.count; i++)
+        if (!has_var(conjunct, other->vars.items[i])) return false;
     return true;
 }
 
@@ -669,13 +680,9 @@ nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_for
     double affordable = SEARCH_SHARE * best->cost * planning->horizon / greedy_cost;
     if (affordable >= 2 && s.graph.vars.count <= NJ_LONG_BODY_VARS)
         NJ_TRY(run_beam(&s, (unsigned)NJ_MIN(affordable, WIDEST_BEAM), &best));
-    /* A long body cannot afford a beam, and its cheapest first step may lead far from a few changed rows. */
-    for (unsigned c = 0;
-         affordable >= 1 && planning->maintains && s.graph.vars.count > NJ_LONG_BODY_VARS && c < s.graph.conjunct_count;
-         c++) {
-        s.start = &s.graph.conjuncts[c];
-        if (s.start->stored && !s.start->negated && s.start->core->traits & NJ_DELTA) NJ_TRY(run_beam(&s, 1, &best));
-    }
+    if (affordable >= 1 && planning->maintains && s.graph.vars.count > NJ_LONG_BODY_VARS)
+        NJ_TRY(start_at_changes(&s, &best));
+
     *forecast = (nj_forecast){.join = join, .greedy_cost = greedy_cost};
     return describe(&s, best, forecast);
 }
