@@ -21,6 +21,8 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla $<$<BOOL:${NJ_WERROR}>:-Werror>)
 if(NJ_SANITIZE)
   add_compile_options(-fsanitize=${NJ_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Unlike GCC's, Clang's check refuses NULL + 0, which is the end of every empty array.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(-fsanitize=${NJ_SANITIZE})
 endif()
 
