@@ -2,10 +2,12 @@
 # Sourced by the other scripts, from the repository's root.
 
 library_packages=(build-essential cmake libedit-dev libffi-dev libjansson-dev libpcre2-dev libsqlite3-dev libxxhash-dev
-    zlib1g-dev)
+    ninja-build zlib1g-dev)
 test_packages=(libcmocka-dev python3)
 
-# Installs those of the named Debian packages that are missing.
+export CMAKE_GENERATOR=Ninja
+
+# Installs those of the named Debian packages that are missing. Scripts that run side by side take turns.
 require_packages() {
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu; assuming that you have the equivalents of: $*" >&2
@@ -18,8 +20,11 @@ require_packages() {
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo)
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+    {
+        flock 9
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+    } 9<scripts/common.sh
 }
 
 # build FOLDER [CMAKE-OPTION...]

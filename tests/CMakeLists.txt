@@ -10,6 +10,13 @@ function(nj_add_unit_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+# Sources that several of those share, so that they are compiled and linted once.
+function(nj_add_test_support name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE nj_objects)
+endfunction()
+
 file(GLOB_RECURSE case_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cases/*.test)
 foreach(case_file ${case_files})
   add_test(NAME ${case_file}

@@ -1,5 +1,6 @@
+nj_add_test_support(api_session session.c)
 foreach(suite rules rows queries transactions threads memory)
-  nj_add_unit_test(api_${suite}_test ${suite}_test.c session.c)
+  nj_add_unit_test(api_${suite}_test ${suite}_test.c $<TARGET_OBJECTS:api_session>)
 endforeach()
 
 foreach(example live columns)

@@ -1,6 +1,7 @@
 nj_add_unit_test(reclaim_test reclaim_test.c)
+nj_add_test_support(state_databases databases.c)
 foreach(name churn crash saved)
-  nj_add_unit_test(${name}_test ${name}_test.c databases.c)
+  nj_add_unit_test(${name}_test ${name}_test.c $<TARGET_OBJECTS:state_databases>)
 endforeach()
 target_compile_definitions(saved_test PRIVATE SOURCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 foreach(call pwrite rename ftruncate fsync fdatasync)
