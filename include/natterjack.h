@@ -105,6 +105,10 @@ typedef struct nj_options {
     bool (*progress)(void *user, const nj_progress *progress);
     void *progress_user;
 
+    /* Work that calls your functions or logic relations stays on the caller's thread, as an interpreter's lock needs.
+     */
+    bool calls_on_one_thread;
+
     bool profile;                  /* measure each rule, for nj_get_rule_cost */
     const char *disabled_rewrites; /* names of optional rewrites with commas between, or "all" */
 
@@ -121,6 +125,11 @@ NJ_API NJ_MUST_USE nj_status nj_open(const nj_options *options, nj_db **out);
 /* Rolls back any transaction and frees everything that the database holds. Does nothing with NULL. No other call may be
  * under way. Cursors and queries may be closed afterwards, and the memory is returned with the last of them. */
 NJ_API void nj_close(nj_db *db);
+
+/* To go on using a database in the child of a fork, call this there first. The child has a copy of its own; if that is
+ * kept in a file, it can only be read. Returns false if another thread was using the database, whose copy may then be
+ * neither used nor closed. */
+NJ_API NJ_MUST_USE bool nj_after_fork(nj_db *db);
 
 /* Why this thread's last call that failed did so; valid until its next call. For NULL it says that memory ran out. */
 NJ_API const nj_diagnostic *nj_last_error(const nj_db *db);
@@ -199,7 +208,8 @@ typedef struct nj_string {
     size_t length;
 } nj_string;
 
-/* A number is taken for a column of any numeric type that holds it exactly. Nothing else is converted. */
+/* A number is taken for a column of any numeric type that holds it exactly, and NULL for a record's nil. Nothing else
+ * is converted. */
 typedef struct nj_datum {
     nj_data_type type;
     unsigned count; /* a record's fields; a decimal's digits after the point; 1 for a float that SQL prints */
@@ -382,7 +392,10 @@ NJ_API NJ_MUST_USE nj_status nj_run_query(nj_query *query, const nj_datum *param
                                           nj_cursor **out);
 NJ_API void nj_close_query(nj_query *query); /* does nothing with NULL */
 
-/* All three in one. */
+/* After a run that succeeded: how many rows an INSERT, UPDATE, DELETE or COPY FROM changed, and -1 for any other. */
+NJ_API int64_t nj_changed_row_count(const nj_query *query);
+
+/* nj_prepare, nj_run_query and nj_close_query in one. */
 NJ_API NJ_MUST_USE nj_status nj_ask(nj_db *db, nj_language language, const char *text, const nj_datum *parameters,
                                     unsigned parameter_count, nj_cursor **out);
 
@@ -396,6 +409,9 @@ NJ_API uint64_t nj_cursor_size(const nj_cursor *cursor); /* its rows, read or no
 
 /* Rows come in no particular order. This puts them in order of value, as in an output file, and starts again. */
 NJ_API NJ_MUST_USE nj_status nj_sort_cursor(nj_cursor *cursor);
+
+/* Another cursor on all the same rows, in the same order, from the first. */
+NJ_API NJ_MUST_USE nj_status nj_copy_cursor(const nj_cursor *cursor, nj_cursor **out);
 
 /* The next row, or NULL after the last. The array is valid until the cursor moves, and the texts and records in it
  * until it is closed. Reading cannot fail. */
@@ -676,6 +692,7 @@ NJ_API const nj_diagnostic *nj_forest_error(const nj_forest *forest);
 }
 #endif
 
+#include "natterjack_arrow.h"
 #include "natterjack_setjoin.h"
 
 #endif

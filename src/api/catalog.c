@@ -70,7 +70,7 @@ nj_status nj_select(nj_db *db, const char *relation, const nj_datum *pattern, un
 static nj_status count_rows(nj_db *db, const char *name, uint64_t *out)
 {
     const nj_table *table = name ? nj_live_find(db->live, name) : NULL;
-    if (table && is_visible(table) && !nj_table_shape(table)->codec && !nj_table_shape(table)->repeat_field) {
+    if (table && is_visible(table) && !nj_table_shape(table)->is_virtual && !nj_table_shape(table)->repeat_field) {
         *out = nj_table_count(table);
         return NJ_OK;
     }

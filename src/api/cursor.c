@@ -158,6 +158,31 @@ nj_status nj_cursor_from_keys(nj_db *db, const nj_shape *shape, nj_key *keys, si
     return open_cursor(db, shape, (nj_stored_rows){.keys = keys, .row_count = row_count}, NULL, out);
 }
 
+static nj_status copy_cursor(nj_db *db, const nj_cursor *cursor, nj_cursor **out)
+{
+    const nj_stored_rows *rows = &cursor->source;
+    nj_stored_rows copy = {.row_count = rows->row_count};
+    nj_status rc = nj_run_share(&db->cx, &copy.run, &rows->run);
+    if (rc == NJ_OK && rows->keys && !(copy.keys = nj_alloc(&db->cx, rows->row_count, rows->width * sizeof(nj_key))))
+        rc = NJ_NOMEM;
+    if (copy.keys) memcpy(copy.keys, rows->keys, rows->row_count * rows->width * sizeof(nj_key));
+    if (rc == NJ_OK) return open_cursor(db, cursor->shape, copy, rows->fields, out);
+    nj_stored_rows_clear(&db->cx, &copy);
+    return rc;
+}
+
+nj_status nj_copy_cursor(const nj_cursor *cursor, nj_cursor **out)
+{
+    *out = NULL;
+    NJ_TRY(nj_db_enter(cursor->db));
+    return nj_db_leave(cursor->db, copy_cursor(cursor->db, cursor, out));
+}
+
+nj_db *nj_cursor_database(const nj_cursor *cursor)
+{
+    return cursor->db;
+}
+
 void nj_close_cursor(nj_cursor *cursor)
 {
     if (!cursor) return;
@@ -224,22 +249,6 @@ static const void *decode_plain(const nj_cursor *cursor, unsigned column, size_t
     return room;
 }
 
-/* Decodes to whole datums, and packs their members in place. */
-static void decode_coded(const nj_cursor *cursor, unsigned column, size_t count, nj_datum *room, nj_vector *out)
-{
-    bool *nulls = cursor->nulls + column * cursor->capacity;
-    const size_t bytes = out->type == NJ_TYPE_TEXT ? sizeof(nj_string) : sizeof(int64_t);
-    cursor->shape->codec->decode(cursor->shape, cursor->db->values, column, cursor->window, count, room, 1);
-    for (size_t i = 0; i < count; i++) {
-        nj_datum datum = room[i];
-        if ((nulls[i] = datum.type == NJ_TYPE_NULL)) {
-            out->nulls = nulls;
-            datum.text = (nj_string){out->type == NJ_TYPE_TEXT ? "" : NULL, 0};
-        }
-        if (!nj_vector_holds_datums(out->type)) memcpy((char *)room + i * bytes, &datum.text, bytes);
-    }
-}
-
 size_t nj_next_batch(nj_cursor *cursor, const nj_vector **columns)
 {
     const nj_shape *shape = cursor->shape;
@@ -247,7 +256,9 @@ size_t nj_next_batch(nj_cursor *cursor, const nj_vector **columns)
     for (unsigned i = 0; i < shape->column_count; i++) {
         nj_datum *room = cursor->cells + i * cursor->capacity;
         cursor->vectors[i] = (nj_vector){.type = shape->columns[i].type, .values = room};
-        if (count && shape->codec) decode_coded(cursor, i, count, room, &cursor->vectors[i]);
+        if (count && shape->codec)
+            cursor->vectors[i] = shape->codec->decode_vector(shape, cursor->db->values, i, cursor->window, count, room,
+                                                             cursor->nulls + i * cursor->capacity);
         if (count && !shape->codec) cursor->vectors[i].values = decode_plain(cursor, i, count, room);
     }
     *columns = cursor->vectors;

@@ -93,7 +93,8 @@ nj_status nj_open(const nj_options *options, nj_db **out)
     if (!db) return NJ_NOMEM;
     *db = (nj_db){.host = {.allocator = given.allocator,
                            .allocator_user = given.allocator_user,
-                           .limit_bytes = given.memory_limit_bytes},
+                           .limit_bytes = given.memory_limit_bytes,
+                           .calls_on_one_thread = given.calls_on_one_thread},
                   .cx = {.host = &db->host, .poll = given.progress ? report_progress : NULL, .error = {.code = ""}},
                   .options = given,
                   .arena = {.cx = &db->cx},

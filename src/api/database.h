@@ -107,6 +107,14 @@ NJ_MUST_USE nj_status nj_db_find(nj_db *db, const char *name, nj_table **out);
 /* Takes the rows, which are in the table's stored form. Calls nj_db_will_stage. */
 NJ_MUST_USE nj_status nj_db_stage(nj_db *db, nj_table *table, nj_change change, nj_rows *rows);
 
+/* nj_change_columns, or with `old_columns` nj_update_columns, inside a write frame. */
+NJ_MUST_USE nj_status nj_db_change_columns(nj_db *db, const char *name, nj_change change, const nj_vector *old_columns,
+                                           const nj_vector *columns, unsigned column_count, size_t row_count);
+
+/* Up to NJ_BATCH_ROWS texts, of which those that `nulls` marks are taken as empty. It and `cluster` may be NULL. */
+NJ_MUST_USE nj_status nj_db_intern_texts(nj_db *db, nj_cluster *cluster, const nj_string *texts, const bool *nulls,
+                                         size_t count, nj_key *keys);
+
 /* Writes the `.output`s and the `.printsize` of `decl` from the table of its name. */
 NJ_MUST_USE nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj_decl *decl);
 
@@ -114,7 +122,9 @@ NJ_MUST_USE nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *
  * held. */
 struct nj_query {
     nj_db *db;
-    bool writes; /* so that it runs in a write frame */
+    bool writes;      /* so that it runs in a write frame */
+    bool counts_rows; /* each run sets the next */
+    uint64_t changed_row_count;
     nj_status (*run)(nj_query *query, const nj_datum *parameters, unsigned parameter_count, nj_cursor **out);
     void (*free)(nj_query *query);
     nj_status (*control)(nj_db *db); /* NULL, or a public function that is called in place of `run` */

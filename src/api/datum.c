@@ -222,6 +222,10 @@ static nj_status convert(conversion *c, const nj_type *type, const nj_datum *dat
     const nj_data_type wanted = nj_data_type_of(type);
     if (wanted <= NJ_TYPE_FLOAT && datum->type >= NJ_TYPE_INTEGER && datum->type <= NJ_TYPE_FLOAT)
         return convert_number(c, type, datum, out);
+    if (datum->type == NJ_TYPE_NULL && wanted == NJ_TYPE_RECORD && !type->is_adt) {
+        *out = NJ_NIL;
+        return NJ_OK;
+    }
     if (datum->type != wanted) return refuse(c, type, "type-mismatch", describe(datum));
     if (wanted == NJ_TYPE_RECORD) return convert_record(c, type, datum, out);
     return nj_symbol_intern(c->cx, c->values, datum->text.length ? datum->text.bytes : "", datum->text.length, out);

@@ -266,6 +266,11 @@ nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned par
     return rc;
 }
 
+int64_t nj_changed_row_count(const nj_query *query)
+{
+    return query->counts_rows ? (int64_t)query->changed_row_count : -1;
+}
+
 void nj_close_query(nj_query *query)
 {
     if (!query) return;

@@ -81,10 +81,13 @@ nj_status nj_update(nj_db *db, const char *relation, const nj_datum *old_row, co
 
 /* ---- Columns ---- */
 
-static nj_status intern_texts(nj_db *db, nj_cluster *cluster, const nj_string *texts, size_t count, nj_key *keys)
+nj_status nj_db_intern_texts(nj_db *db, nj_cluster *cluster, const nj_string *texts, const bool *nulls, size_t count,
+                             nj_key *keys)
 {
     nj_slice slices[NJ_BATCH_ROWS];
-    for (size_t i = 0; i < count; i++) slices[i] = (nj_slice){texts[i].length ? texts[i].bytes : "", texts[i].length};
+    for (size_t i = 0; i < count; i++)
+        slices[i] =
+            (nulls && nulls[i]) || !texts[i].length ? (nj_slice){"", 0} : (nj_slice){texts[i].bytes, texts[i].length};
     return nj_symbols_intern(&db->cx, db->values, cluster, slices, count, keys);
 }
 
@@ -96,7 +99,7 @@ static nj_status encode_vector(nj_db *db, const nj_shape *shape, unsigned column
     const bool is_plain = vector->type == nj_data_type_of(field->type) && !vector->nulls;
     *out = room;
     if (is_plain && vector->type == NJ_TYPE_TEXT)
-        return intern_texts(db, cluster, (const nj_string *)vector->values + first, count, room);
+        return nj_db_intern_texts(db, cluster, (const nj_string *)vector->values + first, NULL, count, room);
     if (is_plain && db->options.word_bits == 64 && vector->type != NJ_TYPE_RECORD) {
         if (vector->type == NJ_TYPE_INTEGER) *out = (const nj_key *)vector->values + first;
         for (size_t i = 0; vector->type == NJ_TYPE_UNSIGNED && i < count; i++)
@@ -171,15 +174,21 @@ static nj_status stage_columns(nj_db *db, nj_destination *to, nj_change change, 
     return rc;
 }
 
-static nj_status change_columns(nj_db *db, const char *name, nj_change change, const nj_vector *old_columns,
-                                const nj_vector *columns, unsigned column_count, size_t row_count)
+nj_status nj_db_change_columns(nj_db *db, const char *name, nj_change change, const nj_vector *old_columns,
+                               const nj_vector *columns, unsigned column_count, size_t row_count)
 {
-    NJ_TRY(nj_db_begin_write(db));
     nj_destination to = {0};
     nj_status rc = find_destination(db, name, column_count, &to);
     if (rc == NJ_OK) rc = stage_columns(db, &to, change, old_columns, columns, row_count);
     nj_destination_clear(db, &to);
-    return nj_db_end_write(db, rc);
+    return rc;
+}
+
+static nj_status change_columns(nj_db *db, const char *name, nj_change change, const nj_vector *old_columns,
+                                const nj_vector *columns, unsigned column_count, size_t row_count)
+{
+    NJ_TRY(nj_db_begin_write(db));
+    return nj_db_end_write(db, nj_db_change_columns(db, name, change, old_columns, columns, column_count, row_count));
 }
 
 nj_status nj_change_columns(nj_db *db, const char *relation, nj_change change, const nj_vector *columns,

@@ -1,6 +1,7 @@
 #include "api/database.h"
 #include "api/sql.h"
 
+#include "base/pool.h"
 #include "state/image.h"
 #include "state/log.h"
 
@@ -231,6 +232,14 @@ nj_status nj_open_file(const char *path, const nj_options *options, nj_db **out)
 {
     NJ_TRY(nj_open(options, out));
     return nj_attach_file(*out, path);
+}
+
+bool nj_after_fork(nj_db *db)
+{
+    nj_disk_after_fork(&db->saved.disk);
+    if (!nj_turn_after_fork(&db->turn)) return false;
+    nj_pool_after_fork(&db->host);
+    return true;
 }
 
 static nj_status save_copy(nj_db *db, nj_disk *disk, const char *path)

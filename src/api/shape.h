@@ -20,6 +20,10 @@ typedef struct nj_codec {
     void (*decode)(const nj_shape *shape, const nj_values *values, unsigned column, const nj_key *const *keys,
                    size_t row_count, nj_datum *out, size_t out_stride);
 
+    /* The same as a vector, which lies in `keys` or in the room for `row_count` datums and marks of NULL. */
+    nj_vector (*decode_vector)(const nj_shape *shape, const nj_values *values, unsigned column,
+                               const nj_key *const *keys, size_t row_count, void *room, bool *nulls);
+
     /* Orders two stored rows by the values of their columns. Rows that are stored apart may tie. */
     int (*compare)(const nj_shape *shape, const nj_values *values, const nj_key *a, const nj_key *b);
 
@@ -39,6 +43,7 @@ struct nj_shape {
     unsigned arity;
     /* 0, or 1 + the field that says how many times its row occurs. Subscribers get the net of these, row by row. */
     unsigned repeat_field;
+    bool is_virtual;       /* what its table stores is not its rows */
     const nj_codec *codec; /* NULL if column `i` is field `i` */
     nj_shared *owner;      /* of the shape and all that it points to; NULL if that lasts as long as the database */
 };

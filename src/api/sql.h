@@ -53,6 +53,7 @@ typedef struct nj_sql_run {
     nj_sql_entry *defined; /* NULL, or the one whose definition this is */
     nj_arena scratch;
     nj_sql_calculator *calculator;
+    uint64_t changed_row_count;
 } nj_sql_run;
 
 /* ---- sql_statement.c ---- */
@@ -99,6 +100,9 @@ NJ_MUST_USE nj_status nj_sql_define_view(nj_sql_run *run, bool is_restored);
 NJ_MUST_USE nj_status nj_sql_define_index(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_create_table_as(nj_sql_run *run);
 
+/* Creates a table with the names and types of these columns. It needs no run. */
+NJ_MUST_USE nj_status nj_sql_create_table_like(nj_db *db, const char *name, const nj_sql_layout *layout);
+
 /* ---- sql_write.c ---- */
 
 /* Rows of one table. A row id of 0 stands for a new one. */
@@ -113,6 +117,12 @@ void nj_sql_change_clear(nj_ctx *cx, nj_sql_change *change);
 /* Sets a column, which is checked for NULL. */
 NJ_MUST_USE nj_status nj_sql_set(nj_db *db, const nj_sql_stored_column *column, nj_key key, bool is_null, nj_key *row);
 
+/* Whether it is a stored table without keys or checks, so that nj_sql_write would have nothing to do but stage. */
+bool nj_sql_takes_any_row(const nj_db *db, const nj_sql_entry *table);
+
+/* Sets `next_row_id` if it has not been looked for. */
+NJ_MUST_USE nj_status nj_sql_find_next_row_id(nj_db *db, nj_sql_entry *entry);
+
 /* Checks the constraints, and stages the change only if they hold. Its removed rows must be the table's own. */
 NJ_MUST_USE nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change);
 
@@ -126,6 +136,17 @@ NJ_MUST_USE nj_status nj_sql_settle_conflicts(nj_sql_run *run, nj_sql_change *ch
 
 /* Checks that the table's present rows have no repeats of the key. */
 NJ_MUST_USE nj_status nj_sql_check_key(nj_db *db, nj_sql_entry *table, const nj_sql_key *key);
+
+/* ---- sql_columns.c: each refuses a value that its column cannot hold exactly ---- */
+
+NJ_MUST_USE nj_status nj_sql_encode(nj_db *db, const nj_sql_stored_column *column, const nj_datum *datum, nj_key *row);
+
+/* Appends to `rows`, with row ids of 0. */
+NJ_MUST_USE nj_status nj_sql_encode_rows(nj_db *db, const nj_sql_layout *layout, const nj_vector *columns,
+                                         size_t row_count, nj_sql_rows *rows);
+
+/* Stages them in a table that takes any row. */
+NJ_MUST_USE nj_status nj_sql_append_columns(nj_db *db, nj_sql_entry *table, const nj_vector *columns, size_t row_count);
 
 /* ---- sql_feed.c ---- */
 

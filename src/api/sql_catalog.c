@@ -198,6 +198,7 @@ static nj_status define_module(nj_db *db, nj_sql_entry *entry, bool drops)
     NJ_TRY(nj_functors_version(&db->cx, &entry->program, &entry->libraries, &definition.functor_version));
     NJ_TRY(nj_sql_shape_init(&entry->shape, &entry->program.arena, &entry->relation.layout, &entry->shared));
     entry->shape.shape.relation = entry->relation.name;
+    entry->shape.shape.is_virtual = entry->relation.is_virtual;
     entry->shape.shape.kind = entry->relation.is_virtual ? "virtual table" : object_names[entry->statement.object];
     nj_shared_hold(&entry->shared);
     NJ_TRY(nj_live_define(db->live, module, &definition));

@@ -188,6 +188,15 @@ static nj_status write_definition(nj_ctx *cx, const char *name, const nj_sql_lay
     return nj_text_format(cx, text, ")");
 }
 
+nj_status nj_sql_create_table_like(nj_db *db, const char *name, const nj_sql_layout *layout)
+{
+    nj_text text = {0};
+    nj_status rc = write_definition(&db->cx, name, layout, &text);
+    if (rc == NJ_OK) rc = nj_sql_create(db, text.items);
+    NJ_VEC_CLEAR(&db->cx, text);
+    return rc;
+}
+
 nj_status nj_sql_create_table_as(nj_sql_run *run)
 {
     const nj_sql_statement *s = run->statement;
@@ -196,13 +205,10 @@ nj_status nj_sql_create_table_as(nj_sql_run *run)
                              : nj_fail_at(run->cx, s->name.span, "redefinition", "\"%s\" already exists", s->name.text);
     nj_sql_result result;
     nj_sql_rows rows = {0};
-    nj_text text = {0};
     NJ_TRY(nj_sql_lower_query(run->program, &run->context, s->query, NULL, &result));
     nj_status rc = nj_sql_fetch(run, &result, &rows);
-    if (rc == NJ_OK) rc = write_definition(run->cx, s->name.text, &result.layout, &text);
-    if (rc == NJ_OK) rc = nj_sql_create(run->db, text.items);
+    if (rc == NJ_OK) rc = nj_sql_create_table_like(run->db, s->name.text, &result.layout);
     if (rc == NJ_OK) rc = nj_sql_insert_rows(run, nj_sql_entry_named(run->db, s->name.text), &result.layout, &rows);
-    NJ_VEC_CLEAR(run->cx, text);
     NJ_VEC_CLEAR(run->cx, rows.keys);
     return rc;
 }

@@ -17,51 +17,35 @@ static void decode(const nj_shape *shape, const nj_values *values, unsigned colu
     }
 }
 
-/* A number is taken for any numeric type that holds it exactly. */
-static bool fits(const nj_datum *datum, nj_sql_type wanted, nj_key *out)
+static nj_vector decode_vector(const nj_shape *shape, const nj_values *values, unsigned column,
+                               const nj_key *const *keys, size_t row_count, void *room, bool *nulls)
 {
-    nj_sql_type type;
-    nj_key key = 0, back = 0;
-    if (nj_sql_read_datum(datum, &type, &key)) return false;
-    *out = key;
-    if (type.base == wanted.base && type.base != NJ_TYPE_DECIMAL) return true;
-    return nj_sql_is_numeric(type) && nj_sql_is_numeric(wanted) && !nj_sql_convert(type, wanted, key, out) &&
-           !nj_sql_convert(wanted, type, *out, &back) && back == key;
-}
-
-static nj_status encode(nj_db *db, const nj_sql_stored_column *column, const nj_datum *datum, nj_key *row)
-{
-    const nj_sql_type type = column->cell.type;
-    nj_key key = 0;
-    if (datum->type == NJ_TYPE_TEXT && type.base == NJ_TYPE_TEXT &&
-        (!type.limit || nj_character_count((nj_slice){datum->text.bytes, datum->text.length}) <= type.limit))
-        NJ_TRY(nj_symbol_intern(&db->cx, db->values, datum->text.bytes, datum->text.length, &key));
-    else if (datum->type != NJ_TYPE_NULL && !fits(datum, type, &key))
-        return nj_fail(&db->cx, NJ_INVALID, "type-mismatch", "column \"%s\" is %s, which cannot hold this value",
-                       column->name, nj_sql_name_type(type).text);
-    return nj_sql_set(db, column, key, datum->type == NJ_TYPE_NULL, row);
-}
-
-static nj_status encode_rows(nj_db *db, const nj_sql_layout *layout, const nj_vector *columns, size_t row_count,
-                             nj_sql_rows *rows)
-{
-    if (!nj_sql_more_rows(&db->cx, rows, row_count)) return NJ_NOMEM;
-    for (size_t row = 0; row < row_count; row++) {
-        *nj_sql_row(rows, row) = 0;
-        for (size_t i = 0; i < layout->columns.count; i++) {
-            const nj_datum datum = nj_vector_get(&columns[i], row);
-            NJ_TRY(encode(db, &layout->columns.items[i], &datum, nj_sql_row(rows, row)));
-        }
-    }
-    return NJ_OK;
+    const nj_sql_cell cell = layout_of(shape)->columns.items[column].cell;
+    const nj_key *own = keys[cell.field];
+    nj_vector vector = {.type = cell.type.base, .values = room};
+    nj_key any_null = 0;
+    for (size_t row = 0; cell.tag_field != NJ_NO_FIELD && row < row_count; row++) any_null |= keys[cell.tag_field][row];
+    for (size_t row = 0; any_null && row < row_count; row++) nulls[row] = keys[cell.tag_field][row];
+    if (any_null) vector.nulls = nulls;
+    if (nj_vector_holds_datums(vector.type))
+        decode(shape, values, column, keys, row_count, room, 1);
+    else if (vector.type == NJ_TYPE_FLOAT)
+        for (size_t row = 0; row < row_count; row++) ((double *)room)[row] = nj_float_of_key(own[row]);
+    else if (vector.type == NJ_TYPE_TEXT)
+        for (nj_string *text = room, *end = text + row_count; text < end; text++)
+            text->bytes = nj_symbol_text(values, *own++, &text->length);
+    else
+        vector.values = own;
+    return vector;
 }
 
 static nj_status gather_change(nj_db *db, nj_change kind, const nj_vector *old_columns, const nj_vector *columns,
                                size_t row_count, nj_sql_change *change)
 {
     const nj_sql_layout *layout = &change->table->relation.layout;
-    if (old_columns) NJ_TRY(encode_rows(db, layout, old_columns, row_count, &change->removed));
-    NJ_TRY(encode_rows(db, layout, columns, row_count, kind == NJ_DELETE_ROWS ? &change->removed : &change->added));
+    if (old_columns) NJ_TRY(nj_sql_encode_rows(db, layout, old_columns, row_count, &change->removed));
+    NJ_TRY(
+        nj_sql_encode_rows(db, layout, columns, row_count, kind == NJ_DELETE_ROWS ? &change->removed : &change->added));
     return kind == NJ_REPLACE_ROWS ? nj_sql_keep_difference(db, change) : nj_sql_match_removed(db, change);
 }
 
@@ -75,8 +59,11 @@ static nj_status change_rows(nj_db *db, nj_table *table, nj_change kind, const n
     nj_sql_run_init(&run, db, &nj_sql_entry_named(db, table->name)->statement, &program);
     nj_status rc = nj_sql_find_table(&run, (nj_sql_name){.text = table->name}, &entry);
     nj_sql_change change = nj_sql_change_of(entry);
-    if (rc == NJ_OK) rc = gather_change(db, kind, old_columns, columns, row_count, &change);
-    if (rc == NJ_OK) rc = nj_sql_write(&run, &change);
+    const bool is_bulk = rc == NJ_OK && kind == NJ_INSERT_ROWS && !old_columns && row_count > NJ_FEW_ROWS &&
+                         nj_sql_takes_any_row(db, entry);
+    if (is_bulk) rc = nj_sql_append_columns(db, entry, columns, row_count);
+    if (!is_bulk && rc == NJ_OK) rc = gather_change(db, kind, old_columns, columns, row_count, &change);
+    if (!is_bulk && rc == NJ_OK) rc = nj_sql_write(&run, &change);
     nj_sql_change_clear(&db->cx, &change);
     nj_sql_run_clear(&run);
     nj_program_clear(&program);
@@ -95,7 +82,7 @@ static nj_status select_rows(nj_db *db, nj_table *table, const nj_datum *pattern
         const nj_sql_cell cell = layout->columns.items[i].cell;
         is_possible &= pattern[i].type != NJ_TYPE_NULL || cell.tag_field != NJ_NO_FIELD;
         if (pattern[i].type == NJ_TYPE_ANY || !is_possible) continue;
-        NJ_TRY(encode(db, &layout->columns.items[i], &pattern[i], row));
+        NJ_TRY(nj_sql_encode(db, &layout->columns.items[i], &pattern[i], row));
         for (int is_tag = 0; is_tag <= (cell.tag_field != NJ_NO_FIELD); is_tag++) {
             unsigned at = 0, field = (unsigned)(is_tag ? cell.tag_field : cell.field);
             while (at < count && fields[at] != field) at++; /* a view's columns may share a field */
@@ -121,7 +108,8 @@ static int compare(const nj_shape *shape, const nj_values *values, const nj_key 
     return order;
 }
 
-static const nj_codec codec = {.decode = decode, .compare = compare, .change = change_rows, .select = select_rows};
+static const nj_codec codec = {
+    .decode = decode, .decode_vector = decode_vector, .compare = compare, .change = change_rows, .select = select_rows};
 
 nj_status nj_sql_shape_init(nj_sql_shape *shape, nj_arena *arena, const nj_sql_layout *layout, nj_shared *owner)
 {

@@ -276,6 +276,7 @@ static nj_status run_statement(nj_query *query, const nj_datum *parameters, unsi
     nj_sql_run_init(&run, db, &p->statement, &program);
     run.context.parameters = parameters;
     nj_status rc = carry_out(&run, p->text, out);
+    query->changed_row_count = run.changed_row_count;
     if (rc == NJ_INVALID) nj_db_locate_failure(db);
     if (rc == NJ_INVALID && !*db->cx.error.file) nj_locate(&db->cx, p->statement.span);
     nj_sql_run_clear(&run);
@@ -306,6 +307,8 @@ nj_status nj_sql_prepare(nj_db *db, const char *text, nj_query **out)
     nj_status rc = nj_sql_parse(&p->arena, "query", memcpy(p->text, text, bytes), &p->statement);
     const nj_sql_verb verb = p->statement.verb;
     p->query.writes = verb != NJ_SQL_ASK && verb != NJ_SQL_COPY_TO && verb != NJ_SQL_NOTHING;
+    p->query.counts_rows =
+        verb == NJ_SQL_INSERT || verb == NJ_SQL_UPDATE || verb == NJ_SQL_DELETE || verb == NJ_SQL_COPY_FROM;
     p->query.control = verb == NJ_SQL_BEGIN      ? nj_begin
                        : verb == NJ_SQL_COMMIT   ? nj_commit
                        : verb == NJ_SQL_ROLLBACK ? roll_back

@@ -179,9 +179,8 @@ static nj_status note_row_id(nj_ctx *cx, void *next, const nj_key *row)
 }
 
 /* The rows that this transaction has deleted may yet come back. */
-static nj_status give_row_ids(nj_db *db, nj_sql_change *change)
+nj_status nj_sql_find_next_row_id(nj_db *db, nj_sql_entry *entry)
 {
-    nj_sql_entry *entry = change->table;
     if (!entry->next_row_id) {
         nj_key next = 1;
         NJ_TRY(nj_db_apply(db));
@@ -189,6 +188,13 @@ static nj_status give_row_ids(nj_db *db, nj_sql_change *change)
         NJ_TRY(nj_pile_each(&db->cx, &table_of(db, entry)->lost, note_row_id, &next));
         entry->next_row_id = next;
     }
+    return NJ_OK;
+}
+
+static nj_status give_row_ids(nj_db *db, nj_sql_change *change)
+{
+    nj_sql_entry *entry = change->table;
+    NJ_TRY(nj_sql_find_next_row_id(db, entry));
     for (size_t i = 0; i < change->added.count; i++)
         if (!*nj_sql_row(&change->added, i)) *nj_sql_row(&change->added, i) = entry->next_row_id++;
     return NJ_OK;
@@ -198,12 +204,17 @@ static nj_status stage(nj_db *db, nj_table *table, nj_edit_kind kind, const nj_s
 {
     nj_rows many = {.arity = rows->arity};
     nj_status rc = NJ_OK;
-    for (size_t i = 0; i < rows->count && rc == NJ_OK; i++)
-        rc = rows->count <= NJ_FEW_ROWS ? nj_live_stage_row(db->live, table, kind, nj_sql_row(rows, i))
-                                        : nj_rows_add(&db->cx, &many, nj_sql_row(rows, i));
+    if (rows->count > NJ_FEW_ROWS) rc = nj_rows_append_packed(&db->cx, &many, rows->keys.items, rows->count);
+    for (size_t i = 0; rows->count <= NJ_FEW_ROWS && i < rows->count && rc == NJ_OK; i++)
+        rc = nj_live_stage_row(db->live, table, kind, nj_sql_row(rows, i));
     if (rc == NJ_OK && many.count) rc = nj_live_stage_rows(db->live, table, kind, &many);
     nj_rows_clear(&db->cx, &many);
     return rc;
+}
+
+bool nj_sql_takes_any_row(const nj_db *db, const nj_sql_entry *table)
+{
+    return !table->relation.is_virtual && !table->statement.checks.count && !key_at(db, table, 0);
 }
 
 nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change)
@@ -211,6 +222,7 @@ nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change)
     nj_db *db = run->db;
     const nj_sql_key *key = NULL;
     NJ_TRY(check_conditions(run, change));
+    run->changed_row_count += NJ_MAX(change->added.count, change->removed.count);
     if (change->table->relation.is_virtual) return nj_sql_feed_views(db, change);
     for (size_t i = 0; change->added.count && (key = key_at(db, change->table, i)); i++) {
         NJ_TRY(nj_db_apply(db));

@@ -78,6 +78,15 @@ void nj_turn_keep(nj_turn *turn, bool keeps)
     pthread_mutex_unlock(&turn->mutex);
 }
 
+bool nj_turn_after_fork(nj_turn *turn)
+{
+    const bool was_locked = pthread_mutex_trylock(&turn->mutex) != 0;
+    pthread_mutex_init(&turn->mutex, NULL);
+    pthread_cond_init(&turn->freed, NULL);
+    turn->next_ticket = turn->served_ticket + (turn->hold_count > 0);
+    return !was_locked && (!turn->hold_count || is_owner(turn));
+}
+
 bool nj_turn_is_mine(nj_turn *turn)
 {
     pthread_mutex_lock(&turn->mutex);

@@ -35,6 +35,9 @@ void nj_turn_give(nj_turn *turn);
 /* Makes the owner keep the turn between its calls, or no longer. Call it between taking and giving. */
 void nj_turn_keep(nj_turn *turn, bool keeps);
 
+/* Forgets the threads that the child does not have. Returns false if one of them was using the database. */
+bool nj_turn_after_fork(nj_turn *turn);
+
 /* Whether this thread has the turn. */
 bool nj_turn_is_mine(nj_turn *turn);
 

@@ -27,7 +27,8 @@ typedef struct nj_host {
     struct nj_pool *pool; /* NULL to run on the calling thread alone */
     const struct nj_kernels *kernels;
     struct nj_extensions *extensions; /* NULL until the user adds one */
-    bool wide_keys;                   /* store 64 bits even where 32 would do */
+    bool calls_on_one_thread;
+    bool wide_keys;   /* store 64 bits even where 32 would do */
     bool tiny_pieces; /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
 } nj_host;
 
@@ -35,6 +36,7 @@ typedef struct nj_ctx {
     nj_host *host;
     unsigned worker; /* 0 on the calling thread; always below nj_worker_count */
     bool in_job;
+    bool is_alone;                   /* jobs stay on this thread for now */
     void (*poll)(struct nj_ctx *cx); /* NULL, or called by each nj_check_interrupt; it may ask for one */
     nj_diagnostic error;
 } nj_ctx;

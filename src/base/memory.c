@@ -109,6 +109,18 @@ void nj_bulk_end(nj_bulk *bulk)
     *bulk = (nj_bulk){0};
 }
 
+void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 4)
+        return nj_alloc(cx, count, item_bytes);
+    nj_bulk bulk;
+    nj_bulk_begin(cx, nj_bulk_share(bytes), &bulk);
+    void *block = nj_bulk_alloc(cx, &bulk, bytes);
+    nj_bulk_end(&bulk);
+    return block;
+}
+
 nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes)
 {
     size_t step = *capacity * item_bytes < QUADRUPLED_BYTES ? 3 * *capacity : *capacity / 2;

@@ -24,6 +24,9 @@ void nj_bulk_begin(const nj_ctx *cx, size_t total_bytes, nj_bulk *bulk);
 NJ_MUST_USE void *nj_bulk_alloc(nj_ctx *cx, nj_bulk *bulk, size_t bytes);
 void nj_bulk_end(nj_bulk *bulk);
 
+/* One such block. */
+NJ_MUST_USE void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes);
+
 /* A growable array, empty when zeroed. The macros take the array itself and evaluate it more than once. */
 #define NJ_VEC(type)            \
     struct {                    \

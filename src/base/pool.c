@@ -131,6 +131,15 @@ void nj_pool_close(nj_ctx *cx)
     cx->host->pool = NULL;
 }
 
+void nj_pool_after_fork(nj_host *host)
+{
+    nj_pool *pool = host->pool;
+    if (!pool) return;
+    *pool = (nj_pool){.worker_count = pool->worker_count};
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+}
+
 unsigned nj_worker_count(const nj_ctx *cx)
 {
     return cx->host->pool ? cx->host->pool->worker_count : 1;
@@ -139,7 +148,7 @@ unsigned nj_worker_count(const nj_ctx *cx)
 nj_status nj_parallel_for(nj_ctx *cx, size_t count, nj_task *task, void *job)
 {
     nj_pool *pool = cx->host->pool;
-    if (!pool || cx->in_job || count < 2) {
+    if (!pool || cx->in_job || cx->is_alone || count < 2) {
         for (size_t index = 0; index < count; index++) {
             NJ_TRY(nj_check_interrupt(cx));
             NJ_TRY(task(cx, job, index));
@@ -156,8 +165,12 @@ nj_status nj_parallel_for(nj_ctx *cx, size_t count, nj_task *task, void *job)
     announce(pool);
     drain(pool, cx);
     atomic_fetch_and(&pool->gate, ~GATE_OPEN);
-    for (unsigned spin = 0; atomic_load(&pool->gate); spin++) relax(spin);
-    if (!atomic_load(&pool->failed)) return NJ_OK;
+    nj_status rc = NJ_OK;
+    for (unsigned spin = 1; atomic_load(&pool->gate); spin++) {
+        relax(spin);
+        if (spin % SPINS_BEFORE_SLEEP == 0 && rc == NJ_OK) rc = nj_check_interrupt(cx); /* only this thread polls */
+    }
+    if (!atomic_load(&pool->failed)) return rc;
     cx->error = pool->error;
     return cx->error.status;
 }

@@ -13,6 +13,9 @@ typedef nj_status nj_task(nj_ctx *cx, void *job, size_t index);
 NJ_MUST_USE nj_status nj_pool_open(nj_ctx *cx, unsigned worker_count);
 void nj_pool_close(nj_ctx *cx);
 
+/* Forgets the threads, which the child does not have, so that the next job starts others. */
+void nj_pool_after_fork(nj_host *host);
+
 unsigned nj_worker_count(const nj_ctx *cx);
 
 /* Whether the calling thread is one that the host's pool started. */

@@ -10,4 +10,6 @@ typedef NJ_VEC(char) nj_text;
 NJ_MUST_USE nj_status nj_text_append(nj_ctx *cx, nj_text *text, const char *bytes, size_t length);
 NJ_MUST_USE nj_status nj_text_format(nj_ctx *cx, nj_text *text, const char *format, ...) NJ_PRINTF(3);
 
+bool nj_is_utf8(const char *text, size_t length);
+
 #endif

@@ -2,6 +2,7 @@
  * frees it after its last reader. */
 #include "base/pool.h"
 #include "exec/admission.h"
+#include "plan/upkeep.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -90,6 +91,14 @@ static nj_status write_out(nj_engine *engine, const nj_decl *decl, nj_relation *
     return decl->prints_size ? print_size(engine, decl, relation) : NJ_OK;
 }
 
+static nj_status run_stratum(nj_engine *engine, const nj_node *stratum)
+{
+    engine->cx->is_alone = nj_runs_alone(engine->cx, engine->program, stratum);
+    nj_status rc = nj_run_stratum(engine, stratum);
+    engine->cx->is_alone = false;
+    return rc;
+}
+
 static nj_status run_program(nj_engine *engine, nj_arena *arena)
 {
     nj_program *program = engine->program;
@@ -107,7 +116,7 @@ static nj_status run_program(nj_engine *engine, nj_arena *arena)
             needs_run |= nj_needs_admission(program->relations.items[id]);
         }
         if (needs_run)
-            NJ_TRY(nj_run_stratum(engine, stratum));
+            NJ_TRY(run_stratum(engine, stratum));
         else
             position->fact_count += engine->relations[ids->children[0]->arg]->unsorted.count;
         for (uint32_t j = 0; j < ids->count; j++)

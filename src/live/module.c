@@ -166,6 +166,7 @@ static nj_status add_stratum(const definer *d, size_t index)
     const nj_decl *first = d->program->relations.items[ids->children[0]->arg];
     if (first->is_asserted || first->is_imported) return NJ_OK;
     stratum.is_ranked = stratum.keeper == &nj_rule_keeper && nj_is_ranked(d->program, plain);
+    stratum.runs_alone = nj_runs_alone(d->live->cx, d->program, plain);
     stratum.calls_user = nj_calls_user(d->program, plain);
 
     if (stratum.keeper == &nj_sum_keeper) NJ_TRY(add_sums(d, &stratum));

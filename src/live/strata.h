@@ -35,6 +35,7 @@ struct nj_stratum {
     nj_tables inputs;
     uint64_t fingerprint;
     bool is_ranked, is_rehearsed;
+    bool runs_alone;
     bool calls_user; /* so it never starts again, which would repeat the calls for rows that it has */
 
     void *upkeep;

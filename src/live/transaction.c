@@ -72,7 +72,9 @@ static nj_status update_stratum(nj_live *live, nj_stratum *stratum)
     for (size_t i = 0; i < tables->count; i++)
         nj_list_table(&live->touched, tables->items[i], &tables->items[i]->is_touched);
     atomic_store_explicit(&live->settings.position->stratum, stratum->turn, memory_order_relaxed);
+    live->cx->is_alone = stratum->runs_alone;
     nj_status rc = nj_stratum_update(live, stratum);
+    live->cx->is_alone = false;
     for (size_t i = 0; i < tables->count && rc == NJ_OK; i++) rc = publish(live, tables->items[i]);
     if (rc == NJ_OK) return NJ_OK;
     nj_module_forget_plans(live->cx, stratum->module);

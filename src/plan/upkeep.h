@@ -26,6 +26,9 @@ bool nj_is_ranked(const nj_program *program, const nj_node *stratum);
 /* Whether a rule of the stratum calls a function of the user's. */
 bool nj_calls_user(const nj_program *program, const nj_node *stratum);
 
+/* Whether the option `calls_on_one_thread` keeps the stratum from the other threads. */
+bool nj_runs_alone(const nj_ctx *cx, const nj_program *program, const nj_node *stratum);
+
 /* For the stratum at `index`: a LIST with a LIST of rules in normal form for each duty. */
 NJ_MUST_USE nj_status nj_plan_upkeep(nj_rewriter *rewriter, size_t index, const nj_node **out);
 

@@ -169,22 +169,11 @@ bool nj_csv_is_null(const nj_csv_reader *r, size_t field, bool is_text)
     return !is_quoted && text.length == strlen(r->format->null) && !memcmp(text.text, r->format->null, text.length);
 }
 
-static bool is_utf8(nj_slice text)
-{
-    for (size_t at = 0; at < text.length;) {
-        const unsigned char first = (unsigned char)text.text[at++];
-        if (!first || (first >= 0x80 && (first < 0xC2 || first > 0xF4))) return false;
-        for (int more = first < 0x80 ? 0 : first < 0xE0 ? 1 : first < 0xF0 ? 2 : 3; more; more--)
-            if (at == text.length || (text.text[at++] & 0xC0) != 0x80) return false;
-    }
-    return true;
-}
-
 nj_status nj_csv_text(nj_csv_reader *r, size_t field, nj_slice *out)
 {
     const nj_cell cell = r->splitter.cells.items[field];
     *out = cell.text;
-    if (!is_utf8(cell.text)) {
+    if (!nj_is_utf8(cell.text.text, cell.text.length) || memchr(cell.text.text, 0, cell.text.length)) {
         nj_fail(r->cx, NJ_INVALID, "bad-encoding", "field %zu is not text in UTF-8", field + 1);
         nj_hint(r->cx, "The file may be in Windows-1252 or Latin-1. Save it as \"CSV UTF-8\".");
         return nj_csv_locate(r);

@@ -157,6 +157,15 @@ void nj_disk_close(nj_ctx *cx, nj_disk *disk)
     *disk = (nj_disk){0};
 }
 
+void nj_disk_after_fork(nj_disk *disk)
+{
+    if (!disk->is_open) return;
+    close(disk->descriptor);
+    disk->descriptor = -1;
+    disk->read_only_reason = EBADF;
+    disk->is_parents = true;
+}
+
 static nj_status check_purpose(nj_ctx *cx, const nj_disk *disk, nj_purpose wanted)
 {
     if (disk->header.purpose == wanted) return NJ_OK;
@@ -251,6 +260,9 @@ nj_status nj_frame_verdict(nj_ctx *cx, const nj_disk *disk, const nj_frame *fram
 
 static nj_status check_writable(nj_ctx *cx, const nj_disk *disk)
 {
+    if (disk->is_parents)
+        return nj_fail(cx, NJ_IO, "state-locked", "cannot write \"%s\": it belongs to the process that forked this one",
+                       disk->name.items);
     errno = disk->read_only_reason;
     if (errno) return fail(cx, disk, "write");
     if (!nj_disk_is_at(disk, disk->path.items))

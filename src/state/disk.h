@@ -43,6 +43,7 @@ typedef struct nj_disk {
     int descriptor;
     int read_only_reason; /* 0, or an errno */
     bool is_created;
+    bool is_parents;  /* since a fork */
     bool is_in_doubt; /* a write failed and could not be undone */
     nj_header header; /* zeroed while the file is empty */
     uint64_t size;    /* of the file */
@@ -54,6 +55,9 @@ NJ_MUST_USE nj_status nj_disk_open(nj_ctx *cx, const char *path, nj_disk *disk);
 
 /* Seals the log, and removes a file that was created and never written. */
 void nj_disk_close(nj_ctx *cx, nj_disk *disk);
+
+/* Leaves the file, and its lock, to the parent. Writes fail from then on. */
+void nj_disk_after_fork(nj_disk *disk);
 
 bool nj_disk_is_at(const nj_disk *disk, const char *path);
 

@@ -205,6 +205,7 @@ static unsigned features_of(const nj_program *program, const nj_node *node)
     case NJ_ANY: return NJ_HOLDS_ANY;
     case NJ_AGGREGATE: return NJ_HOLDS_AGGREGATE | (node->arg == NJ_FOLD ? NJ_HOLDS_FUNCTOR | NJ_HOLDS_PARTIAL : 0);
     case NJ_LOGIC:
+        if (node->arg >= NJ_LOGIC_FIRST_ADDED) return NJ_HOLDS_GENERATOR | NJ_HOLDS_ADDED_LOGIC;
         return node->arg == NJ_LOGIC_PRINT ? NJ_HOLDS_PRINT : node->arg == NJ_LOGIC_RECORD ? 0 : NJ_HOLDS_GENERATOR;
     case NJ_ROUND: return NJ_HOLDS_ROUND;
     case NJ_ORD: return NJ_HOLDS_ORD;

@@ -98,6 +98,7 @@ enum {
     NJ_HOLDS_FUNCTOR = 1 << 8,
     NJ_HOLDS_CHECK = 1 << 9,      /* a call that is there only to fail */
     NJ_HOLDS_GENERATOR = 1 << 10, /* a logic relation, which may list very many values unless it is given them */
+    NJ_HOLDS_ADDED_LOGIC = 1 << 11,
     NJ_HOLDS_TIMING = NJ_HOLDS_PRINT | NJ_HOLDS_ROUND | NJ_HOLDS_ORD | NJ_HOLDS_AUTOINC /* shows when it is run */
 };
 bool nj_holds(const nj_program *program, const nj_node *node, unsigned features);

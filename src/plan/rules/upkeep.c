@@ -42,6 +42,11 @@ bool nj_calls_user(const nj_program *program, const nj_node *stratum)
     return nj_holds(program, stratum, NJ_HOLDS_FUNCTOR);
 }
 
+bool nj_runs_alone(const nj_ctx *cx, const nj_program *program, const nj_node *stratum)
+{
+    return cx->host->calls_on_one_thread && nj_holds(program, stratum, NJ_HOLDS_FUNCTOR | NJ_HOLDS_ADDED_LOGIC);
+}
+
 typedef struct deriver {
     nj_rewriter *w;
     const nj_node *ids;
