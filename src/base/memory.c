@@ -14,6 +14,12 @@ enum {
     LEAST_MAPPED_PAGES = 4 /* a smaller block would waste too much of its last page */
 };
 
+#ifdef __EMSCRIPTEN__ /* whose mmap is malloc, so that no part of a mapping can be freed alone */
+enum { HAS_PAGES = false };
+#else
+enum { HAS_PAGES = true };
+#endif
+
 static const size_t IS_MAPPED = ~(SIZE_MAX >> 1); /* in a block's size */
 
 static void *reallocate(const nj_host *host, void *block, size_t old_bytes, size_t new_bytes)
@@ -29,7 +35,7 @@ static size_t *header_of(void *block)
     return block ? (size_t *)((char *)block - HEADER_BYTES) : NULL;
 }
 
-void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes)
+void *nj_resize(nj_ctx *cx, void *block, uint64_t count, uint64_t item_bytes)
 {
     nj_host *host = cx->host;
     size_t *header = header_of(block), old_bytes = header ? *header : 0, bytes = 0;
@@ -51,15 +57,15 @@ void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes)
     return (char *)header + HEADER_BYTES;
 }
 
-void *nj_alloc(nj_ctx *cx, size_t count, size_t item_bytes)
+void *nj_alloc(nj_ctx *cx, uint64_t count, uint64_t item_bytes)
 {
     return nj_resize(cx, NULL, count, item_bytes);
 }
 
-void *nj_alloc_zeroed(nj_ctx *cx, size_t count, size_t item_bytes)
+void *nj_alloc_zeroed(nj_ctx *cx, uint64_t count, uint64_t item_bytes)
 {
     void *block = nj_alloc(cx, count, item_bytes);
-    return block ? memset(block, 0, count * item_bytes) : NULL;
+    return block ? memset(block, 0, (size_t)(count * item_bytes)) : NULL;
 }
 
 void nj_free(nj_ctx *cx, void *block)
@@ -83,7 +89,7 @@ size_t nj_bulk_share(size_t bytes)
 void nj_bulk_begin(const nj_ctx *cx, size_t total_bytes, nj_bulk *bulk)
 {
     *bulk = (nj_bulk){0};
-    if (cx->host->allocator || total_bytes < HUGE_PAGE_BYTES) return;
+    if (!HAS_PAGES || cx->host->allocator || total_bytes < HUGE_PAGE_BYTES) return;
     size_t bytes = (total_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
     char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return;
@@ -109,7 +115,7 @@ void nj_bulk_end(nj_bulk *bulk)
     *bulk = (nj_bulk){0};
 }
 
-void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes)
+void *nj_alloc_large(nj_ctx *cx, uint64_t count, size_t item_bytes)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 4)
@@ -121,15 +127,15 @@ void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes)
     return block;
 }
 
-nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes)
+nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, uint64_t total, size_t item_bytes)
 {
     size_t step = *capacity * item_bytes < QUADRUPLED_BYTES ? 3 * *capacity : *capacity / 2;
-    size_t grown = NJ_MAX(NJ_MAX(total, 8), *capacity + step);
+    uint64_t grown = NJ_MAX(NJ_MAX(total, 8), *capacity + step);
     void *items = NULL;
     memcpy(&items, items_pointer, sizeof items);
     items = nj_resize(cx, items, grown, item_bytes);
     if (!items) return NJ_NOMEM;
     memcpy(items_pointer, &items, sizeof items);
-    *capacity = grown;
+    *capacity = (size_t)grown;
     return NJ_OK;
 }

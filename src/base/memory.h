@@ -1,15 +1,16 @@
 /* Every byte comes from the database's allocator, which checks size arithmetic and enforces the memory limit.
+ * Counts have 64 bits even where size_t has 32, so that one which is too large is refused and not cut short.
  * A function here that returns NULL has already recorded the failure: its caller just returns NJ_NOMEM. */
 #ifndef NJ_BASE_MEMORY_H
 #define NJ_BASE_MEMORY_H
 
 #include "base/context.h"
 
-NJ_MUST_USE void *nj_alloc(nj_ctx *cx, size_t count, size_t item_bytes);
-NJ_MUST_USE void *nj_alloc_zeroed(nj_ctx *cx, size_t count, size_t item_bytes);
+NJ_MUST_USE void *nj_alloc(nj_ctx *cx, uint64_t count, uint64_t item_bytes);
+NJ_MUST_USE void *nj_alloc_zeroed(nj_ctx *cx, uint64_t count, uint64_t item_bytes);
 
 /* `block` may be NULL, and is left as it was on failure. */
-NJ_MUST_USE void *nj_resize(nj_ctx *cx, void *block, size_t count, size_t item_bytes);
+NJ_MUST_USE void *nj_resize(nj_ctx *cx, void *block, uint64_t count, uint64_t item_bytes);
 void nj_free(nj_ctx *cx, void *block);
 
 /* Memory that is about to be filled with many blocks. Where the system can, it is mapped at once in huge pages, which
@@ -25,7 +26,7 @@ NJ_MUST_USE void *nj_bulk_alloc(nj_ctx *cx, nj_bulk *bulk, size_t bytes);
 void nj_bulk_end(nj_bulk *bulk);
 
 /* One such block. */
-NJ_MUST_USE void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes);
+NJ_MUST_USE void *nj_alloc_large(nj_ctx *cx, uint64_t count, size_t item_bytes);
 
 /* A growable array, empty when zeroed. The macros take the array itself and evaluate it more than once. */
 #define NJ_VEC(type)            \
@@ -43,6 +44,6 @@ NJ_MUST_USE void *nj_alloc_large(nj_ctx *cx, size_t count, size_t item_bytes);
 
 #define NJ_VEC_CLEAR(cx, vec) (nj_free((cx), (vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
 
-NJ_MUST_USE nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, size_t total, size_t item_bytes);
+NJ_MUST_USE nj_status nj_grow(nj_ctx *cx, void *items_pointer, size_t *capacity, uint64_t total, size_t item_bytes);
 
 #endif

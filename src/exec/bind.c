@@ -527,7 +527,7 @@ static nj_status watch_for_repeats(const binder *b, size_t row_count, uint64_t o
             b->runner->has_repeated = true;
         }
         nj_marks marks = {.origin = nj_set_first(set) & ~INT64_C(63)};
-        marks.word_count = nj_distance(marks.origin, nj_set_last(set)) / 64 + 1;
+        marks.word_count = (size_t)NJ_MIN(nj_distance(marks.origin, nj_set_last(set)) / 64, MOST_MARKED_WORDS) + 1;
         buffer->sought += offered / 2;
         if (buffer->bitmap.count || marks.word_count > MOST_MARKED_WORDS ||
             MARKS_PER_SEARCH * buffer->sought < set->count + marks.word_count)

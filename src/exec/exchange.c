@@ -60,8 +60,8 @@ static nj_status receive(nj_ctx *cx, const exchange *x, unsigned source, size_t 
 {
     const nj_gather *from = &x->runners[source].gather;
     nj_set dealt = nj_wide_set((const nj_key *)x->dealt[source], from->count);
-    size_t first = nj_array_rank(&dealt, (nj_key)(range << 32)),
-           count = nj_array_rank(&dealt, (nj_key)((range + 1) << 32)) - first;
+    size_t first = nj_array_rank(&dealt, (nj_key)range << 32),
+           count = nj_array_rank(&dealt, (nj_key)(range + 1) << 32) - first;
     if (!count) return NJ_OK;
     const uint64_t *rows = x->dealt[source] + first;
     NJ_TRY(nj_gather_reserve(cx, into, count));

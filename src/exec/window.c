@@ -99,7 +99,7 @@ static nj_status run_group(frame *f, size_t count, nj_row_reader *read, void *us
     const size_t wanted = slices ? move_within(0, how->to, count) : count;
     nj_sql_sort_rows(&whole, f->rows, count, wanted);
     nj_key row[NJ_MAX_ARITY], rank = 0, *result = row + width;
-    for (size_t at = slices ? (size_t)how->from : 0, first_peer = 0, end_peer = 0; at < wanted; at++) {
+    for (size_t at = slices ? move_within(0, how->from, count) : 0, first_peer = 0, end_peer = 0; at < wanted; at++) {
         if (!slices && at == end_peer) {
             first_peer = end_peer++;
             while (end_peer < count && !nj_sql_compare_rows(&peers, f->rows[at], f->rows[end_peer])) end_peer++;

@@ -16,7 +16,7 @@ typedef struct request {
     uint64_t unmarked_up_to; /* the sets of `minus` that are no larger have been subtracted */
 } request;
 
-static nj_status reserve(nj_ctx *cx, nj_accumulator *accumulator, unsigned buffer, size_t bytes, void **out)
+static nj_status reserve(nj_ctx *cx, nj_accumulator *accumulator, unsigned buffer, uint64_t bytes, void **out)
 {
     NJ_TRY(NJ_RESERVE(cx, accumulator->buffers[buffer], (bytes + NJ_SLACK_BYTES) / 8 + 1));
     *out = accumulator->buffers[buffer].items;
@@ -49,7 +49,7 @@ static nj_status unite_by_sorting(nj_ctx *cx, request *r, const nj_set *sets, ui
     for (uint64_t at = 0, left = sets->count; total;) {
         size_t end = count + NJ_MIN(total, NJ_MAX(count, nj_piece_size(cx, SORTED_PIECE, 8)));
         void *all = NULL;
-        NJ_TRY(reserve(cx, r->accumulator, 1, 8 * end, &all));
+        NJ_TRY(reserve(cx, r->accumulator, 1, 8 * (uint64_t)end, &all));
         nj_key *keys = all;
         for (total -= end - count; count < end;) {
             if (!left) {
@@ -115,7 +115,7 @@ static nj_status merge_into_first(nj_ctx *cx, request *r, const nj_set *sets, si
         NJ_TRY(unite(cx, &plain, sets + 1, set_count - 1, r->kernels->measure(sets + 1, set_count - 1), &rest));
     void *buffer = NULL;
     if (rest.shape != sets->shape) {
-        NJ_TRY(reserve(cx, r->accumulator, 0, 8 * (size_t)rest.count, &buffer));
+        NJ_TRY(reserve(cx, r->accumulator, 0, 8 * (uint64_t)rest.count, &buffer));
         if (sets->shape == NJ_NARROW)
             r->kernels->write_narrow(&rest, sets->base, buffer);
         else

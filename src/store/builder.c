@@ -49,9 +49,9 @@ void nj_builder_drop_if_childless(nj_builder *builder, unsigned level)
     }
 }
 
-static inline nj_status reserve_cells(nj_ctx *cx, nj_builder *builder, size_t cell_count)
+static inline nj_status reserve_cells(nj_ctx *cx, nj_builder *builder, uint64_t cell_count)
 {
-    size_t total = builder->cells.count + cell_count;
+    uint64_t total = builder->cells.count + cell_count;
     if (total > NJ_CELL_MASK) return nj_fail(cx, NJ_NOMEM, "limit", "the rows that share a first column exceed 4 GB");
     return NJ_RESERVE(cx, builder->cells, total + SLACK_CELLS);
 }
@@ -85,7 +85,7 @@ static nj_status add_arrays(nj_ctx *cx, nj_builder *builder, const nj_key *keys,
     if (!count) return NJ_OK;
     nj_layer_draft *draft = &builder->layers.items[builder->depth - 1];
     nj_set all = nj_wide_set(keys + firsts[0], firsts[count] - firsts[0]);
-    NJ_TRY(reserve_cells(cx, builder, (size_t)all.count << form));
+    NJ_TRY(reserve_cells(cx, builder, (uint64_t)all.count << form));
     NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + count));
     uint32_t *restrict starts = draft->starts.items + draft->starts.count;
     uint32_t shift = (uint32_t)builder->cells.count - (firsts[0] << form);

@@ -6,7 +6,7 @@ enum {
     SLACK_KEYS = NJ_SLACK_BYTES / sizeof(nj_key)
 };
 
-static nj_status count_by_sorting(nj_ctx *cx, nj_counter *counter, const nj_set *sets, size_t set_count, size_t total,
+static nj_status count_by_sorting(nj_ctx *cx, nj_counter *counter, const nj_set *sets, size_t set_count, uint64_t total,
                                   uint64_t least, nj_set *out)
 {
     NJ_TRY(NJ_RESERVE(cx, counter->keys, total + SLACK_KEYS));

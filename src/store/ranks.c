@@ -28,9 +28,10 @@ static void prefetch_slot(const nj_ranks *ranks, const nj_key *row, unsigned dep
     if (ranks->slot_count > CACHED_SLOTS) __builtin_prefetch(slot_at(ranks, nj_hash_row(row, depth), depth));
 }
 
-static nj_status reserve(nj_ctx *cx, nj_ranks *ranks, unsigned depth, size_t more)
+static nj_status reserve(nj_ctx *cx, nj_ranks *ranks, unsigned depth, uint64_t more)
 {
-    size_t old_count = ranks->slot_count, slot_count = NJ_MAX(old_count, 16), slot_bytes = (depth + 1) * sizeof(nj_key);
+    size_t old_count = ranks->slot_count, slot_bytes = (depth + 1) * sizeof(nj_key);
+    uint64_t slot_count = NJ_MAX(old_count, 16);
     while (slot_count < 2 * (ranks->recent_count + more)) slot_count *= slot_count < (size_t)1 << 20 ? 4 : 2;
     if (slot_count == old_count) return NJ_OK;
     nj_key *old = ranks->slots, *slots = nj_alloc_zeroed(cx, slot_count, slot_bytes);
