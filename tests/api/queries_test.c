@@ -180,6 +180,31 @@ static void other_languages_have_nulls_and_equal_rows(void **state)
     assert_string_equal(take_rows(s, removed).bytes, "7; 9; 9");
 }
 
+static void a_cursor_seeks_any_row(void **state)
+{
+    enum { ROWS = 1500 };
+    session *s = *state;
+    nj_cursor *cursors[3];
+    ADD("pair(x / 40, x) :- :range(0, x, 1500).");
+    OK(nj_select(s->db, "pair", NULL, 0, &cursors[0]));
+    OK(nj_select(s->db, "pair", NULL, 0, &cursors[1]));
+    OK(nj_sort_cursor(cursors[1]));
+    OK(nj_ask(s->db, NJ_SQL, "SELECT c1, c1 FROM pair EXCEPT ALL SELECT -1, -1", NULL, 0, &cursors[2]));
+    for (size_t i = 0; i < 3; i++) {
+        int64_t in_order[ROWS];
+        for (size_t row = 0; row < ROWS; row++) in_order[row] = nj_next_row(cursors[i])[1].integer;
+        for (size_t step = 0; step < 50; step++) {
+            const size_t row = step * 733 % (ROWS - 1);
+            nj_seek_cursor(cursors[i], row);
+            assert_int_equal(nj_next_row(cursors[i])[1].integer, in_order[row]);
+            assert_int_equal(nj_next_row(cursors[i])[1].integer, in_order[row + 1]);
+        }
+        nj_seek_cursor(cursors[i], UINT64_MAX);
+        assert_null(nj_next_row(cursors[i]));
+        nj_close_cursor(cursors[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +213,7 @@ int main(void)
         SESSION_TEST(parameters_stay_values),
         SESSION_TEST(a_query_follows_the_rules),
         SESSION_TEST(a_cursor_outlives_rows_rules_and_the_database),
+        SESSION_TEST(a_cursor_seeks_any_row),
         SESSION_TEST(a_fact_is_parsed_as_a_row),
         SESSION_TEST(other_languages_have_nulls_and_equal_rows),
     };
