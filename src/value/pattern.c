@@ -1,5 +1,40 @@
 #include "value/pattern.h"
 
+#if defined(NJ_WITH_PCRE2) || defined(__EMSCRIPTEN__)
+
+/* PCRE2 and RegExp read a brace that starts no count as itself, and Soufflé refuses it. */
+static bool has_stray_brace(const char *text)
+{
+    for (bool in_class = false; *text; text++) {
+        if (*text == '\\' && text[1]) {
+            text++;
+        } else if (*text == '[' || *text == ']') {
+            in_class = *text == '[';
+        } else if (*text == '{' && !in_class) {
+            if (text[1] < '0' || text[1] > '9' || text[1 + strspn(text + 1, "0123456789,")] != '}') return true;
+        }
+    }
+    return false;
+}
+
+static void warn_invalid(nj_ctx *cx, nj_patterns *patterns, const char *text, const char *reason)
+{
+    if (!patterns->warn || atomic_exchange(&patterns->warned, true)) return;
+    nj_ctx aside = {.host = cx->host};
+    nj_fail(&aside, NJ_OK, "invalid-pattern", "\"%.200s\" is not a regular expression: %s", text, reason);
+    nj_hint(&aside, "Neither match nor !match holds for such a pattern. Only the first is reported.");
+    patterns->warn(patterns->warn_user, &aside.error);
+}
+
+static bool check_braces(nj_ctx *cx, nj_patterns *patterns, const char *text)
+{
+    if (!has_stray_brace(text)) return true;
+    warn_invalid(cx, patterns, text, "a brace must start a count, such as {2,3}");
+    return false;
+}
+
+#endif
+
 #ifdef NJ_WITH_PCRE2
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -81,37 +116,10 @@ static nj_pattern_cache *new_cache(nj_ctx *cx)
     return cache;
 }
 
-/* PCRE2 reads a brace that starts no count as itself, and Soufflé refuses it. */
-static bool has_stray_brace(const char *text)
-{
-    for (bool in_class = false; *text; text++) {
-        if (*text == '\\' && text[1]) {
-            text++;
-        } else if (*text == '[' || *text == ']') {
-            in_class = *text == '[';
-        } else if (*text == '{' && !in_class) {
-            if (text[1] < '0' || text[1] > '9' || text[1 + strspn(text + 1, "0123456789,")] != '}') return true;
-        }
-    }
-    return false;
-}
-
-static void warn_invalid(nj_ctx *cx, nj_patterns *patterns, const char *text, const char *reason)
-{
-    if (!patterns->warn || atomic_exchange(&patterns->warned, true)) return;
-    nj_ctx aside = {.host = cx->host};
-    nj_fail(&aside, NJ_OK, "invalid-pattern", "\"%.200s\" is not a regular expression: %s", text, reason);
-    nj_hint(&aside, "Neither match nor !match holds for such a pattern. Only the first is reported.");
-    patterns->warn(patterns->warn_user, &aside.error);
-}
-
 static nj_status compile(nj_pattern_cache *cache, nj_patterns *patterns, const char *text, size_t length,
                          pcre2_code **out)
 {
-    if (has_stray_brace(text)) {
-        warn_invalid(cache->cx, patterns, text, "a brace must start a count, such as {2,3}");
-        return NJ_OK;
-    }
+    if (!check_braces(cache->cx, patterns, text)) return NJ_OK;
     const uint32_t options = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_BSUX |
                              PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_NEVER_UTF;
     int failure = 0;
@@ -180,6 +188,35 @@ void nj_patterns_clear(nj_ctx *cx, nj_patterns *patterns)
 {
     for (size_t worker = 0; worker < NJ_MAX_WORKERS; worker++) free_cache(cx, patterns->caches[worker]);
     memset(patterns->caches, 0, sizeof patterns->caches);
+}
+
+#elif defined(__EMSCRIPTEN__)
+
+/* JavaScript supplies these. The first chooses the pattern that the second tries, or says why it is invalid. */
+bool nj_host_choose_pattern(const char *text, size_t length, char *reason, size_t reason_bytes);
+bool nj_host_matches(const char *text, size_t length);
+
+nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *values, const nj_key *sources,
+                            const nj_key *texts, size_t row_count, nj_key *out)
+{
+    bool is_valid = false;
+    for (size_t row = 0, length = 0; row < row_count; row++) {
+        if (!row || sources[row] != sources[row - 1]) {
+            const char *source = nj_symbol_text(values, sources[row], &length);
+            char reason[160];
+            is_valid = nj_host_choose_pattern(source, length, reason, sizeof reason);
+            if (!is_valid) warn_invalid(cx, patterns, source, reason);
+            is_valid = is_valid && check_braces(cx, patterns, source);
+        }
+        const char *text = nj_symbol_text(values, texts[row], &length);
+        out[row] = is_valid ? nj_host_matches(text, length) : -1;
+    }
+    return NJ_OK;
+}
+
+void nj_patterns_clear(nj_ctx *cx, nj_patterns *patterns)
+{
+    (void)cx, (void)patterns;
 }
 
 #else

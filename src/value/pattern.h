@@ -1,4 +1,5 @@
-/* The regular expressions of `match`, which have Soufflé's syntax (ECMAScript's, over bytes) and are run by PCRE2. */
+/* The regular expressions of `match`, which have Soufflé's syntax (ECMAScript's, over bytes) and are run by PCRE2,
+ * or in WebAssembly by JavaScript's RegExp. */
 #ifndef NJ_VALUE_PATTERN_H
 #define NJ_VALUE_PATTERN_H
 
