@@ -1,0 +1,43 @@
+"""Runs a fuzz target on its seeds and on what it once found. From tests/: python3 -m fuzz.run --build FOLDER TARGET"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from fuzz import seeds
+
+TRIALS = {"csv": 2000, "datalog": 2500, "facts": 3000, "sql": 300, "state": 500, "wire": 3000}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=TRIALS)
+    parser.add_argument("--build", type=Path, required=True, help="a build with the sanitizers")
+    parser.add_argument("--seconds", type=int, help="run libFuzzer for so long; the build must have it")
+    options = parser.parse_args()
+    build = options.build.resolve()
+    target, kept = build / "tests" / "bin" / f"fuzz_{options.target}", build / "fuzz" / options.target
+    (kept / "corpus").mkdir(parents=True, exist_ok=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "seeds").mkdir()
+        for i, seed in enumerate(getattr(seeds, options.target)(build / "natterjack", folder)):
+            (folder / "seeds" / str(i)).write_bytes(seed)
+        inputs = sorted((folder / "seeds").iterdir()) + sorted(Path(__file__).parent.glob(f"found/{options.target}-*"))
+        if options.seconds:
+            limits = [f"-max_total_time={options.seconds}", "-max_len=8192", "-timeout=60"]
+            arguments = [*limits, f"-artifact_prefix={kept}/", kept / "corpus", "seeds"]
+        else:
+            arguments = [str(max(TRIALS[options.target] // len(inputs), 1)), *inputs]
+        status = subprocess.run([target, *arguments], cwd=folder, stdin=subprocess.DEVNULL, check=False).returncode
+        if status and not options.seconds:
+            print("The input is in", shutil.copy(folder / "tried", kept))
+        return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
