@@ -57,14 +57,34 @@ static bool add_range(nj_rewriter *w, const nj_node *var, const nj_nodes *known,
     return true;
 }
 
+/* For a variable that `binders` leave unknown. Returns the scope itself if there is none to add. */
+static const nj_node *with_range(nj_rewriter *w, const nj_node *scope, const nj_node *binders)
+{
+    const nj_node *body = nj_body(scope);
+    nj_nodes known = nj_outer_vars(w, scope), vars = nj_vars_of(w, body), literals = nj_conjuncts(w, body);
+    if (nj_solve(w, binders, &known) && binders == body) return scope;
+    for (size_t i = 0; i < vars.count; i++)
+        if (!nj_has(&known, vars.items[i]) && add_range(w, vars.items[i], &known, &literals))
+            return nj_with_body(w, scope, &literals);
+    return scope;
+}
+
+/* Zero has no end of factors, so they are better bound by a range. */
+static bool is_product_of_zero(const nj_node *literal)
+{
+    if (!nj_is_logic(literal, NJ_LOGIC_TIMES)) return false;
+    const nj_node *product = literal->children[2];
+    return product->op == NJ_CONST && product->arg == (product->kind == NJ_UNSIGNED ? nj_key_of_unsigned(0) : 0);
+}
+
 static nj_status combine_bounds(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
     const nj_node *body = nj_body(bound[0]);
-    nj_nodes known = nj_outer_vars(w, bound[0]), vars = nj_vars_of(w, body), literals = nj_conjuncts(w, body);
-    if (nj_solve(w, body, &known)) return NJ_OK;
-    for (size_t i = 0; i < vars.count && *out == bound[0]; i++)
-        if (!nj_has(&known, vars.items[i]) && add_range(w, vars.items[i], &known, &literals))
-            *out = nj_with_body(w, bound[0], &literals);
+    nj_nodes literals = nj_conjuncts(w, body), finite = {0};
+    for (size_t i = 0; i < literals.count; i++)
+        if (!is_product_of_zero(literals.items[i])) nj_add(w, &finite, literals.items[i]);
+    if (finite.count < literals.count) *out = with_range(w, bound[0], nj_make(w, NJ_AND, 0, &finite));
+    if (*out == bound[0]) *out = with_range(w, bound[0], body);
     return NJ_OK;
 }
 
