@@ -112,6 +112,7 @@ static nj_status replace_rows(nj_live *live, nj_stratum *stratum, past *pasts)
     for (size_t i = 0; i < tables->count; i++) tables->items[i]->cost = 1e9 * (nj_seconds_now() - start);
     stratum->row_count = count_rows(tables) + count_rows(&stratum->inputs);
     stratum->is_rehearsed = false;
+    stratum->unpaid_ns -= tables->items[0]->cost;
     if (stratum->numbered_after && !nj_stratum_is_current(stratum->numbered_after))
         nj_schedule_wake(live, stratum->numbered_after);
     return NJ_OK;
@@ -151,7 +152,8 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
     uint64_t row_count = 0;
     for (size_t i = 0; i < join->inputs.count; i++)
         row_count += nj_relation_count(join->inputs.items[i].relation, NJ_ALL_ROWS);
-    if (row_count < nj_piece_size(engine->cx, REHEARSED_ROWS, 20)) return NJ_OK;
+    if (row_count < nj_piece_size(engine->cx, REHEARSED_ROWS, 20) || join->inputs.count > NJ_LONG_BODY_ATOMS)
+        return NJ_OK;
     const nj_node *change = nj_delta_atom(join->node);
     nj_relation *changed = nj_engine_relation_of(engine, change);
     bool pretends = !nj_relation_count(changed, NJ_DELTA_ROWS), is_long = false;
@@ -169,6 +171,11 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
 static bool is_large(const nj_ctx *cx, const nj_stratum *stratum)
 {
     return count_rows(&stratum->tables) + count_rows(&stratum->inputs) >= nj_piece_size(cx, REHEARSED_ROWS, 40);
+}
+
+static bool is_ready_to_keep(const nj_ctx *cx, const nj_stratum *stratum)
+{
+    return stratum->unpaid_ns <= 0 && is_large(cx, stratum);
 }
 
 static nj_status make_ready(nj_ctx *cx, nj_stratum *stratum)
@@ -208,7 +215,9 @@ static bool is_worth_maintaining(const nj_ctx *cx, nj_stratum *stratum)
     double change_count = change_count_of(stratum);
     for (size_t i = 0; i < stratum->tables.count; i++)
         if (stratum->tables.items[i]->ranks.highest > NJ_HIGHEST_RANK / 2) return false;
-    if (cx->host->tiny_pieces || stratum->calls_user || change_count <= FEW_CHANGES) return true;
+    if (cx->host->tiny_pieces || stratum->calls_user) return true;
+    if (stratum->unpaid_ns > 0) return false;
+    if (change_count <= FEW_CHANGES) return true;
     if (change_count * ROWS_PER_CHANGE > (double)count_rows(&stratum->inputs) ||
         change_count * CHANGE_NS > cost_of(stratum))
         return false;
@@ -260,7 +269,7 @@ nj_status nj_stratum_update(nj_live *live, nj_stratum *stratum)
         live->counts.computed++;
         nj_stratum_close(live->cx, stratum);
         NJ_TRY(compute(live, stratum));
-        return stratum->keeper->maintain && is_large(live->cx, stratum) ? make_ready(live->cx, stratum) : NJ_OK;
+        return stratum->keeper->maintain && is_ready_to_keep(live->cx, stratum) ? make_ready(live->cx, stratum) : NJ_OK;
     }
     bool is_done = false;
     if (is_worth_maintaining(live->cx, stratum)) NJ_TRY(try_upkeep(live, stratum, &is_done));
@@ -268,5 +277,5 @@ nj_status nj_stratum_update(nj_live *live, nj_stratum *stratum)
     if (is_done) return NJ_OK;
     bool was_empty = !count_rows(&stratum->tables);
     NJ_TRY(compute(live, stratum));
-    return was_empty && is_large(live->cx, stratum) ? make_ready(live->cx, stratum) : NJ_OK;
+    return was_empty && is_ready_to_keep(live->cx, stratum) ? make_ready(live->cx, stratum) : NJ_OK;
 }

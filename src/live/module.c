@@ -8,12 +8,14 @@
 
 #include <assert.h>
 #include <ctype.h>
+#include <stdlib.h>
 
 typedef struct definer {
     nj_live *live;
     nj_module *module;
     const nj_module *old; /* that it replaces, or NULL */
     nj_program *program;
+    size_t *numbers; /* by relation: of a hidden one's table */
 } definer;
 
 void nj_module_forget_plans(nj_ctx *cx, nj_module *module)
@@ -80,17 +82,51 @@ static size_t stem_length(const char *name)
     return length;
 }
 
+typedef struct stem {
+    nj_slice name;
+    size_t id;
+} stem;
+
+static int compare_stems(const stem *a, const stem *b)
+{
+    if (a->name.length != b->name.length) return a->name.length < b->name.length ? -1 : 1;
+    return memcmp(a->name.text, b->name.text, a->name.length);
+}
+
+static int by_stem_and_id(const void *left, const void *right)
+{
+    const stem *a = left, *b = right;
+    const int order = compare_stems(a, b);
+    return order ? order : (a->id > b->id) - (a->id < b->id);
+}
+
 /* Rewrites number a hidden relation by its id, which any new declaration would change. Its table is numbered among
- * those of its stem. */
-static const char *table_name(const definer *d, size_t id)
+ * those of its stem, since the last relation that is not hidden. */
+static nj_status number_hidden(const definer *d)
 {
     nj_decl *const *decls = d->program->relations.items;
-    const char *name = decls[id]->name;
-    size_t length = stem_length(name), number = 1;
-    if (!decls[id]->is_hidden || !name[length]) return name;
-    for (size_t other = id; other-- > 0 && decls[other]->is_hidden;)
-        number += !strncmp(decls[other]->name, name, length) && isdigit((unsigned char)decls[other]->name[length]);
-    return nj_arena_format(&d->module->arena, "%.*s%zu", (int)length, name, number);
+    const size_t end = d->program->relations.count;
+    stem *stems = nj_alloc(d->live->cx, end, sizeof *stems);
+    if (!stems) return NJ_NOMEM;
+    for (size_t id = 0; id < end; id++) {
+        size_t count = 0;
+        for (; id < end && decls[id]->is_hidden; id++) {
+            const nj_slice name = {decls[id]->name, stem_length(decls[id]->name)};
+            if (name.text[name.length]) stems[count++] = (stem){name, id};
+        }
+        qsort(stems, count, sizeof *stems, by_stem_and_id);
+        for (const stem *s = stems; s < stems + count; s++)
+            d->numbers[s->id] = s > stems && !compare_stems(s - 1, s) ? d->numbers[s[-1].id] + 1 : 1;
+    }
+    nj_free(d->live->cx, stems);
+    return NJ_OK;
+}
+
+static const char *table_name(const definer *d, size_t id)
+{
+    const char *name = d->program->relations.items[id]->name;
+    if (!d->numbers[id]) return name;
+    return nj_arena_format(&d->module->arena, "%.*s%zu", (int)stem_length(name), name, d->numbers[id]);
 }
 
 static nj_status provide(const definer *d, const char *name, const nj_kind *kinds, unsigned arity, nj_table **out)
@@ -115,12 +151,9 @@ static nj_status list_inputs(const definer *d, nj_stratum *stratum, const nj_nod
 {
     for (uint32_t i = 0; node->op > NJ_LOGIC && i < node->count; i++)
         NJ_TRY(list_inputs(d, stratum, node->children[i]));
-    if (node->op != NJ_ATOM) return NJ_OK;
-    nj_table *table = d->module->tables[node->arg];
-    for (size_t i = 0; i < stratum->tables.count; i++)
-        if (stratum->tables.items[i] == table) return NJ_OK;
-    for (size_t i = 0; i < stratum->inputs.count; i++)
-        if (stratum->inputs.items[i] == table) return NJ_OK;
+    nj_table *table = node->op == NJ_ATOM ? d->module->tables[node->arg] : NULL;
+    if (!table || table->listing == d->live->listing) return NJ_OK;
+    table->listing = d->live->listing;
     return NJ_ARENA_PUSH(&d->module->arena, stratum->inputs, table);
 }
 
@@ -153,6 +186,20 @@ static const nj_keeper *keeper_of(const nj_program *program, const nj_node *plai
     return aggregator == NJ_MIN_OF || aggregator == NJ_MAX_OF ? &nj_extreme_keeper : &nj_sum_keeper;
 }
 
+static double price_of_long_bodies(const nj_node *plain)
+{
+    const double pair_ns = 25e3; /* for each atom in the upkeep of each, on a path of 200 */
+    double price = 0;
+    for (uint32_t i = 1; i < plain->count; i++) {
+        const nj_node *body = nj_body(plain->children[i]);
+        double atoms = 0;
+        for (uint32_t j = 0; j < body->count; j++)
+            atoms += body->children[j]->op == NJ_ATOM || body->children[j]->op == NJ_NOT;
+        if (atoms > NJ_LONG_BODY_ATOMS) price += pair_ns * atoms * atoms;
+    }
+    return price;
+}
+
 static nj_status add_stratum(const definer *d, size_t index)
 {
     nj_module *module = d->module;
@@ -168,8 +215,11 @@ static nj_status add_stratum(const definer *d, size_t index)
     stratum.is_ranked = stratum.keeper == &nj_rule_keeper && nj_is_ranked(d->program, plain);
     stratum.runs_alone = nj_runs_alone(d->live->cx, d->program, plain);
     stratum.calls_user = nj_calls_user(d->program, plain);
+    stratum.unpaid_ns = price_of_long_bodies(plain);
 
     if (stratum.keeper == &nj_sum_keeper) NJ_TRY(add_sums(d, &stratum));
+    d->live->listing++;
+    for (size_t i = 0; i < stratum.tables.count; i++) stratum.tables.items[i]->listing = d->live->listing;
     NJ_TRY(list_inputs(d, &stratum, plain));
     NJ_TRY(nj_stratum_fingerprint(d->live->cx, &stratum, &stratum.fingerprint));
     return NJ_ARENA_PUSH(&module->arena, module->strata, stratum);
@@ -188,7 +238,7 @@ static void chain_numberings(const definer *d)
     }
 }
 
-static nj_status build(const definer *d)
+static nj_status build(definer *d)
 {
     nj_ctx *cx = d->live->cx;
     nj_module *module = d->module;
@@ -203,7 +253,9 @@ static nj_status build(const definer *d)
     }
     module->tables = NJ_NEW_ARRAY(&module->arena, nj_table *, program->relations.count);
     module->relations = NJ_NEW_ARRAY(&module->arena, nj_relation *, program->relations.count);
-    if (!module->tables || !module->relations) return NJ_NOMEM;
+    d->numbers = NJ_NEW_ARRAY(&module->arena, size_t, program->relations.count);
+    if (!module->tables || !module->relations || !d->numbers) return NJ_NOMEM;
+    NJ_TRY(number_hidden(d));
     for (size_t i = 0; i < program->strata.count; i++) NJ_TRY(add_stratum(d, i));
     chain_numberings(d);
     NJ_TRY(nj_engine_init(cx, &module->computer, &module->evaluation, module->relations));
@@ -330,8 +382,10 @@ static nj_status define(nj_live *live, const char *name, nj_module *module)
 {
     size_t at = 0;
     while (at < live->modules.count && strcmp(live->modules.items[at]->name, name) != 0) at++;
-    definer d = {live, module, at < live->modules.count ? live->modules.items[at] : NULL,
-                 module ? module->definition.rewriter->program : NULL};
+    definer d = {.live = live,
+                 .module = module,
+                 .old = at < live->modules.count ? live->modules.items[at] : NULL,
+                 .program = module ? module->definition.rewriter->program : NULL};
     NJ_TRY(nj_live_recover(live));
     NJ_TRY(NJ_RESERVE(live->cx, live->modules, live->modules.count + live->replaced.count + 1));
     NJ_TRY(NJ_RESERVE(live->cx, live->replaced, live->replaced.count + 1));

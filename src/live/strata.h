@@ -8,6 +8,8 @@
 #include "exec/engine.h"
 #include "live/live.h"
 
+enum { NJ_LONG_BODY_ATOMS = 32 }; /* upkeep has two plans for each atom, too many to make before they are needed */
+
 typedef struct nj_stratum nj_stratum;
 
 /* How a kind of stratum is kept. */
@@ -42,6 +44,7 @@ struct nj_stratum {
     size_t turn;           /* in the database's schedule */
     uint64_t row_count;    /* of its tables and inputs, when their `cost` was measured */
     double hopeless_count; /* 0, or the changes from which upkeep is expected to run out of time */
+    double unpaid_ns;      /* what planning the upkeep of long bodies would cost, less what computing afresh has cost */
     /* With autoinc: the strata before and after it that have it too, and the number that it stopped at. */
     nj_stratum *numbered_before, *numbered_after;
     nj_key next_number;
@@ -60,13 +63,11 @@ typedef struct nj_module {
     bool is_new; /* in this transaction */
 } nj_module;
 
-enum { NJ_NAME_BUCKETS = 1024 };
-
 struct nj_live {
     nj_ctx *cx;
     nj_evaluation settings;
     nj_tables tables;
-    nj_table *by_hash[NJ_NAME_BUCKETS];
+    nj_tables buckets;                  /* of those by name; a power of two, and no fewer */
     nj_tables staged, touched, changed; /* each has room for every table */
     NJ_VEC(nj_module *) modules;
     NJ_VEC(nj_module *) replaced; /* by this transaction; `modules` has room for them too */
@@ -74,6 +75,7 @@ struct nj_live {
     NJ_VEC(uint64_t) waiting; /* a bit for each of those */
     NJ_VEC(nj_runner) runners;
     nj_live_counts counts;
+    uint64_t listing; /* counts the walks that list a stratum's inputs */
     bool needs_schedule;
     bool is_redefined; /* in this transaction */
     bool is_undoing;   /* what is staged is the reverse of a transaction that was rolled back */

@@ -31,6 +31,7 @@ struct nj_table {
     struct nj_stratum *writer;
     NJ_VEC(struct nj_stratum *) readers;
     nj_table *next_of_hash;
+    uint64_t listing;                       /* the last of the database's that met it */
     bool is_cleared;                        /* every row that is not in `inserts` is to go */
     bool is_staged, is_touched, is_changed; /* it is in the database's list of such tables */
     bool is_restored;

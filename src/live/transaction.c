@@ -29,9 +29,9 @@ void nj_live_free(nj_live *live)
     for (size_t i = 0; i < live->replaced.count; i++) nj_module_free(cx, live->replaced.items[i]);
     for (size_t i = 0; i < live->tables.count; i++) nj_table_free(cx, live->tables.items[i]);
     nj_live_reset_runners(live);
-    void *arrays[] = {live->tables.items,   live->staged.items,  live->touched.items,
-                      live->changed.items,  live->modules.items, live->replaced.items,
-                      live->schedule.items, live->waiting.items, live->runners.items};
+    void *arrays[] = {live->tables.items,  live->buckets.items, live->staged.items,   live->touched.items,
+                      live->changed.items, live->modules.items, live->replaced.items, live->schedule.items,
+                      live->waiting.items, live->runners.items};
     for (size_t i = 0; i < NJ_COUNT(arrays); i++) nj_free(cx, arrays[i]);
     nj_free(cx, live);
 }

@@ -105,10 +105,11 @@ static unsigned list_columns(const search *s, state *st, unsigned c, int var)
     const nj_conjunct *conjunct = &s->graph.conjuncts[c];
     unsigned *columns = st->columns + s->first_column[c], entered = st->progress[c].entered, count = entered;
     unsigned arity = (unsigned)conjunct->terms.count, ranks[NJ_MAX_ARITY];
+    uint64_t is_entered[NJ_MAX_ARITY / 64] = {0};
+    for (unsigned at = 0; at < entered; at++) is_entered[columns[at] / 64] |= UINT64_C(1) << columns[at] % 64;
     for (unsigned column = 0; column < arity; column++) {
         unsigned at = 0, rank = 0;
-        while (at < entered && columns[at] != column) at++;
-        if (at < entered || !is_known(conjunct, st, column)) continue;
+        if (is_entered[column / 64] >> column % 64 & 1 || !is_known(conjunct, st, column)) continue;
         if (conjunct->term_vars[column] != NJ_NOT_A_VAR)
             while ((int)st->order[rank++] != conjunct->term_vars[column]) {
             }

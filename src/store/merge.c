@@ -261,8 +261,9 @@ nj_status nj_run_unite(nj_ctx *cx, nj_run *runs, size_t run_count, nj_run *out)
         size_t ways = NJ_MIN(MOST_WAYS, count - MOST_WAYS + 1);
         rc = unite_tries(cx, runs + count - ways, ways, &united);
         count -= ways;
-        runs[count++] = united;
-        qsort(runs, count, sizeof *runs, by_size_descending);
+        size_t at = count++;
+        for (; at && runs[at - 1].bytes < united.bytes; at--) runs[at] = runs[at - 1];
+        runs[at] = united;
     }
     if (rc == NJ_OK && count == 1) {
         *out = *runs;

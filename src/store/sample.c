@@ -2,6 +2,7 @@
 
 /* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
 enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24 };
+enum { TELLING_COLUMNS = 16 }; /* a wide relation has too many longer prefixes to count them all */
 
 /* How many rows to pass over. */
 static uint64_t next_gap(nj_sample *sample)
@@ -114,13 +115,22 @@ nj_status nj_sample_degree(nj_ctx *cx, nj_sample *sample, const unsigned *column
 {
     *out = (nj_degree){1, 1};
     if (count == sample->arity || !sample->keys.count) return NJ_OK;
+    count = NJ_MIN(count, TELLING_COLUMNS);
     nj_tally tally = {0};
     for (unsigned i = 0; i < count; i++) tally.columns_hash += nj_mix(columns[i] + 1);
     size_t at = 0;
-    while (at < sample->tallies.count && sample->tallies.items[at].columns_hash != tally.columns_hash) at++;
-    if (at == sample->tallies.count) {
+    for (size_t end = sample->tallies.count, middle = 0; (middle = (at + end) / 2) < end;) {
+        if (sample->tallies.items[middle].columns_hash < tally.columns_hash)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    if (at == sample->tallies.count || sample->tallies.items[at].columns_hash != tally.columns_hash) {
         NJ_TRY(count_values(cx, sample, columns, count, &tally));
         NJ_TRY(NJ_PUSH(cx, sample->tallies, tally));
+        nj_tally *place = sample->tallies.items + at;
+        memmove(place + 1, place, (sample->tallies.count - 1 - at) * sizeof *place);
+        *place = tally;
     }
     tally = sample->tallies.items[at];
     /* Haas and Stokes's first-order jackknife. */

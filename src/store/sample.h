@@ -14,8 +14,8 @@ typedef struct nj_tally {
 typedef struct nj_sample {
     uint64_t population; /* the number of rows that it was drawn from */
     unsigned arity;
-    NJ_VEC(nj_key) keys; /* row after row */
-    NJ_VEC(nj_tally) tallies;
+    NJ_VEC(nj_key) keys;       /* row after row */
+    NJ_VEC(nj_tally) tallies;  /* in order of hash */
     uint64_t next_row, random; /* while drawing */
 } nj_sample;
 
