@@ -1,7 +1,7 @@
 /* Chooses among the kernel tables that were compiled in. */
 #include "kernel/kernels.h"
 
-extern const nj_kernels nj_kernels_baseline, nj_kernels_avx2, nj_kernels_avx512;
+extern const nj_kernels nj_kernels_baseline, nj_kernels_avx2, nj_kernels_avx512, nj_kernels_simd128;
 
 static const nj_kernels *table_at(unsigned index)
 {
@@ -12,6 +12,8 @@ static const nj_kernels *table_at(unsigned index)
                   __builtin_cpu_supports("avx512vpopcntdq");
     if (index == 1 && avx2) return &nj_kernels_avx2;
     if (index == 2 && avx512) return &nj_kernels_avx512;
+#elif defined(__EMSCRIPTEN__) /* a module that the browser has accepted runs all its instructions */
+    if (index == 1) return &nj_kernels_simd128;
 #endif
     return index == 0 ? &nj_kernels_baseline : NULL;
 }

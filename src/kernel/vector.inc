@@ -1,6 +1,8 @@
 /* The few operations that have wide instructions; the plain loop beside each is its definition. */
 #ifdef __AVX2__
 #include <immintrin.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
 #endif
 
 enum { BLOCK_NARROW = 16, BLOCK_WIDE = 8 }; /* keys in NJ_SLACK_BYTES */
@@ -25,6 +27,11 @@ static inline size_t count_below_narrow(const nj_narrow *keys, size_t count, int
         below |= (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(less)) << 8 * half;
     }
     return (size_t)__builtin_popcount(_bzhi_u32(below, (unsigned)count));
+#elif defined(__wasm_simd128__)
+    unsigned below = 0;
+    for (unsigned i = 0; i < BLOCK_NARROW; i += 4)
+        below |= wasm_i32x4_bitmask(wasm_i32x4_lt(wasm_v128_load(keys + i), wasm_i32x4_splat(bound))) << i;
+    return (size_t)__builtin_popcount(below & ((1U << count) - 1));
 #else
     unsigned below = 0;
     for (size_t i = 0; i < count; i++) below += keys[i] < bound;
@@ -50,6 +57,11 @@ static inline bool holds_narrow(const nj_narrow *keys, size_t count, int32_t key
 #ifdef __AVX2__
     __m256i equal = _mm256_cmpeq_epi32(_mm256_set1_epi32(key), _mm256_loadu_si256((const __m256i *)keys));
     return _bzhi_u32((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal)), (unsigned)count);
+#elif defined(__wasm_simd128__)
+    unsigned equal = 0;
+    for (unsigned i = 0; i < BLOCK_NARROW / 2; i += 4)
+        equal |= wasm_i32x4_bitmask(wasm_i32x4_eq(wasm_v128_load(keys + i), wasm_i32x4_splat(key))) << i;
+    return equal & ((1U << count) - 1);
 #else
     bool found = false;
     for (size_t i = 0; i < count; i++) found |= keys[i] == key;
@@ -65,6 +77,13 @@ static inline unsigned matches_narrow(const nj_narrow *keys, const nj_narrow *ot
     for (size_t i = 0; i < BLOCK_NARROW / 2; i++)
         equal = _mm256_or_si256(equal, _mm256_cmpeq_epi32(ours, _mm256_set1_epi32(others[i])));
     return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
+#elif defined(__wasm_simd128__)
+    v128_t low = wasm_i32x4_splat(0), high = low;
+    for (size_t i = 0; i < BLOCK_NARROW / 2; i++) {
+        low |= wasm_i32x4_eq(wasm_v128_load(keys), wasm_i32x4_splat(others[i]));
+        high |= wasm_i32x4_eq(wasm_v128_load(keys + 4), wasm_i32x4_splat(others[i]));
+    }
+    return wasm_i32x4_bitmask(low) | wasm_i32x4_bitmask(high) << 4;
 #else
     unsigned found = 0;
     for (size_t i = 0; i < BLOCK_NARROW / 2; i++)
