@@ -111,9 +111,9 @@ NJ_MUST_USE nj_status nj_db_stage(nj_db *db, nj_table *table, nj_change change, 
 NJ_MUST_USE nj_status nj_db_change_columns(nj_db *db, const char *name, nj_change change, const nj_vector *old_columns,
                                            const nj_vector *columns, unsigned column_count, size_t row_count);
 
-/* Up to NJ_BATCH_ROWS texts, of which those that `nulls` marks are taken as empty. It and `cluster` may be NULL. */
-NJ_MUST_USE nj_status nj_db_intern_texts(nj_db *db, nj_cluster *cluster, const nj_string *texts, const bool *nulls,
-                                         size_t count, nj_key *keys);
+/* Texts that `nulls` marks are taken as empty. It and `cluster` may be NULL. */
+NJ_MUST_USE nj_status nj_intern_texts(nj_ctx *cx, nj_values *values, nj_cluster *cluster, const nj_string *texts,
+                                      const bool *nulls, size_t count, nj_key *keys);
 
 /* Writes the `.output`s and the `.printsize` of `decl` from the table of its name. */
 NJ_MUST_USE nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj_decl *decl);

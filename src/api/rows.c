@@ -81,14 +81,18 @@ nj_status nj_update(nj_db *db, const char *relation, const nj_datum *old_row, co
 
 /* ---- Columns ---- */
 
-nj_status nj_db_intern_texts(nj_db *db, nj_cluster *cluster, const nj_string *texts, const bool *nulls, size_t count,
-                             nj_key *keys)
+nj_status nj_intern_texts(nj_ctx *cx, nj_values *values, nj_cluster *cluster, const nj_string *texts, const bool *nulls,
+                          size_t count, nj_key *keys)
 {
     nj_slice slices[NJ_BATCH_ROWS];
-    for (size_t i = 0; i < count; i++)
-        slices[i] =
-            (nulls && nulls[i]) || !texts[i].length ? (nj_slice){"", 0} : (nj_slice){texts[i].bytes, texts[i].length};
-    return nj_symbols_intern(&db->cx, db->values, cluster, slices, count, keys);
+    for (size_t first = 0; first < count; first += NJ_BATCH_ROWS) {
+        const size_t end = NJ_MIN(count, first + NJ_BATCH_ROWS);
+        for (size_t i = first; i < end; i++)
+            slices[i - first] = (nulls && nulls[i]) || !texts[i].length ? (nj_slice){"", 0}
+                                                                        : (nj_slice){texts[i].bytes, texts[i].length};
+        NJ_TRY(nj_symbols_intern(cx, values, cluster, slices, end - first, keys + first));
+    }
+    return NJ_OK;
 }
 
 /* Gives the keys of `count` rows from `first` on, in `room` or where the caller has them. */
@@ -99,7 +103,8 @@ static nj_status encode_vector(nj_db *db, const nj_shape *shape, unsigned column
     const bool is_plain = vector->type == nj_data_type_of(field->type) && !vector->nulls;
     *out = room;
     if (is_plain && vector->type == NJ_TYPE_TEXT)
-        return nj_db_intern_texts(db, cluster, (const nj_string *)vector->values + first, NULL, count, room);
+        return nj_intern_texts(&db->cx, db->values, cluster, (const nj_string *)vector->values + first, NULL, count,
+                               room);
     if (is_plain && db->options.word_bits == 64 && vector->type != NJ_TYPE_RECORD) {
         if (vector->type == NJ_TYPE_INTEGER) *out = (const nj_key *)vector->values + first;
         for (size_t i = 0; vector->type == NJ_TYPE_UNSIGNED && i < count; i++)

@@ -51,6 +51,9 @@ typedef enum nj_edit_kind { NJ_INSERT, NJ_DELETE } nj_edit_kind;
 NJ_MUST_USE nj_status nj_live_stage_row(nj_live *live, nj_table *table, nj_edit_kind kind, const nj_key *row);
 NJ_MUST_USE nj_status nj_live_stage_rows(nj_live *live, nj_table *table, nj_edit_kind kind, nj_rows *rows);
 
+/* Stages the insertion of rows that are sorted already. Takes them. */
+NJ_MUST_USE nj_status nj_live_stage_run(nj_live *live, nj_table *table, nj_run *run);
+
 /* Stages the deletion of every asserted row. Inserting them all again then costs no more than comparing them. */
 NJ_MUST_USE nj_status nj_live_stage_clear(nj_live *live, nj_table *table);
 

@@ -84,8 +84,43 @@ static nj_status run_query(nj_live *live, nj_evaluation *evaluation, nj_arena *a
     return answer->indexes.count ? NJ_OK : nj_relation_order(live->cx, answer, NULL, 0);
 }
 
+/* The atom of a program that only gives another order to the columns of a table, or NULL. */
+static const nj_node *find_copied_atom(const nj_program *program, unsigned result, unsigned *place_of)
+{
+    const nj_node *rule = program->rules.count == 1 ? program->rules.items[0] : NULL;
+    if (!rule || rule->op != NJ_RULE || program->relations.items[result]->made_by) return NULL;
+    const nj_node *head = rule->children[0], *body = rule->children[1];
+    const nj_node *atom = body->op == NJ_AND && body->count == 1 ? body->children[0] : body;
+    if (head->arg != result || atom->op != NJ_ATOM || !atom->count || atom->count != head->count ||
+        !program->relations.items[atom->arg]->is_imported)
+        return NULL;
+    bool is_taken[NJ_MAX_ARITY] = {false};
+    for (unsigned column = 0; column < atom->count; column++) {
+        unsigned place = 0;
+        while (place < head->count && head->children[place] != atom->children[column]) place++;
+        if (place == head->count || is_taken[place] || atom->children[column]->op != NJ_VAR) return NULL;
+        is_taken[place_of[column] = place] = true;
+    }
+    return atom;
+}
+
+static nj_status share_table(nj_live *live, nj_decl *decl, const unsigned *place_of, nj_snapshot *out)
+{
+    nj_table *table = NULL;
+    out->run = (nj_run){0};
+    NJ_TRY(nj_live_import(live, decl, &table));
+    NJ_TRY(nj_live_select(live, table, NULL, NULL, 0, out));
+    for (unsigned layer = 0; layer < decl->arity; layer++) out->columns[layer] = place_of[out->columns[layer]];
+    return NJ_OK;
+}
+
 nj_status nj_live_query(nj_live *live, const nj_definition *definition, unsigned result, nj_snapshot *out)
 {
+    const nj_program *program = definition->rewriter->program;
+    unsigned place_of[NJ_MAX_ARITY];
+    const nj_node *copied = find_copied_atom(program, result, place_of);
+    if (copied) return share_table(live, program->relations.items[copied->arg], place_of, out);
+
     nj_ctx *cx = live->cx;
     nj_evaluation evaluation = nj_live_evaluation(live, definition);
     nj_arena arena = {.cx = cx};

@@ -23,19 +23,33 @@ nj_status nj_live_stage_row(nj_live *live, nj_table *table, nj_edit_kind kind, c
     return nj_pile_has(same, row) ? NJ_OK : nj_pile_insert(live->cx, same, row);
 }
 
-nj_status nj_stage_asserted(nj_live *live, nj_table *table, nj_edit_kind kind, nj_rows *rows)
+/* Stages the pile if `rc`, the status of filling it, is NJ_OK, and clears it. */
+static nj_status stage_pile(nj_live *live, nj_table *table, nj_edit_kind kind, nj_pile *more, nj_status rc)
 {
     nj_ctx *cx = live->cx;
     nj_pile *same = kind == NJ_INSERT ? &table->inserts : &table->deletes;
     nj_pile *opposite = kind == NJ_INSERT ? &table->deletes : &table->inserts;
     nj_list_table(&live->staged, table, &table->is_staged);
-    nj_pile more = {.depth = same->depth};
-    nj_status rc = nj_pile_add_rows(cx, &more, rows, NULL);
-    if (rc == NJ_OK && more.runs.count) rc = nj_pile_compact(cx, &more);
-    if (rc == NJ_OK) rc = nj_pile_remove(cx, opposite, &more);
-    if (rc == NJ_OK) rc = nj_pile_remove(cx, &more, same);
-    if (rc == NJ_OK) rc = nj_pile_absorb(cx, same, &more);
-    nj_pile_clear(cx, &more);
+    if (rc == NJ_OK && more->runs.count) rc = nj_pile_compact(cx, more);
+    if (rc == NJ_OK) rc = nj_pile_remove(cx, opposite, more);
+    if (rc == NJ_OK) rc = nj_pile_remove(cx, more, same);
+    if (rc == NJ_OK) rc = nj_pile_absorb(cx, same, more);
+    nj_pile_clear(cx, more);
+    return rc;
+}
+
+nj_status nj_stage_asserted(nj_live *live, nj_table *table, nj_edit_kind kind, nj_rows *rows)
+{
+    nj_pile more = {.depth = table->inserts.depth};
+    return stage_pile(live, table, kind, &more, nj_pile_add_rows(live->cx, &more, rows, NULL));
+}
+
+nj_status nj_live_stage_run(nj_live *live, nj_table *table, nj_run *run)
+{
+    nj_pile more = {.depth = table->inserts.depth};
+    nj_status rc = open_table(live, &table);
+    if (rc == NJ_OK) rc = stage_pile(live, table, NJ_INSERT, &more, nj_pile_take_run(live->cx, &more, run));
+    nj_run_clear(live->cx, run);
     return rc;
 }
 

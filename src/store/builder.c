@@ -233,14 +233,13 @@ nj_status nj_builder_copy(nj_ctx *cx, nj_builder *builder, const nj_chunk *chunk
     }
 }
 
-static nj_layer describe_keys(const nj_ctx *cx, const nj_layer_draft *draft)
+nj_layer nj_layer_of_keys(const nj_ctx *cx, const nj_key *keys, size_t count)
 {
     nj_key low = 0, high = 0;
-    cx->host->kernels->bounds(draft->keys.items, draft->keys.count, &low, &high);
+    cx->host->kernels->bounds(keys, count, &low, &high);
     bool narrow = !cx->host->wide_keys && nj_fits_narrow(nj_narrow_base(low), low, high);
-    return (nj_layer){.base = narrow ? nj_narrow_base(low) : 0,
-                      .count = (uint32_t)draft->keys.count,
-                      .form = narrow ? NJ_NARROW : NJ_WIDE};
+    return (nj_layer){
+        .base = narrow ? nj_narrow_base(low) : 0, .count = (uint32_t)count, .form = narrow ? NJ_NARROW : NJ_WIDE};
 }
 
 static nj_layer describe_leaves(const nj_builder *builder, uint64_t *row_count)
@@ -271,7 +270,8 @@ nj_status nj_builder_cut(nj_ctx *cx, nj_builder *builder)
         NJ_TRY(NJ_RESERVE(cx, draft->starts, draft->starts.count + 1));
         draft->starts.items[draft->starts.count] =
             (uint32_t)(level + 1 < depth ? draft->keys.count : builder->cells.count);
-        *layer = level + 1 < depth ? describe_keys(cx, draft) : describe_leaves(builder, &row_count);
+        *layer = level + 1 < depth ? nj_layer_of_keys(cx, draft->keys.items, draft->keys.count)
+                                   : describe_leaves(builder, &row_count);
         if (layer->holds_leaves || layer->count > draft->starts.count) {
             layer->starts_at = bytes;
             bytes += 4 * (draft->starts.count + 1);

@@ -45,6 +45,9 @@ NJ_MUST_USE nj_status nj_builder_copy(nj_ctx *cx, nj_builder *builder, const nj_
 /* Ends the chunk, if one was begun. What follows must have a greater first key. */
 NJ_MUST_USE nj_status nj_builder_cut(nj_ctx *cx, nj_builder *builder);
 
+/* The narrowest layer that holds these keys, with no place in a chunk yet. */
+nj_layer nj_layer_of_keys(const nj_ctx *cx, const nj_key *keys, size_t count);
+
 void nj_builder_clear(nj_ctx *cx, nj_builder *builder);
 
 #endif

@@ -33,12 +33,17 @@ void nj_walk_prefixes(nj_leaf_walk *walk, unsigned level, uint32_t from, size_t 
 {
     const nj_chunk *chunk = walk->chunk;
     uint32_t nodes[NJ_BATCH_ROWS];
-    for (uint32_t i = 0; i < count; i++) nodes[i] = from + i;
+    bool are_in_a_row = true; /* the nodes, which they stay for as long as the layers are payloads */
     for (level++; level-- > 0;) {
-        nj_set keys = nj_chunk_keys(chunk, level);
+        const nj_set keys = nj_chunk_keys(chunk, level);
         nj_key *restrict out = columns[level];
-        for (size_t i = 0; i < count; i++) out[i] = nj_array_at(&keys, nodes[i]);
+        if (are_in_a_row)
+            for (size_t i = 0; i < count; i++) out[i] = nj_array_at(&keys, from + i);
+        else
+            for (size_t i = 0; i < count; i++) out[i] = nj_array_at(&keys, nodes[i]);
         if (!level || !chunk->layers[level].starts_at) continue;
+        for (uint32_t i = 0; are_in_a_row && i < count; i++) nodes[i] = from + i;
+        are_in_a_row = false;
         const uint32_t *ends = nj_chunk_starts(chunk, level) + 1;
         uint32_t parent = walk->nodes[level];
         for (size_t i = 0; i < count; i++) nodes[i] = parent += ends[parent] <= nodes[i];
