@@ -146,6 +146,14 @@ static void decode_nullable(const nj_shape *shape, const nj_values *values, unsi
         out[i * out_stride] = keys[1][i] ? (nj_datum){.type = NJ_TYPE_NULL} : nj_integer(keys[2][i]);
 }
 
+static nj_vector nullable_vector(const nj_shape *shape, const nj_values *values, unsigned column,
+                                 const nj_key *const *keys, size_t row_count, void *room, bool *nulls)
+{
+    (void)shape, (void)values, (void)column, (void)room;
+    for (size_t i = 0; i < row_count; i++) nulls[i] = keys[1][i];
+    return (nj_vector){NJ_TYPE_INTEGER, keys[2], nulls};
+}
+
 static nj_cursor *open_bag(session *s, const nj_shape *shape, const nj_key *rows, size_t row_count)
 {
     nj_cursor *cursor = NULL;
@@ -166,7 +174,7 @@ static void other_languages_have_nulls_and_equal_rows(void **state)
                             .fields = (nj_field[]){number, number, number},
                             .arity = 3,
                             .repeat_field = 1,
-                            .codec = &(nj_codec){.decode = decode_nullable}};
+                            .codec = &(nj_codec){.decode = decode_nullable, .decode_vector = nullable_vector}};
     ADD("");
     nj_cursor *added = open_bag(s, &shape, (nj_key[]){1, 0, 9, 2, 1, 0, 4, 0, 5}, 3);
     nj_cursor *removed = open_bag(s, &shape, (nj_key[]){1, 0, 5, 3, 0, 9, 1, 0, 7}, 3);
