@@ -9,6 +9,7 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 30_000 },
   reporter: "list",
+  projects: ["tests", "bench"].map((name) => ({ name, testDir: name })),
   use: {
     viewport: { width: 1360, height: 860 },
     launchOptions: {

@@ -131,3 +131,6 @@ export type Request = { module: WebAssembly.Module } | { method: keyof Requests;
 export type Reply = { progress: Progress } | { result: unknown } | { failure: Diagnostic } | { crash: string };
 
 export const isDatalog = (table: Table): boolean => table.kind === "asserted" || table.kind === "derived";
+
+/** Whether its rows were given, and not computed. */
+export const isBase = (table: Table): boolean => table.kind === "asserted" || table.kind === "table";

@@ -1,5 +1,5 @@
 // What the last edit or command added and removed.
-import type { Change, Outcome, Row } from "../protocol";
+import { type Change, isBase, type Outcome, type Row } from "../protocol";
 import { digits, html, note } from "./dom";
 
 export function badges(changes: Change[]): HTMLElement[] {
@@ -18,9 +18,7 @@ function rowsOf(change: Change, side: "added" | "removed"): HTMLElement[] {
 
 /** The relations that were edited come before those downstream. */
 export function changeList({ changes = [], uncompared, tables }: Outcome): HTMLElement[] {
-  const edited = new Set(
-    tables.filter((table) => ["asserted", "table"].includes(table.kind)).map((table) => table.name),
-  );
+  const edited = new Set(tables.filter(isBase).map((table) => table.name));
   const list: HTMLElement[] = changes
     .toSorted((a, b) => Number(edited.has(b.relation)) - Number(edited.has(a.relation)))
     .map((change) =>

@@ -1,11 +1,10 @@
 // Highlighting for Datalog, in the editor and wherever a fact, a rule or a plan is shown.
 import { StreamLanguage, type StringStream } from "@codemirror/language";
 import { classHighlighter, highlightCode } from "@lezer/highlight";
+import { RESERVED } from "../words";
 import { html } from "./dom";
 
 const TYPES = /^(number|unsigned|float|symbol)$/;
-const KEYWORDS =
-  /^(as|b(and|not|or|shl|shru?|xor)|cat|contains|count|eqrel|false|inline|l(and|not|or|xor)|match|max|mean|min|nil|ord|range|strlen|substr|sum|to_\w+|true|view)$/;
 
 function token(stream: StringStream, state: { inComment: boolean }): string | null {
   if (state.inComment || stream.match("/*")) {
@@ -21,7 +20,7 @@ function token(stream: StringStream, state: { inComment: boolean }): string | nu
   if (stream.match(/^(:-|\?-|!(?!=))/)) return "keyword";
   if (stream.match(/^[:@$]?[A-Za-z_](\w|[.#]\w)*/)) {
     if (TYPES.test(stream.current())) return "typeName";
-    if (KEYWORDS.test(stream.current())) return "keyword";
+    if (RESERVED.has(stream.current())) return "keyword";
     return stream.peek() === "(" ? "labelName" : "variableName";
   }
   stream.next();

@@ -1,5 +1,6 @@
 // The files that the user has dropped or picked. They stay in the browser.
 import { type DataFile, Failure, type Language, type Program } from "../protocol";
+import { freeName } from "../words";
 import type { Client } from "./client";
 import { button, byId, bytesText, html } from "./dom";
 
@@ -54,18 +55,6 @@ function askAboutHeader(excerpt: string): Promise<boolean | undefined> {
   });
 }
 
-/** A name for the file's relation that the program does not declare. */
-function relationFor(fileName: string, text: string): string {
-  const stem = fileName
-    .replace(/\.[^.]*$/, "")
-    .replace(/\W+/g, "_")
-    .replace(/^(?![a-z])/i, "file_");
-  let name = stem;
-  for (let number = 2; new RegExp(`(\\.decl|table|view)\\s+"?${name}\\b`, "i").test(text); number++)
-    name = `${stem}_${number}`;
-  return name;
-}
-
 /** By its name in quotes, or as the default file of an `.input`. */
 function isRead(fileName: string, text: string): boolean {
   const inputs = [...text.matchAll(/^\s*\.input\s+([\w.]+(?:\s*,\s*[\w.]+)*)/gm)].flatMap(([, names]) =>
@@ -96,8 +85,10 @@ export class Files {
   /** What to add to the program so that it reads the file, unless it does. */
   async loader(name: string, { language, text }: Program): Promise<{ relation: string; text: string } | undefined> {
     if (isRead(name, text)) return undefined;
-    const stem = relationFor(name, text);
-    const relation = language === "sql" ? stem.toLowerCase() : stem;
+    const stem = name.replace(/\.[^.]*$/, "");
+    const isDeclared = (relation: string): boolean =>
+      new RegExp(`(\\.decl|table|view)\\s+"?${relation}\\b`, "i").test(text);
+    const relation = freeName(language === "sql" ? stem.toLowerCase() : stem, isDeclared);
     const loading = await this.askForLoader(language, name, relation);
     return loading ? { relation, text: loading } : undefined;
   }

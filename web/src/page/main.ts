@@ -71,7 +71,7 @@ function reset(state: string): void {
 
 function showChanges(outcome: Outcome, verb: string, before: HTMLElement[] = []): void {
   const { error, milliseconds: ms, printed, changes } = outcome;
-  const time = ms < 1 ? "under 1 ms" : ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+  const time = ms < 1 ? "under 1 ms" : ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`;
   status.textContent = error ? "Failed" : `${verb} in ${time}`;
   if (printed) before.push(html("pre", { class: "printed" }, printed));
   if (changes && (changes.length || !error)) before.push(...changeList(outcome));
@@ -121,6 +121,7 @@ async function command(text: string): Promise<void> {
 function show(program: Program): void {
   reset("");
   editor.open(program);
+  document.body.dataset.language = program.language;
   (languageList.elements.namedItem("language") as RadioNodeList).value = program.language;
   const example = examples.find(({ text }) => text === program.text);
   exampleList.value = example?.title ?? "";

@@ -1,5 +1,5 @@
 // The tables of the database, one of which is shown as rows, a graph or a plan; and the proof of a row.
-import { Failure, isDatalog, type Outcome, type Table } from "../protocol";
+import { Failure, isBase, isDatalog, type Outcome, type Table } from "../protocol";
 import { badges } from "./changes";
 import { type Client, Stopped } from "./client";
 import { highlighted } from "./datalog";
@@ -16,8 +16,7 @@ const body = byId("table", HTMLElement);
 const bar = byId("pager", HTMLElement);
 const proof = byId("proof", HTMLElement);
 
-const rank = (table: Table): number =>
-  table.kind === "query" ? 2 : ["asserted", "table"].includes(table.kind) ? 0 : 1;
+const rank = (table: Table): number => (table.kind === "query" ? 2 : isBase(table) ? 0 : 1);
 
 /** Says what went wrong in place of an answer. Undefined if the worker was stopped. */
 async function orFailure(answer: Promise<Shown>): Promise<Shown | undefined> {
@@ -49,8 +48,9 @@ export class Results {
     this.clearProof();
   }
 
-  /** Shows the table `wanted`, or else the one that was shown, or else `usual`. */
+  /** Shows the table `wanted`, or else a new query's result, or the table that was shown, or `usual`. */
   show(outcome: Outcome, wanted?: string, usual?: string): void {
+    if (outcome.answer !== this.outcome?.answer) wanted ??= outcome.answer;
     this.outcome = outcome;
     const tables = outcome.tables.toSorted((a, b) => rank(a) - rank(b));
     const named = [wanted, this.table?.name, usual].map((name) => tables.find((table) => table.name === name));
@@ -110,9 +110,11 @@ export class Results {
     const fresh = new Set(changes.flatMap((change) => change.added.rows.map((row) => JSON.stringify(row))));
     const explain = isDatalog(table) ? (index: number) => void this.showProof(table, index) : undefined;
     if (view === "plan") {
-      const plan = rank(table) ? await this.client.request("plan", table.name) : "";
+      const plan = isBase(table) ? "" : await this.client.request("plan", table.name);
       return {
-        body: plan ? html("pre", { class: "plan" }, highlighted(plan)) : note("No rules were run for these rows."),
+        body: plan
+          ? html("pre", { class: "plan" }, highlighted(plan))
+          : note("These rows are read as they are stored, with no plan."),
       };
     }
     if (view === "graph") {

@@ -16,7 +16,8 @@ export const SHOWN_CHANGES = 50;
 /** Sorting copies the rows out of their compressed form. Larger tables are shown in the order that they are stored in. */
 const SORTED_ROWS = { datalog: 5_000_000, other: 50_000 };
 
-export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+/** In a plan, the engine's own rule for a derived relation's asserted rows, when it has none. */
+const NO_ASSERTED_ROWS = /^ {2}\S+\(x1(, x\d+)*\)\n {4}not run: .*\n/gm;
 
 /** Moves a place in a statement to its place in the script, in which it follows `before`. */
 function placeInScript(diagnostic: Diagnostic, before: string): Diagnostic {
@@ -147,7 +148,7 @@ export class Database {
     if (!text) return;
     const relations = new Set(this.relations().map((table) => table.name));
     const fresh = new Map<string, string>();
-    for (const stratum of text.split(/^(?=\S)/m)) {
+    for (const stratum of text.replace(NO_ASSERTED_ROWS, "").split(/^(?=\S)/m)) {
       const names = /stratum (.*)/.exec(stratum)?.[1].split(", ") ?? [];
       for (const name of new Set(names.map((name) => (relations.has(name) ? name : name.replace(/(\.\d+)?#.*/, "")))))
         fresh.set(name, (fresh.get(name) ?? "") + stratum);
@@ -176,10 +177,7 @@ export class Database {
     if (known) return known;
     this.deselect();
     const table = this.relations().find((relation) => relation.name === name);
-    const isQuery = table?.kind === "view" && this.hasSql;
-    const rows = isQuery
-      ? call("ask", this.db, `SELECT * FROM ${quoteName(name)}`, true)
-      : call("select", this.db, name);
+    const rows = call("select", this.db, name);
     this.selected = { name, rows };
     return this.sort(rows, table && isDatalog(table) ? SORTED_ROWS.datalog : SORTED_ROWS.other);
   }

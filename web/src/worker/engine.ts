@@ -23,6 +23,14 @@ const FOLDER = "/files";
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
+/** The engine's advice for these is about the command line. */
+const ADVICE: Partial<Record<string, Partial<Diagnostic>>> = {
+  preprocessor: { message: "a browser has no C preprocessor", hint: "Remove the lines that begin with #." },
+  "feature-off": { hint: "The playground lacks this. The command line has it." },
+  "not-built-in": { hint: "The playground lacks this. The command line has it." },
+  "out-of-memory": { hint: "The playground has 2 GB." },
+};
+
 let instance: Instance;
 let listeners: Listeners = {};
 const fileVersions = new Map<string, number>();
@@ -71,7 +79,7 @@ export function call(name: string, ...parameters: Parameter[]): number {
       return typeof value === "boolean" ? Number(value) : value;
     });
     const result = listening({ error: (error) => errors.push(error) }, () => instance[`_web_${name}`](...values));
-    if (errors.length) throw new Failure(errors[0]);
+    if (errors.length) throw new Failure({ ...errors[0], ...ADVICE[errors[0].code] });
     return Number(result);
   } finally {
     for (const pointer of copies) instance._free(pointer);

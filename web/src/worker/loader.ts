@@ -1,6 +1,7 @@
 // Writes the statements that load a dropped file. The engine's read_csv finds its columns and their types.
-import { type Column, type DataFile, type Language } from "../protocol";
-import { Database, quoteName } from "./database";
+import type { Column, DataFile, Language } from "../protocol";
+import { freeName } from "../words";
+import { Database } from "./database";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const FIRST_LINE_BYTES = 1 << 16;
@@ -30,14 +31,6 @@ function datalogType(column: Column): string {
   return /^(INTEGER|BIGINT)/.test(column.type) ? "number" : "float";
 }
 
-/** Names that are different, and are words of Datalog's. */
-function datalogNames(columns: Column[]): string[] {
-  const names = columns.map((column) => column.name.replace(/\W+/g, "_").replace(/^(?![a-z])/i, "c"));
-  const keyword =
-    /^(as|band|bnot|bor|bsh(l|ru?)|bxor|cat|contains|count|false|l(and|not|or|xor)|match|max|mean|min|nil|ord|range|strlen|substr|sum|true)$/;
-  return names.map((name, i) => (names.indexOf(name) < i || keyword.test(name) ? `${name}_${i + 1}` : name));
-}
-
 export function loader(language: Language, file: DataFile, relation: string, hasHeader?: boolean): string {
   const line = firstLine(file);
   const isFacts = /\.facts$/i.test(file.name);
@@ -53,11 +46,13 @@ export function loader(language: Language, file: DataFile, relation: string, has
   if (isFacts) options.push("delimiter = '\\t'");
   const source = `read_csv(${options.join(", ")})`;
   const columns = columnsOf(source);
-  if (language === "sql") return `CREATE TABLE ${quoteName(relation)} AS SELECT * FROM ${source};\n`;
+  if (language === "sql") return `CREATE TABLE "${relation}" AS SELECT * FROM ${source};\n`;
 
   const unquoted = line.replace(/"[^"]*"/g, "");
   const delimiter = DELIMITERS.find((mark) => unquoted.split(mark).length === columns.length) ?? ",";
-  const declared = datalogNames(columns).map((name, i) => `${name}: ${datalogType(columns[i])}`);
+  const names: string[] = [];
+  for (const column of columns) names.push(freeName(column.name, (name) => names.includes(name)));
+  const declared = names.map((name, i) => `${name}: ${datalogType(columns[i])}`);
   const parameters = [filename, "rfc4180=true", `headers=${header ?? true}`];
   if (delimiter !== ",") parameters.push(`delimiter=${datalogString(delimiter)}`);
   return `.decl ${relation}(${declared.join(", ")})\n.input ${relation}(${parameters.join(", ")})\n`;

@@ -1,5 +1,5 @@
 // Keeps a database in step with the editor's program.
-import { type Change, type Diagnostic, Failure, type Outcome, type Program, type Requests } from "../protocol";
+import { type Change, Failure, type Outcome, type Program, type Requests } from "../protocol";
 import { compare } from "./compare";
 import { Database } from "./database";
 import { draw, DRAWN_ROWS } from "./draw";
@@ -7,13 +7,6 @@ import { listening, setFiles } from "./engine";
 import { loader } from "./loader";
 
 const MOST_PRINTED = 10_000; // characters
-
-/** The engine's advice for these is about the command line. */
-const ADVICE: Partial<Record<string, Partial<Diagnostic>>> = {
-  preprocessor: { message: "a browser has no C preprocessor", hint: "Remove the lines that begin with #." },
-  "feature-off": { hint: "The playground lacks this. The command line has it." },
-  "out-of-memory": { hint: "The playground has 2 GB." },
-};
 
 export function createSession(): Requests {
   let database = new Database();
@@ -36,7 +29,7 @@ export function createSession(): Requests {
       );
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      outcome.error = { ...error.diagnostic, ...ADVICE[error.diagnostic.code] };
+      outcome.error = error.diagnostic;
     }
     outcome.milliseconds = performance.now() - start;
     database.watch();
