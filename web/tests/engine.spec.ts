@@ -19,13 +19,12 @@ test("nesting is refused before the stack is full", async ({ app }) => {
 });
 
 test("counts and spans beyond 32 bits are not cut short", async ({ app }) => {
-  // The keys of `far` span one word more than 2^32 words of a bitmap.
+  // The join searches the neighbours of 0 again and again, and a bitmap of them would have just over 2^32 words.
   await app.run(`
-    far(x * 3) :- :range(0, x, 300). far(2 ^ 38 + 9000).
-    near(x, y * 5) :- :range(0, x, 2000), :range(0, y, 20).
-    both(x, y) :- near(x, y), far(y), y != x.
-    total(n) :- n = count : both(_, _).`);
-  await app.expectRows(["13993"]);
+    e(0, x * 2) :- :range(1, x, 3000). e(0, 2 ^ 38 + 64).
+    e(x, 0), e(x, x + 2), e(x, x + 3), e(x, x + 9), e(x, x + 10), e(x, x + 20) :- :range(1, x, 6000).
+    triangle(x, y, z) :- e(x, y), e(y, z), e(z, x).`);
+  await expect(app.at("#pager")).toContainText("44,922 rows");
   await app.command(`CREATE TABLE t AS SELECT * FROM generate_series(1, 5) AS s(i);
     CREATE MATERIALIZED VIEW v AS SELECT i FROM t ORDER BY i OFFSET 4294967297; SELECT count(*) FROM v`);
   await app.expectRows(["0"]);
