@@ -61,6 +61,7 @@ static nj_status store_fact(nj_rewriter *w, const nj_node *const *bound, const n
 {
     nj_decl *decl = nj_decl_of(w, bound[1]);
     bool undefined = !decl->arity || decl->is_inline || decl->made_by || decl->choice_domains.count;
+    undefined |= w->program->is_live && decl->is_hidden && !decl->is_asserted; /* it has only what rules give it */
     undefined |= w->program->uses_ord && decl->inputs.count; /* without rules, its file would be read sooner */
     const nj_key **columns = NULL;
     NJ_TRY(evaluate_children(w, bound[1], 0, &columns, &undefined));
