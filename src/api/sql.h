@@ -36,10 +36,19 @@ typedef struct nj_sql_entry {
 
 typedef NJ_VEC(nj_sql_entry *) nj_sql_entries;
 
+/* How often a query has been run, which tells whether it is worth an index. */
+typedef struct nj_sql_habit {
+    uint64_t shape;
+    unsigned run_count;
+} nj_sql_habit;
+
+enum { NJ_SQL_HABITS = 128 };
+
 typedef struct nj_sql_catalog {
     nj_sql_entries entries;
     nj_sql_entries committed; /* as they were, once this transaction has changed them */
     bool has_changed;
+    nj_sql_habit habits[NJ_SQL_HABITS]; /* the latest first */
 } nj_sql_catalog;
 
 /* One run of a statement. */
@@ -67,6 +76,15 @@ void nj_sql_run_clear(nj_sql_run *run);
 /* The run's calculator, with these rows in view. */
 NJ_MUST_USE nj_status nj_sql_show_rows(nj_sql_run *run, const nj_sql_entry *table, const nj_key *row,
                                        const nj_key *excluded);
+
+/* ---- sql_fetch.c ---- */
+
+/* Whether the rows are best left as nj_sql_evaluate_result gives them, which heeds no order or limit. */
+bool nj_sql_is_streamed(const nj_sql_run *run, const nj_sql_result *result);
+NJ_MUST_USE nj_status nj_sql_evaluate_result(nj_sql_run *run, const nj_sql_result *result, nj_snapshot *out);
+
+/* Appends what the program's one rule, which is direct, makes of these rows of its table. */
+NJ_MUST_USE nj_status nj_sql_compute_from(nj_program *program, const nj_sql_rows *rows, nj_sql_rows *out);
 
 /* The rows of a result that the run's program has, in its order and within its limits. `out` starts zeroed. */
 NJ_MUST_USE nj_status nj_sql_fetch(nj_sql_run *run, const nj_sql_result *result, nj_sql_rows *out);

@@ -1,4 +1,4 @@
-/* Prepared statements, and queries. A statement is parsed once, and lowered for each run with its parameters as
+/* Prepared statements. A statement is parsed once, and lowered for each run with its parameters as
  * constants and the catalog as it then is. */
 #include "api/rulebook.h"
 #include "api/sql.h"
@@ -45,144 +45,6 @@ nj_status nj_sql_show_rows(nj_sql_run *run, const nj_sql_entry *table, const nj_
     return NJ_OK;
 }
 
-typedef struct gathering {
-    nj_sql_rows *rows;
-    unsigned arity;
-    const unsigned *fields; /* by column; NULL if they are in order */
-} gathering;
-
-static nj_status gather(nj_ctx *cx, void *argument, nj_key *const *columns, size_t row_count)
-{
-    const gathering *g = argument;
-    const size_t arity = g->rows->arity;
-    nj_key *out = nj_sql_more_rows(cx, g->rows, row_count);
-    if (!out) return NJ_NOMEM;
-    for (unsigned i = 0; i < g->arity; i++)
-        for (size_t row = 0, field = g->fields ? g->fields[i] : i; row < row_count; row++)
-            out[row * arity + field] = columns[i][row];
-    return NJ_OK;
-}
-
-/* Clears the snapshot. */
-static nj_status unpack(nj_ctx *cx, nj_snapshot *snapshot, nj_sql_rows *rows)
-{
-    gathering g = {rows, rows->arity, snapshot->columns};
-    nj_status rc = NJ_RESERVE(cx, rows->keys, (rows->count + snapshot->run.row_count) * rows->arity);
-    for (size_t i = 0; i < snapshot->run.chunks.count && rc == NJ_OK; i++)
-        rc = nj_chunk_scan(cx, snapshot->run.chunks.items[i], gather, &g);
-    nj_run_clear(cx, &snapshot->run);
-    return rc;
-}
-
-nj_status nj_sql_select(nj_db *db, nj_table *table, const unsigned *fields, const nj_key *keys, unsigned count,
-                        nj_sql_rows *rows)
-{
-    nj_snapshot snapshot;
-    rows->arity = table->arity;
-    NJ_TRY(nj_live_select(db->live, table, fields, keys, count, &snapshot));
-    return unpack(&db->cx, &snapshot, rows);
-}
-
-/* The fields of a rule's one table that it equates with constants. */
-typedef struct lookup {
-    nj_table *table;
-    unsigned count, fields[NJ_MAX_ARITY];
-    nj_key keys[NJ_MAX_ARITY];
-} lookup;
-
-static void find_key(const nj_node *body, const nj_node *variable, unsigned field, lookup *out)
-{
-    for (uint32_t i = 0; i < body->count; i++) {
-        const nj_node *literal = body->children[i];
-        if (literal->op != NJ_COMPARE || literal->arg != NJ_EQ) continue;
-        const nj_node *other = literal->children[literal->children[0] == variable];
-        if (other->op != NJ_CONST || (literal->children[0] != variable && literal->children[1] != variable)) continue;
-        out->fields[out->count] = field;
-        out->keys[out->count++] = other->arg;
-        return;
-    }
-}
-
-/* Whether the program is one rule that reads no table, a small one, or the rows that have some key. */
-static bool is_lookup(const nj_sql_run *run, const nj_sql_result *result, lookup *out)
-{
-    enum { FEW_ROWS = 2000 };
-    const nj_program *program = run->program;
-    const nj_node *atom = NULL;
-    out->table = NULL;
-    out->count = 0;
-    if (program->rules.count != 1 || program->functors.count || !nj_sql_is_direct(program->rules.items[0], &atom))
-        return false;
-    if (!atom) return true;
-    const nj_decl *decl = program->relations.items[atom->arg];
-    if (!decl->is_imported || !decl->arity || !result->layout.fields.count) return false;
-    out->table = nj_live_find(run->db->live, decl->name);
-    for (unsigned i = 0; i < decl->arity; i++)
-        if (*decl->columns[i].name) find_key(program->rules.items[0]->children[1], atom->children[i], i, out);
-    return out->count || nj_table_count(out->table) <= nj_piece_size(run->cx, FEW_ROWS, 2);
-}
-
-static nj_status look_up(nj_sql_run *run, const lookup *way, nj_sql_rows *out)
-{
-    nj_sql_rows found = {0};
-    nj_status rc = way->table ? nj_sql_select(run->db, way->table, way->fields, way->keys, way->count, &found) : NJ_OK;
-    if (rc == NJ_OK)
-        rc = nj_sql_run_directly(run->program, run->program->rules.items[0], &found, gather,
-                                 &(gathering){out, out->arity, NULL});
-    NJ_VEC_CLEAR(run->cx, found.keys);
-    return rc;
-}
-
-static nj_status evaluate(nj_sql_run *run, const nj_sql_result *result, nj_snapshot *out)
-{
-    nj_rewriter rewriter = nj_db_rewriter(run->db, run->program);
-    nj_libraries libraries = {0};
-    nj_status rc = nj_live_query(run->db->live, &(nj_definition){.rewriter = &rewriter, .libraries = &libraries},
-                                 result->relation, out);
-    if (rc != NJ_OK) nj_db_locate_failure(run->db); /* while the program is there */
-    nj_libraries_clear(run->cx, &libraries);
-    return rc;
-}
-
-static bool has_ending(const nj_sql_result *result)
-{
-    return result->order.count || result->from || result->to < INT64_MAX;
-}
-
-static nj_status put_in_order(nj_sql_run *run, const nj_sql_result *result, nj_sql_rows *rows)
-{
-    const size_t end = NJ_MIN(rows->count, (uint64_t)result->to), first = NJ_MIN(end, (uint64_t)result->from);
-    const nj_sql_comparator comparator = {run->db->values, &result->order, result->layout.fields.items,
-                                          result->layout.key_count};
-    const nj_key **sorted = nj_alloc(run->cx, rows->count + 1, sizeof *sorted);
-    nj_sql_rows kept = {.arity = rows->arity};
-    nj_key *out = sorted ? nj_sql_more_rows(run->cx, &kept, end - first) : NULL;
-    if (out) {
-        for (size_t i = 0; i < rows->count; i++) sorted[i] = nj_sql_row(rows, i);
-        nj_sql_sort_rows(&comparator, sorted, rows->count, end);
-        for (size_t i = first; i < end; i++) memcpy(nj_sql_row(&kept, i - first), sorted[i], rows->arity * sizeof *out);
-    }
-    nj_free(run->cx, sorted);
-    NJ_VEC_CLEAR(run->cx, rows->keys);
-    *rows = kept;
-    return out ? NJ_OK : NJ_NOMEM;
-}
-
-nj_status nj_sql_fetch(nj_sql_run *run, const nj_sql_result *result, nj_sql_rows *out)
-{
-    lookup way;
-    nj_snapshot snapshot;
-    out->arity = (unsigned)result->layout.fields.count;
-    NJ_TRY(nj_db_apply(run->db));
-    if (is_lookup(run, result, &way)) {
-        NJ_TRY(look_up(run, &way, out));
-    } else {
-        NJ_TRY(evaluate(run, result, &snapshot));
-        NJ_TRY(unpack(run->cx, &snapshot, out));
-    }
-    return has_ending(result) ? put_in_order(run, result, out) : NJ_OK;
-}
-
 static nj_status explain(nj_sql_run *run, nj_sql_result *result, nj_sql_rows *out)
 {
     nj_program *program = run->program;
@@ -220,12 +82,11 @@ static nj_status open_result(nj_sql_run *run, heading *h, nj_cursor **out)
 {
     nj_sql_result result;
     nj_sql_rows rows = {0};
-    lookup way;
     NJ_TRY(nj_sql_lower_query(run->program, &run->context, run->statement->query, NULL, &result));
-    if (!run->statement->explains && !has_ending(&result) && !is_lookup(run, &result, &way)) {
+    if (!run->statement->explains && nj_sql_is_streamed(run, &result)) {
         nj_snapshot snapshot;
         NJ_TRY(nj_sql_shape_init(&h->shape, &h->arena, &result.layout, &h->shared));
-        NJ_TRY(evaluate(run, &result, &snapshot));
+        NJ_TRY(nj_sql_evaluate_result(run, &result, &snapshot));
         return nj_cursor_from_snapshot(run->db, &h->shape.shape, &snapshot, out);
     }
     nj_status rc = run->statement->explains ? explain(run, &result, &rows) : nj_sql_fetch(run, &result, &rows);

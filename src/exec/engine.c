@@ -11,6 +11,7 @@ nj_status nj_engine_init(nj_ctx *cx, nj_engine *engine, const nj_evaluation *eva
                           .planning = {.program = program,
                                        .scratch = &engine->scratch,
                                        .horizon = 1,
+                                       .earlier_runs = evaluation->earlier_runs,
                                        .relation_of = nj_engine_relation_of,
                                        .user = engine,
                                        .own_cost = &engine->planning_cost},

@@ -32,6 +32,7 @@ typedef struct nj_evaluation {
     bool wide_keys;           /* store 64 bits even where 32 would do */
     bool tiny_pieces;         /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
     struct nj_relation *const *borrowed; /* NULL, or by id: NULL, or a relation to use and not to free */
+    unsigned earlier_runs;               /* see nj_planning */
     /* 0, or the time from nj_seconds_now at which to fail with the code "deadline". For tests, -n is the n-th check. */
     double deadline;
 } nj_evaluation;

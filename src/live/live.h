@@ -23,6 +23,7 @@ typedef struct nj_definition {
     nj_libraries *libraries;
     nj_rule_profile **profile;   /* NULL, or where a module puts its profile, which has an entry for each origin */
     uint64_t functor_version;    /* strata that call a functor are computed again if this has changed */
+    unsigned earlier_runs;       /* of queries like this one, over which an index of a table is paid for */
     void (*release)(void *user); /* NULL, or called once when it is no longer needed, after a failure too */
     void *user;
 } nj_definition;

@@ -3,6 +3,7 @@
 #include "exec/operators.h"
 #include "live/strata.h"
 #include "store/difference.h"
+#include "store/leaders.h"
 #include "store/lookup.h"
 
 typedef struct collection {
@@ -23,6 +24,9 @@ typedef struct upkeep {
     nj_sums groups; /* each has 1 added for a row that has gone from its window */
     nj_key row[NJ_MAX_ARITY];
     size_t row_count;
+    nj_direction
+        directions[NJ_MAX_ARITY]; /* for the columns after the group's, as far as they are in the window's order */
+    unsigned order_length;
 } upkeep;
 
 static nj_status collect(nj_ctx *cx, void *argument, const nj_key *row)
@@ -140,6 +144,39 @@ const nj_keeper nj_summing_keeper = {nj_compute_rules, open_upkeep, rehearse_sum
 
 /* ---- Windows ---- */
 
+/* Returns whether the order is still known after this field. */
+static bool extend_order(upkeep *u, int field, bool descends)
+{
+    const int next = (int)(u->how->group_count + u->order_length);
+    if (field < next) return true;
+    if (field > next) return false;
+    u->directions[u->order_length++] = u->table->kinds[field] == NJ_SYMBOL ? NJ_UNKNOWN_DIRECTION
+                                       : descends                          ? NJ_DESCENDING
+                                                                           : NJ_ASCENDING;
+    return true;
+}
+
+static void find_order(upkeep *u)
+{
+    u->order_length = 0;
+    for (size_t i = 0; i < u->how->order.count; i++) {
+        const nj_sql_sort_key *key = &u->how->order.items[i];
+        if (!extend_order(u, key->cell.tag_field, key->nulls_first) || !extend_order(u, key->cell.field, key->descends))
+            return;
+    }
+    for (int field = 0; field < (int)u->table->arity - 2 && extend_order(u, field, false);) field++;
+}
+
+/* Takes enough of a group's rows to work its window out. */
+static nj_status take_group(nj_ctx *cx, upkeep *u, const nj_pile *all, const nj_key *group)
+{
+    if (u->how->operation != NJ_SLICE || !u->order_length)
+        return each_in_group(cx, u, all, group, nj_window_take, &u->window);
+    nj_leaders leaders = {group,     u->how->group_count, u->directions,       u->order_length,
+                          INT64_MIN, INT64_MAX,           (uint64_t)u->how->to};
+    return nj_pile_each_leader(cx, all, &leaders, nj_window_take, &u->window);
+}
+
 static nj_status rehearse_window(nj_stratum *stratum, nj_engine *engine)
 {
     return nj_window_input(engine->cx, &stratum->inputs.items[0]->rows, NJ_ALL_ROWS, &(nj_pile *){NULL});
@@ -193,10 +230,12 @@ static nj_status maintain_window(nj_stratum *stratum, nj_engine *engine)
     NJ_TRY(nj_pile_each(cx, added, note_added, u));
     NJ_TRY(nj_pile_each(cx, added, take_if_leaders_kept, u));
     NJ_TRY(nj_window_input(cx, &input->rows, NJ_ALL_ROWS, &all));
+    find_order(u);
     for (size_t at = 0; at < u->groups.entries.count; at += nj_sums_stride(&u->groups)) {
         const nj_key *group = u->groups.entries.items + at;
         NJ_TRY(each_in_group(cx, u, own, group, collect, &u->before));
-        NJ_TRY(each_in_group(cx, u, keeps_leaders(u, group) ? own : all, group, nj_window_take, &u->window));
+        NJ_TRY(keeps_leaders(u, group) ? each_in_group(cx, u, own, group, nj_window_take, &u->window)
+                                       : take_group(cx, u, all, group));
     }
     nj_sums_empty(cx, &u->groups);
     NJ_TRY(nj_window_run(&u->window, collect, &u->after));

@@ -123,6 +123,7 @@ nj_status nj_live_query(nj_live *live, const nj_definition *definition, unsigned
 
     nj_ctx *cx = live->cx;
     nj_evaluation evaluation = nj_live_evaluation(live, definition);
+    evaluation.earlier_runs = definition->earlier_runs;
     nj_arena arena = {.cx = cx};
     nj_relation answer = {0};
     out->run = (nj_run){0};

@@ -37,6 +37,7 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
     if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
     cost /= planning->horizon;
     if (!estimate->relation) return cost;
+    if (estimate->relation->changes) cost /= 1 + planning->earlier_runs;
     if (!estimate->relation->indexes.count) return FIRST_ORDER_SHARE * cost;
     return cost + UPKEEP_FACTOR * row_ns * (double)nj_relation_count(estimate->relation, NJ_DELTA_ROWS);
 }

@@ -14,6 +14,8 @@ typedef struct nj_planning {
     /* Over how many runs like this one an index or a kept part is paid for. As much work is expected as has been done.
      */
     double horizon;
+    unsigned
+        earlier_runs; /* of programs like this one. The indexes of live relations outlast it, and serve as many more. */
     /* The relation behind a stored literal; those that are not atoms have been computed. */
     nj_relation *(*relation_of)(void *user, const nj_node *core);
     void *user;

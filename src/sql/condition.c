@@ -4,6 +4,7 @@
 static void require_key(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *term, const nj_node *key)
 {
     const nj_node *value = nj_sql_value_of(l, term);
+    if (value->op == NJ_VAR) nj_sql_include(l, &l->flags, value);
     if (value != key) nj_sql_include(l, literals, nj_sql_comparison(l, NJ_EQ, value, key));
 }
 
@@ -42,6 +43,40 @@ static void require_shared(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_
     if (branch == either->is.count && !candidate->may_fail) nj_sql_require(l, literals, candidate);
 }
 
+/* Whether the truth says only that the subject is one of some constants, which are then added to the list. */
+static bool lists_values(nj_sql_lowering *l, const nj_sql_term *truth, const nj_sql_term **subject, nj_nodes *constants)
+{
+    const nj_sql_op op = truth->is.op;
+    if (op != NJ_SQL_OR && op != NJ_SQL_IN && op != NJ_SQL_EQ) return false;
+    if (op != NJ_SQL_OR && *subject && !nj_sql_same_term(*subject, truth->operands[0])) return false;
+    if (op != NJ_SQL_OR) *subject = truth->operands[0];
+    for (uint32_t i = op != NJ_SQL_OR; i < truth->is.count; i++) {
+        const nj_sql_term *operand = truth->operands[i];
+        if (op == NJ_SQL_OR ? !lists_values(l, operand, subject, constants) : operand->is.op != NJ_SQL_CONSTANT)
+            return false;
+        if (op != NJ_SQL_OR) NJ_SQL_PUSH(l, *constants, nj_sql_value_of(l, operand));
+    }
+    return true;
+}
+
+/* A list becomes a relation if it is long, or if a query could find its rows by it. Returns whether it has. */
+static bool require_listed(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
+{
+    enum { MOST_COMPARED = 16 };
+    const bool is_negated = truth->is.op == NJ_SQL_NOT;
+    const nj_sql_term *subject = NULL;
+    nj_nodes constants = {0};
+    if (!lists_values(l, is_negated ? truth->operands[0] : truth, &subject, &constants) || !subject) return false;
+    if (constants.count <= MOST_COMPARED && (is_negated || l->context->view || !subject->value)) return false;
+    for (size_t i = 0; i < literals->count; i++)
+        if (l->status || nj_sql_is_virtual(l, literals->items[i])) return false;
+    subject = nj_sql_pin(l, literals, subject);
+    nj_sql_require_value(l, literals, subject);
+    const nj_node *atom = nj_sql_list(l, nj_sql_value_of(l, subject), &constants);
+    NJ_SQL_PUSH(l, *literals, is_negated ? nj_sql_absence(l, atom, 1) : atom);
+    return true;
+}
+
 void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
 {
     const nj_sql_op op = truth->is.op;
@@ -63,7 +98,7 @@ void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *t
                     nj_sql_comparison(l, NJ_EQ, nj_sql_value_of(l, operands[0]), nj_sql_value_of(l, operands[1])));
         NJ_SQL_PUSH(l, *literals,
                     nj_sql_comparison(l, NJ_EQ, nj_sql_tag_of(l, operands[0]), nj_sql_tag_of(l, operands[1])));
-    } else {
+    } else if (!require_listed(l, literals, truth)) {
         if (op == NJ_SQL_OR) require_shared(l, literals, truth, operands[0]);
         require_key(l, literals, truth, l->one);
     }

@@ -34,14 +34,14 @@ static void drop_unused_definitions(nj_sql_rule *rule)
     }
 }
 
-static const nj_node *atom_in(const nj_node *literal)
+const nj_node *nj_sql_atom_in(const nj_node *literal)
 {
     return literal->op == NJ_NOT ? literal->children[0] : literal->op == NJ_ATOM ? literal : NULL;
 }
 
 static const nj_node *narrow(const finisher *f, const nj_node *literal)
 {
-    const nj_node *atom = atom_in(literal);
+    const nj_node *atom = nj_sql_atom_in(literal);
     nj_nodes terms = {0};
     for (uint32_t i = 0; atom && i < atom->count; i++)
         if (f->is_read[atom->arg][i]) NJ_SQL_PUSH(f->l, terms, atom->children[i]);
@@ -83,7 +83,8 @@ static void find_needs(const finisher *f)
             const nj_sql_rule rule = trim(f, l->rules.items[r]);
             if (rule.groups) has_news |= note_reads(f, &rule, rule.groups);
             for (size_t i = 0; i < rule.literals.count; i++)
-                if (atom_in(rule.literals.items[i])) has_news |= note_reads(f, &rule, atom_in(rule.literals.items[i]));
+                if (nj_sql_atom_in(rule.literals.items[i]))
+                    has_news |= note_reads(f, &rule, nj_sql_atom_in(rule.literals.items[i]));
         }
         has_news &= l->has_recursion; /* otherwise each rule comes before those that read it */
     }
@@ -138,15 +139,15 @@ static void check_recursions(nj_sql_lowering *l)
     const nj_sql_rule *end = l->rules.items + l->rules.count;
     for (const nj_sql_rule *rule = l->rules.items; reads && rule < end; rule++)
         for (size_t i = 0; i < rule->literals.count; i++)
-            if (atom_in(rule->literals.items[i]))
-                NJ_SQL_PUSH(l, reads[rule->head->arg], (uint32_t)atom_in(rule->literals.items[i])->arg);
+            if (nj_sql_atom_in(rule->literals.items[i]))
+                NJ_SQL_PUSH(l, reads[rule->head->arg], (uint32_t)nj_sql_atom_in(rule->literals.items[i])->arg);
     if (l->status ||
         !nj_sql_check(l, nj_strong_components(l->arena, reads, l->program->relations.count, NULL, &components)))
         return;
     for (const nj_sql_rule *rule = l->rules.items; rule < end; rule++) {
         const nj_decl *head = l->program->relations.items[rule->head->arg];
         for (size_t i = 0; i < rule->literals.count; i++) {
-            const nj_node *literal = rule->literals.items[i], *atom = atom_in(literal);
+            const nj_node *literal = rule->literals.items[i], *atom = nj_sql_atom_in(literal);
             if (!atom || components[atom->arg] != components[rule->head->arg] ||
                 (atom == literal && !rule->groups && !head->made_by))
                 continue;
@@ -188,6 +189,7 @@ void nj_sql_finish(nj_sql_lowering *l, int64_t result)
     NJ_SQL_PUSH(l, l->program->origins, (nj_origin){statement->span, l->context->view ? l->context->view : "query"});
     if (!l->status) prune(l, result);
     if (!l->status && l->has_recursion) check_recursions(l);
+    if (!l->status && !l->has_recursion && !l->context->view && l->rules.count > 1) nj_sql_push_conditions(l);
     if (!l->status && l->context->view) nj_sql_count_virtual_rows(l);
     for (size_t r = 0; r < l->rules.count && !l->status; r++)
         NJ_SQL_PUSH(l, l->program->rules, nj_sql_rule_node(l, &l->rules.items[r]));

@@ -83,6 +83,11 @@ typedef struct nj_sql_rule {
     nj_aggregator aggregator;
 } nj_sql_rule;
 
+typedef struct nj_sql_note {
+    nj_nodes context; /* it is only computed, or only read, where these literals hold */
+    bool is_list;     /* of the values that a query is after */
+} nj_sql_note;
+
 typedef struct nj_sql_lowering {
     nj_ctx *cx;
     nj_arena *arena;
@@ -97,6 +102,8 @@ typedef struct nj_sql_lowering {
     nj_sql_frame *frame;
     NJ_VEC(nj_sql_rule) rules;
     NJ_VEC(unsigned) key_counts; /* by relation: its later columns are dropped if nothing reads them */
+    NJ_VEC(nj_sql_note) notes;   /* by relation */
+    nj_nodes flags;              /* variables that hold a truth or a tag, so that a test of one may leave most rows */
     NJ_VEC(nj_sql_common *) views;
     nj_sql_feeds feeds;
     const nj_node *zero, *one, *empty_text;
@@ -171,6 +178,9 @@ void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule);
 /* Both in one. */
 const nj_node *nj_sql_define(nj_sql_lowering *l, const char *purpose, const nj_nodes *terms, size_t key_count,
                              const nj_nodes *literals);
+
+/* An atom that holds where the variable is one of the constants. */
+const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_node *variable, const nj_nodes *constants);
 
 /* Extends `atom`, a function of its first `key_count` terms, to every binding of those in `domain`. Where it had no row
  * its other variables are blank, and the truth `*missing` holds. */
@@ -330,7 +340,7 @@ nj_sql_scope nj_sql_scope_of(nj_sql_lowering *l, const nj_sql_scope *outer, nj_s
 const nj_sql_scope *nj_sql_enter_with(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_query *query);
 nj_sql_bag nj_sql_lower_name(nj_sql_lowering *l, const nj_sql_scope *outer, nj_sql_name name);
 
-/* ---- finish.c, virtual.c ---- */
+/* ---- finish.c, demand.c, virtual.c ---- */
 
 /* Turns the rules into the program's, without the columns and definitions that the result does not need. */
 void nj_sql_finish(nj_sql_lowering *l, int64_t result);
@@ -339,6 +349,14 @@ const nj_node *nj_sql_rule_node(nj_sql_lowering *l, const nj_sql_rule *rule);
 
 /* How often the variable occurs in the rule, counted up to 2. */
 unsigned nj_sql_count_uses(const nj_sql_rule *rule, const nj_node *variable);
+
+/* The atom of a literal that is one or its negation, or NULL. */
+const nj_node *nj_sql_atom_in(const nj_node *literal);
+
+/* Has each hidden relation compute only the rows that its readers' conditions ask for. There must be no recursion. */
+void nj_sql_push_conditions(nj_sql_lowering *l);
+
+bool nj_sql_is_virtual(const nj_sql_lowering *l, const nj_node *literal);
 
 /* Has the rules read counts in place of virtual tables, and lists the feeds that keep those. */
 void nj_sql_count_virtual_rows(nj_sql_lowering *l);

@@ -148,6 +148,8 @@ void nj_sql_correlate(nj_sql_lowering *l, const nj_sql_frame *owner, const nj_no
 int64_t nj_sql_declare(nj_sql_lowering *l, const char *name, const nj_field *fields, size_t arity, size_t key_count)
 {
     NJ_SQL_PUSH(l, l->key_counts, (unsigned)key_count);
+    NJ_SQL_PUSH(l, l->notes,
+                (nj_sql_note){l->frame && l->frame->outer ? l->frame->outer->literals : (nj_nodes){0}, false});
     nj_decl *decl = l->status ? NULL : nj_program_declare(l->program, name, fields, (unsigned)arity);
     if (!decl) {
         nj_sql_check(l, NJ_NOMEM);
@@ -245,6 +247,17 @@ const nj_node *nj_sql_define(nj_sql_lowering *l, const char *purpose, const nj_n
     return head;
 }
 
+const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_node *variable, const nj_nodes *constants)
+{
+    const nj_node *atom = nj_sql_new_relation(l, "list", &(nj_nodes){&variable, 1, 1}, 1);
+    if (l->status) return atom;
+    l->notes.items[atom->arg].is_list = true;
+    for (size_t i = 0; i < constants->count; i++)
+        NJ_SQL_PUSH(l, l->rules,
+                    (nj_sql_rule){.head = nj_sql_atom(l, atom->arg, &(nj_nodes){constants->items + i, 1, 1})});
+    return atom;
+}
+
 const nj_node *nj_sql_make_total(nj_sql_lowering *l, const nj_node *atom, size_t key_count, const nj_nodes *domain,
                                  const nj_sql_term **missing)
 {
@@ -262,6 +275,7 @@ const nj_node *nj_sql_make_total(nj_sql_lowering *l, const nj_node *atom, size_t
     }
     if (l->status) return atom;
     const nj_node *total = nj_sql_new_relation(l, "total", &terms, NJ_MAX(key_count, l->key_counts.items[atom->arg]));
+    if (!l->status && l->notes.items[atom->arg].context.count) l->notes.items[total->arg].context = *domain;
     nj_sql_add_rule(
         l, (nj_sql_rule){.head = nj_sql_atom(l, total->arg, &present), .literals = nj_sql_with_literal(l, NULL, atom)});
     nj_sql_add_rule(l, (nj_sql_rule){.head = nj_sql_atom(l, total->arg, &absent),

@@ -41,6 +41,17 @@ const nj_sql_term *nj_sql_input(nj_sql_lowering *l, nj_sql_type type, const nj_n
                                               .is_nullable = tag != NULL});
 }
 
+/* Only a short list is searched for the same argument. */
+static uint32_t add_argument(nj_sql_lowering *l, compilation *c, const nj_node *node)
+{
+    enum { MOST_SEARCHED = 64 };
+    const int known =
+        nj_nodes_find(&(nj_nodes){c->arguments.items, NJ_MIN(c->arguments.count, MOST_SEARCHED), 0}, node);
+    if (known >= 0) return (uint32_t)known;
+    NJ_SQL_PUSH(l, c->arguments, node);
+    return (uint32_t)c->arguments.count - 1;
+}
+
 /* A text is passed as an argument, where the engine can see that the symbol is in use. */
 static void compile(nj_sql_lowering *l, const nj_sql_term *term, compilation *c)
 {
@@ -48,8 +59,8 @@ static void compile(nj_sql_lowering *l, const nj_sql_term *term, compilation *c)
     for (uint32_t i = 0; i < term->is.count; i++) compile(l, term->operands[i], c);
     if (instruction.op == NJ_SQL_INPUT || (instruction.op == NJ_SQL_CONSTANT && term->type.base == NJ_TYPE_TEXT)) {
         instruction.op = NJ_SQL_INPUT;
-        instruction.arg = nj_sql_include(l, &c->arguments, nj_sql_value_of(l, term));
-        instruction.count = term->tag ? (uint32_t)nj_sql_include(l, &c->arguments, term->tag) : 0;
+        instruction.arg = add_argument(l, c, nj_sql_value_of(l, term));
+        instruction.count = term->tag ? add_argument(l, c, term->tag) : 0;
     }
     NJ_SQL_PUSH(l, c->code, instruction);
 }

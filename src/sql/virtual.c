@@ -4,7 +4,7 @@
 
 typedef NJ_VEC(size_t) rule_numbers;
 
-static bool is_virtual(const nj_sql_lowering *l, const nj_node *literal)
+bool nj_sql_is_virtual(const nj_sql_lowering *l, const nj_node *literal)
 {
     return literal->op == NJ_ATOM && l->program->relations.items[literal->arg]->is_virtual;
 }
@@ -115,8 +115,8 @@ void nj_sql_count_virtual_rows(nj_sql_lowering *l)
         const nj_sql_rule rule = l->rules.items[r];
         const nj_operator *how = l->program->relations.items[rule.head->arg]->made_by;
         const nj_node *atom = NULL;
-        bool is_feed = how && nj_sql_is_direct(nj_sql_rule_node(l, &rule), &atom) && atom && is_virtual(l, atom) &&
-                       nj_sql_count_uses(&rule, atom->children[0]) < 2;
+        bool is_feed = how && nj_sql_is_direct(nj_sql_rule_node(l, &rule), &atom) && atom &&
+                       nj_sql_is_virtual(l, atom) && nj_sql_count_uses(&rule, atom->children[0]) < 2;
         if (is_feed)
             add_feed(l, &rule, atom, how->group_count);
         else
@@ -126,7 +126,7 @@ void nj_sql_count_virtual_rows(nj_sql_lowering *l)
     for (size_t r = 0; r < l->rules.count; r++)
         for (size_t i = 0; i < l->rules.items[r].literals.count && !l->status;) {
             const nj_node *literal = l->rules.items[r].literals.items[i++];
-            if (!is_virtual(l, literal)) continue;
+            if (!nj_sql_is_virtual(l, literal)) continue;
             replace_atom(l, literal);
             i = 0;
         }

@@ -13,9 +13,36 @@ void nj_sql_set_operator(nj_sql_lowering *l, const nj_node *head, const nj_opera
 static nj_sql_cell place(nj_sql_lowering *l, nj_sql_bag *bag, nj_nodes *terms, const nj_sql_term *term)
 {
     term = nj_sql_pin(l, &bag->literals, term);
-    nj_sql_cell cell = {term->type, nj_sql_include(l, terms, nj_sql_value_of(l, term)), NJ_NO_FIELD};
-    if (term->is_nullable) cell.tag_field = nj_sql_include(l, terms, nj_sql_tag_of(l, term));
-    return cell;
+    const int tag_field = term->is_nullable ? nj_sql_include(l, terms, nj_sql_tag_of(l, term)) : NJ_NO_FIELD;
+    return (nj_sql_cell){term->type, nj_sql_include(l, terms, nj_sql_value_of(l, term)), tag_field};
+}
+
+static const nj_sql_term *sort_word(nj_sql_lowering *l, const nj_sql_term *term, int number)
+{
+    return nj_sql_apply(l, NJ_SQL_SORT_WORD, NJ_SQL_TYPE(INTEGER), number, &term, 1);
+}
+
+/* The same order, but more of it is that of the keys, so that an index finds the first rows: a text's first bytes come
+ * before it as numbers. A tag does not come first, since a first column should have many values. */
+static nj_sql_sorted_terms order_by_keys(nj_sql_lowering *l, const nj_sql_sorted_terms *order, bool is_first)
+{
+    enum { TEXT_WORDS = 2 };
+    nj_sql_sorted_terms finer = {0};
+    int words = 0;
+    for (size_t i = 0; i < order->count; i++) {
+        const nj_sql_sorted_term key = order->items[i];
+        if (is_first && !i && key.term->is_nullable) {
+            const nj_sql_term *end =
+                nj_sql_constant(l, NJ_SQL_TYPE(INTEGER), key.nulls_first == key.descends ? INT64_MAX : INT64_MIN);
+            NJ_SQL_PUSH(l, finer,
+                        (nj_sql_sorted_term){nj_sql_binary(l, NJ_SQL_COALESCE, sort_word(l, key.term, 0), end),
+                                             key.descends, false});
+        }
+        for (; key.term->type.base == NJ_TYPE_TEXT && words < TEXT_WORDS; words++)
+            NJ_SQL_PUSH(l, finer, (nj_sql_sorted_term){sort_word(l, key.term, words), key.descends, key.nulls_first});
+        NJ_SQL_PUSH(l, finer, key);
+    }
+    return finer;
 }
 
 const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_operator how, const nj_nodes *groups,
@@ -29,11 +56,14 @@ const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_ope
     nj_nodes terms = nj_sql_parameters(l, &used);
     for (size_t i = 0; i < groups->count; i++) nj_sql_include(l, &terms, groups->items[i]);
     how.group_count = (unsigned)terms.count;
-    for (size_t i = 0; i < bag->ids.count; i++) nj_sql_include(l, &terms, bag->ids.items[i]);
-    for (size_t i = 0; i < order->count; i++) {
-        const nj_sql_sorted_term *key = &order->items[i];
+    const bool is_indexed = how.operation == NJ_SLICE && l->context->view;
+    const nj_sql_sorted_terms keys = is_indexed ? order_by_keys(l, order, !terms.count) : *order;
+    for (size_t i = 0; i < bag->ids.count && !is_indexed; i++) nj_sql_include(l, &terms, bag->ids.items[i]);
+    for (size_t i = 0; i < keys.count; i++) {
+        const nj_sql_sorted_term *key = &keys.items[i];
         NJ_SQL_PUSH(l, how.order, (nj_sql_sort_key){place(l, bag, &terms, key->term), key->descends, key->nulls_first});
     }
+    for (size_t i = 0; i < bag->ids.count && is_indexed; i++) nj_sql_include(l, &terms, bag->ids.items[i]);
     if (argument) how.argument = place(l, bag, &terms, argument);
     if (!terms.count) NJ_SQL_PUSH(l, terms, l->zero);
 

@@ -356,42 +356,17 @@ bool nj_sql_may_fail(const nj_sql_instruction *instruction)
 
 const char *nj_sql_op_name(nj_sql_op op)
 {
-    static const char *const names[] = {"input",       "constant",
-                                        "null",        "AND",
-                                        "OR",          "is_null",
-                                        "case",        "switch",
-                                        "coalesce",    "nullif",
-                                        "same",        "in",
-                                        "between",     "greatest",
-                                        "least",       "only",
-                                        "=",           "<>",
-                                        "<",           "<=",
-                                        ">",           ">=",
-                                        "not",         "cast",
-                                        "+",           "-",
-                                        "*",           "/",
-                                        "%",           "-",
-                                        "abs",         "sign",
-                                        "round",       "trunc",
-                                        "floor",       "ceil",
-                                        "power",       "sqrt",
-                                        "exp",         "ln",
-                                        "log10",       "sin",
-                                        "cos",         "tan",
-                                        "atan2",       "split_double",
-                                        "join_double", "+",
-                                        "-",           "*",
-                                        "extract",     "date_trunc",
-                                        "make_date",   "like",
-                                        "length",      "strpos",
-                                        "starts_with", "||",
-                                        "upper",       "lower",
-                                        "substring",   "left",
-                                        "right",       "btrim",
-                                        "ltrim",       "rtrim",
-                                        "lpad",        "rpad",
-                                        "replace",     "repeat",
-                                        "reverse",     "split_part"};
+    // clang-format off
+    static const char *const names[] = {
+        "input", "constant", "null",
+        "AND", "OR", "is_null", "case", "switch", "coalesce", "nullif", "same", "in", "between", "greatest", "least", "only",
+        "=", "<>", "<", "<=", ">", ">=", "not", "cast",
+        "+", "-", "*", "/", "%", "-", "abs", "sign", "round", "trunc", "floor", "ceil", "power", "sqrt", "exp", "ln",
+        "log10", "sin", "cos", "tan", "atan2", "split_double", "join_double",
+        "+", "-", "*", "extract", "date_trunc", "make_date",
+        "like", "sort_word", "length", "strpos", "starts_with", "||", "upper", "lower", "substring", "left", "right",
+        "btrim", "ltrim", "rtrim", "lpad", "rpad", "replace", "repeat", "reverse", "split_part"};
+    // clang-format on
     _Static_assert(NJ_COUNT(names) == NJ_SQL_OP_COUNT, "every operation has a name");
     return names[op];
 }

@@ -70,7 +70,8 @@ typedef enum nj_sql_op {
     NJ_SQL_DATE_TRUNC,
     NJ_SQL_MAKE_DATE,
 
-    NJ_SQL_LIKE, /* text, pattern, escape */
+    NJ_SQL_LIKE,      /* text, pattern, escape */
+    NJ_SQL_SORT_WORD, /* a key that is ordered as the value is; of a text, its `arg`-th eight bytes */
     NJ_SQL_LENGTH,
     NJ_SQL_STRPOS,
     NJ_SQL_STARTS_WITH,

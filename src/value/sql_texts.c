@@ -205,11 +205,21 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
     return grows && m->text.count > LONGEST_BYTES ? NJ_SQL_TOO_LONG : NJ_SQL_HAS_VALUE;
 }
 
+static nj_key sort_word(nj_slice text, size_t number)
+{
+    uint64_t word = 0;
+    for (size_t at = 8 * number; at < 8 * number + 8; at++)
+        word = word << 8 | (at < text.length ? (uint8_t)text.text[at] : 0);
+    return nj_key_of_unsigned(word);
+}
+
 nj_sql_outcome nj_sql_on_texts(nj_sql_machine *m, const nj_sql_instruction *instruction, const nj_key *operands,
                                nj_key *out)
 {
-    nj_slice text = text_of(m, operands[0]);
+    const bool is_text = instruction->from.base == NJ_TYPE_TEXT;
+    nj_slice text = is_text ? text_of(m, operands[0]) : (nj_slice){"", 0};
     switch (instruction->op) {
+    case NJ_SQL_SORT_WORD: *out = is_text ? sort_word(text, (size_t)instruction->arg) : operands[0]; break;
     case NJ_SQL_LIKE: *out = is_like(text, text_of(m, operands[1]), text_of(m, operands[2])); break;
     case NJ_SQL_LENGTH: *out = (nj_key)nj_character_count(text); break;
     case NJ_SQL_STARTS_WITH: *out = starts_with(text, text_of(m, operands[1])); break;

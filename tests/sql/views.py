@@ -45,6 +45,16 @@ CONDITIONS = [
     "x.a NOT IN (0, x.b)",
     "x.b BETWEEN 1 AND 2",
 ]
+# Conditions that a query pushes into its parts.
+NARROWINGS = [
+    "SELECT * FROM ({0}) x WHERE x.a = 1",
+    "SELECT * FROM ({0}) x WHERE x.b = 0 AND x.a < 2",
+    "SELECT * FROM ({0}) x WHERE x.a IN (0, 2) AND x.b IS NULL",
+    "SELECT * FROM ({0}) x WHERE x.b = 1 OR x.b = 3",
+    f"SELECT * FROM ({{0}}) x WHERE x.b NOT IN {(0, *range(2, 20))}",
+    "SELECT x.* FROM t JOIN ({0}) x ON x.a = t.a WHERE t.b = 1",
+    "SELECT x.* FROM k LEFT JOIN ({0}) x ON x.b = k.b WHERE k.a > 1",
+]
 LINKS = ["x.a = y.a", "x.b = y.a", "x.a = y.b AND y.a > 0", "x.a < y.b", "x.a = y.a OR x.b = y.b", "x.a + 1 = y.b"]
 AGGREGATES = [
     "COUNT(*)",
@@ -76,6 +86,9 @@ UNARY = [
     "SELECT {A} AS a, MIN(y.b) AS b FROM {0} y GROUP BY y.a % 2 HAVING COUNT(*) > 1",
     "SELECT * FROM {0} x ORDER BY " + ORDER + " LIMIT 3",
     "SELECT * FROM {0} x ORDER BY " + ORDER + " LIMIT 2 OFFSET 1",
+    "SELECT * FROM {0} x ORDER BY CAST(x.a AS TEXT) DESC NULLS FIRST, x.b DESC NULLS FIRST LIMIT 2",
+    "SELECT * FROM {0} x UNION ALL VALUES (1, 2), (0, NULL)",
+    f"SELECT * FROM {{0}} x WHERE x.a IN {(0, *range(2, 20))}",
     "WITH w AS (SELECT * FROM {0} z) SELECT x.a, y.b FROM w x JOIN w y ON {L}",
 ]
 BINARY = [
@@ -216,8 +229,12 @@ def run(db: Database, seed: int, plant: int, log: Callable[[str], None]) -> bool
             both(*make_change(rng, oracle))
         both("COMMIT" if rng.random() < 0.85 else "ROLLBACK")
         for name, query in views.items():
-            expected = oracle.execute(f"SELECT * FROM {name}").fetchall()
-            for text in [f"SELECT * FROM {name}", *[query] * (step % 4 == 3 and VIRTUAL not in query)]:
+            whole = f"SELECT * FROM {name}"
+            pairs = [(whole, whole)]
+            if step % 4 == 3 and VIRTUAL not in query:
+                pairs += [(form.format(query), form.format(whole)) for form in ["{0}", *rng.sample(NARROWINGS, 2)]]
+            for text, theirs in pairs:
+                expected = oracle.execute(theirs).fetchall()
                 if differ(found := db.run(text), expected):
                     log(f"{text};\n-- gives {sorted(found, key=str)}\n-- SQLite {sorted(expected, key=str)}")
                     return False
