@@ -7,5 +7,6 @@ target_sources(nj_objects PRIVATE extensions.c)
 target_sources(nj_objects PRIVATE saved.c saved_run.c)
 target_sources(nj_objects PRIVATE why.c)
 target_sources(nj_objects PRIVATE
-  sql_catalog.c sql_definition.c sql_edit.c sql_feed.c sql_fetch.c sql_shape.c sql_statement.c sql_write.c)
+  sql_catalog.c sql_definition.c sql_edit.c sql_feed.c sql_fetch.c
+  sql_references.c sql_shape.c sql_statement.c sql_write.c)
 target_sources(nj_objects PRIVATE arrow_column.c arrow_export.c arrow_import.c sql_columns.c)

@@ -49,16 +49,19 @@ static bool has_asserted_rows(const nj_db *db, const nj_relation_info *relation)
     return table && table->asserted && nj_table_count(table->asserted);
 }
 
-static const nj_field *import_table(void *user, const char *name, unsigned *arity)
+static bool import_table(void *user, const char *name, nj_import *out)
 {
     const nj_db *db = user;
-    const nj_table *table = db->live ? nj_live_find(db->live, name) : NULL;
-    const nj_shape *shape = table && table->decl ? nj_table_shape(table) : NULL;
-    if (!shape || (shape->owner && shape->owner->free == free_module)) return NULL;
     const nj_sql_entry *entry = nj_sql_entry_named(db, name);
-    if (entry && (entry->relation.is_virtual || entry->reads_datalog)) return NULL;
-    *arity = shape->arity;
-    return shape->fields;
+    if (!entry || !entry->shape.shape.fields || entry->relation.is_virtual || entry->reads_datalog) return false;
+    const nj_sql_layout *layout = &entry->relation.layout;
+    out->fields = entry->shape.shape.fields;
+    out->arity = entry->shape.shape.arity;
+    out->column_count = (unsigned)NJ_MIN(layout->columns.count, NJ_MAX_ARITY);
+    for (unsigned i = 0; i < out->column_count; i++)
+        out->columns[i] =
+            (nj_foreign_column){layout->columns.items[i].cell.field, layout->columns.items[i].cell.tag_field};
+    return true;
 }
 
 typedef struct builder {

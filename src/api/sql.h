@@ -15,6 +15,13 @@ typedef struct nj_sql_shape {
     nj_sql_layout layout;
 } nj_sql_shape;
 
+/* A foreign key. Its parent cannot be dropped before it is. */
+typedef struct nj_sql_reference {
+    struct nj_sql_entry *parent;
+    nj_sql_key columns, parent_columns; /* in the order of the parent's key */
+    const nj_sql_foreign_key *written;
+} nj_sql_reference;
+
 /* Held by the catalog, by its module, and by cursors. */
 typedef struct nj_sql_entry {
     nj_shared shared;
@@ -31,6 +38,9 @@ typedef struct nj_sql_entry {
     NJ_VEC(nj_sql_key) keys;
     bool has_row_ids;   /* a table without a primary key has a number in its first field */
     nj_key next_row_id; /* 0 until it has been looked for */
+    unsigned serial;    /* 0, or 1 + the column that numbers new rows */
+    nj_key next_serial; /* as `next_row_id` */
+    NJ_VEC(nj_sql_reference) references;
     nj_sql_feeds feeds;
 } nj_sql_entry;
 
@@ -62,6 +72,8 @@ typedef struct nj_sql_run {
     nj_sql_entry *defined; /* NULL, or the one whose definition this is */
     nj_arena scratch;
     nj_sql_calculator *calculator;
+    nj_program *returning; /* NULL, or the direct rule that makes `returned` of the changed rows */
+    nj_sql_rows returned;
     uint64_t changed_row_count;
 } nj_sql_run;
 
@@ -97,6 +109,9 @@ NJ_MUST_USE nj_status nj_sql_select(nj_db *db, nj_table *table, const unsigned *
 
 /* NULL if SQL has defined nothing of that name. */
 nj_sql_entry *nj_sql_entry_named(const nj_db *db, const char *name);
+
+/* The same for a name that a statement reads, which may differ in case from the only one like it. */
+nj_sql_entry *nj_sql_entry_like(const nj_db *db, const char *name);
 
 /* The `find` of a run's context. */
 NJ_MUST_USE nj_status nj_sql_find(void *run, nj_sql_name name, const nj_sql_relation **out);
@@ -144,6 +159,16 @@ NJ_MUST_USE nj_status nj_sql_find_next_row_id(nj_db *db, nj_sql_entry *entry);
 /* Checks the constraints, and stages the change only if they hold. Its removed rows must be the table's own. */
 NJ_MUST_USE nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change);
 
+/* The same, but for foreign keys. */
+NJ_MUST_USE nj_status nj_sql_write_one_table(nj_sql_run *run, nj_sql_change *change);
+
+/* The next value of the table's serial column. */
+NJ_MUST_USE nj_status nj_sql_draw_serial(nj_db *db, nj_sql_entry *table, nj_key *out);
+
+/* Appends a row's values in these columns, as in `a = 1 and b = 2`. */
+NJ_MUST_USE nj_status nj_sql_describe_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key,
+                                          const nj_key *values, nj_text *out);
+
 /* Both replace `removed`: with one of the table's rows for each that equals one, or with those that `added` lacks. The
  * second also leaves out of `added` those that the table has. */
 NJ_MUST_USE nj_status nj_sql_match_removed(nj_db *db, nj_sql_change *change);
@@ -165,6 +190,13 @@ NJ_MUST_USE nj_status nj_sql_encode_rows(nj_db *db, const nj_sql_layout *layout,
 
 /* Stages them in a table that takes any row. */
 NJ_MUST_USE nj_status nj_sql_append_columns(nj_db *db, nj_sql_entry *table, const nj_vector *columns, size_t row_count);
+
+/* ---- sql_references.c ---- */
+
+NJ_MUST_USE nj_status nj_sql_define_references(nj_sql_run *run);
+
+/* Checks the foreign keys that a staged change bears on, and makes the changes that they call for. */
+NJ_MUST_USE nj_status nj_sql_follow_references(nj_sql_run *run, const nj_sql_change *change);
 
 /* ---- sql_feed.c ---- */
 

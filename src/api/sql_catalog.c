@@ -79,6 +79,18 @@ nj_sql_entry *nj_sql_entry_named(const nj_db *db, const char *name)
     return NULL;
 }
 
+nj_sql_entry *nj_sql_entry_like(const nj_db *db, const char *name)
+{
+    nj_sql_entry *found = nj_sql_entry_named(db, name);
+    if (found || !db->sql || nj_live_find(db->live, name)) return found;
+    size_t count = 0;
+    for (size_t i = 0; i < db->sql->entries.count; i++) {
+        nj_sql_entry *entry = db->sql->entries.items[i];
+        if (entry->relation.name && !strcasecmp(entry->relation.name, name)) found = entry, count++;
+    }
+    return count == 1 ? found : NULL;
+}
+
 nj_status nj_sql_refuse_virtual(nj_ctx *cx, const nj_sql_entry *table, nj_span span)
 {
     nj_fail_at(cx, span, "virtual-table", "\"%s\" is virtual: it stores no rows, and only feeds its materialized views",
@@ -146,7 +158,7 @@ static nj_status import_relation(nj_sql_run *run, nj_sql_name name, const nj_sql
 nj_status nj_sql_find(void *user, nj_sql_name name, const nj_sql_relation **out)
 {
     nj_sql_run *run = user;
-    const nj_sql_entry *entry = nj_sql_entry_named(run->db, name.text);
+    const nj_sql_entry *entry = nj_sql_entry_like(run->db, name.text);
     if (!entry) return import_relation(run, name, out);
     if (entry->statement.object == NJ_SQL_INDEX) return fail_unknown(run->db, name);
     if (entry->relation.is_virtual && !run->defined) return nj_sql_refuse_virtual(run->cx, entry, name.span);
@@ -158,7 +170,7 @@ nj_status nj_sql_find(void *user, nj_sql_name name, const nj_sql_relation **out)
 
 nj_status nj_sql_find_table(nj_sql_run *run, nj_sql_name name, nj_sql_entry **out)
 {
-    const nj_sql_entry *entry = *out = nj_sql_entry_named(run->db, name.text);
+    const nj_sql_entry *entry = *out = nj_sql_entry_like(run->db, name.text);
     if (entry && entry->statement.object == NJ_SQL_TABLE) return NJ_OK;
     if (!entry && !find_datalog_table(run->db, name.text)) return fail_unknown(run->db, name);
     return nj_fail_at(run->cx, name.span, "not-a-table", "\"%s\" is a %s, not a table", name.text,
@@ -167,7 +179,7 @@ nj_status nj_sql_find_table(nj_sql_run *run, nj_sql_name name, nj_sql_entry **ou
 
 nj_status nj_sql_find_named_column(nj_ctx *cx, const nj_sql_entry *entry, nj_sql_name name, unsigned *out)
 {
-    const int position = nj_sql_find_column(&entry->relation.layout, name.text);
+    const int position = nj_sql_match_column(&entry->relation.layout, name.text);
     *out = (unsigned)position;
     return position >= 0 ? NJ_OK
                          : nj_fail_at(cx, name.span, "unknown-column", "\"%s\" has no column \"%s\"",
@@ -235,7 +247,7 @@ static nj_status build(nj_sql_run *run, const char *text, nj_rules_id restored)
            : s->object == NJ_SQL_INDEX ? nj_sql_define_index(run)
                                        : nj_sql_define_view(run, restored));
     if (s->is_unique && !restored)
-        NJ_TRY(nj_sql_check_key(db, nj_sql_entry_named(db, s->indexed.text), entry->keys.items));
+        NJ_TRY(nj_sql_check_key(db, nj_sql_entry_like(db, s->indexed.text), entry->keys.items));
 
     NJ_TRY(will_change(db));
     if (has_module(entry)) NJ_TRY(define_module(db, entry, false));
@@ -268,13 +280,31 @@ nj_status nj_sql_create(nj_db *db, const char *text)
     return create(db, text, 0);
 }
 
-static nj_sql_entry *find_reader(const nj_db *db, const nj_sql_entry *entry, bool counts_indexes)
+static bool is_named(const nj_sql_names *names, const nj_sql_entry *entry)
+{
+    for (size_t i = 0; i < names->count && entry->relation.name; i++)
+        if (!strcmp(names->items[i].text, entry->relation.name)) return true;
+    return false;
+}
+
+/* With `dropped` it passes over those, and over indexes. */
+static nj_sql_entry *find_reader(const nj_db *db, const nj_sql_entry *entry, const nj_sql_names *dropped)
 {
     for (size_t i = 0; i < db->sql->entries.count; i++) {
         nj_sql_entry *other = db->sql->entries.items[i];
+        if (dropped && (other->statement.object == NJ_SQL_INDEX || is_named(dropped, other))) continue;
         for (size_t j = 0; j < other->reads.count; j++)
-            if (other->reads.items[j] == entry && (counts_indexes || other->statement.object != NJ_SQL_INDEX))
-                return other;
+            if (other->reads.items[j] == entry) return other;
+    }
+    return NULL;
+}
+
+static const nj_sql_entry *find_referrer(const nj_db *db, const nj_sql_entry *entry, const nj_sql_names *dropped)
+{
+    for (size_t i = 0; i < db->sql->entries.count; i++) {
+        const nj_sql_entry *other = db->sql->entries.items[i];
+        for (size_t j = 0; j < other->references.count; j++)
+            if (other->references.items[j].parent == entry && !is_named(dropped, other)) return other;
     }
     return NULL;
 }
@@ -282,7 +312,7 @@ static nj_sql_entry *find_reader(const nj_db *db, const nj_sql_entry *entry, boo
 static nj_status drop(nj_db *db, nj_sql_entry *entry)
 {
     nj_sql_entries *entries = &db->sql->entries;
-    for (nj_sql_entry *reader; (reader = find_reader(db, entry, true));) NJ_TRY(drop(db, reader));
+    for (nj_sql_entry *reader; (reader = find_reader(db, entry, NULL));) NJ_TRY(drop(db, reader));
     if (has_module(entry)) NJ_TRY(define_module(db, entry, true));
     NJ_TRY(nj_sources_drop_foreign(db, entry->source));
     size_t at = 0;
@@ -292,25 +322,34 @@ static nj_status drop(nj_db *db, nj_sql_entry *entry)
     return NJ_OK;
 }
 
-nj_status nj_sql_drop(nj_db *db, const nj_sql_statement *s)
+static nj_status check_drop(nj_db *db, const nj_sql_statement *s, nj_sql_name name)
 {
-    nj_sql_entry *entry = nj_sql_entry_named(db, s->name.text);
+    const nj_sql_entry *entry = nj_sql_entry_named(db, name.text);
     if (!entry && s->is_lenient) return NJ_OK;
     if (!entry)
-        return nj_fail_at(&db->cx, s->name.span, "unknown-relation", "there is no %s \"%s\"", object_names[s->object],
-                          s->name.text);
+        return nj_fail_at(&db->cx, name.span, "unknown-relation", "there is no %s \"%s\"", object_names[s->object],
+                          name.text);
     if (entry->statement.object != s->object)
-        return nj_fail_at(&db->cx, s->name.span, "wrong-kind", "\"%s\" was made by CREATE %s, not CREATE %s",
-                          s->name.text, object_names[entry->statement.object], object_names[s->object]);
-    const nj_sql_entry *reader = s->cascades ? NULL : find_reader(db, entry, false);
-    if (reader) {
-        nj_fail_at(&db->cx, s->name.span, "in-use", "\"%s\" cannot be dropped while \"%s\" reads it", s->name.text,
-                   reader->relation.name);
-        return nj_hint(&db->cx, "Drop that first, or add CASCADE to drop both.");
-    }
+        return nj_fail_at(&db->cx, name.span, "wrong-kind", "\"%s\" was made by CREATE %s, not CREATE %s", name.text,
+                          object_names[entry->statement.object], object_names[s->object]);
+    const nj_sql_entry *reader = s->cascades ? NULL : find_reader(db, entry, &s->dropped);
+    const nj_sql_entry *user = reader ? reader : find_referrer(db, entry, &s->dropped);
+    if (!user) return NJ_OK;
+    nj_fail_at(&db->cx, name.span, "in-use", "\"%s\" cannot be dropped while \"%s\" %s it", name.text,
+               user->relation.name, reader ? "reads" : "refers to");
+    return nj_hint(&db->cx, reader ? "Drop that first, or add CASCADE to drop both." : "Drop that first.");
+}
+
+nj_status nj_sql_drop(nj_db *db, const nj_sql_statement *s)
+{
+    for (size_t i = 0; i < s->dropped.count; i++) NJ_TRY(check_drop(db, s, s->dropped.items[i]));
     NJ_TRY(nj_db_apply(db));
-    NJ_TRY(will_change(db));
-    return drop(db, entry);
+    for (size_t i = 0; i < s->dropped.count; i++) {
+        nj_sql_entry *entry = nj_sql_entry_named(db, s->dropped.items[i].text);
+        if (entry) NJ_TRY(will_change(db));
+        if (entry) NJ_TRY(drop(db, entry));
+    }
+    return NJ_OK;
 }
 
 static bool is_defined(const nj_db *db, nj_rules_id source)

@@ -107,6 +107,11 @@ nj_status nj_sql_define_table(nj_sql_run *run)
         NJ_TRY(NJ_ARENA_PUSH(arena, layout->columns,
                              (nj_sql_stored_column){column->name.text, {column->type, NJ_NO_FIELD, NJ_NO_FIELD}}));
         NJ_TRY(NJ_ARENA_PUSH(arena, entry->relation.defaults, column->initial));
+        if (column->is_serial &&
+            (entry->serial || column->initial || column->type.base != NJ_TYPE_INTEGER || s->options.count))
+            return nj_fail_at(run->cx, column->name.span, "unsupported",
+                              "a stored table may have one serial column, which is an integer without a DEFAULT");
+        if (column->is_serial) entry->serial = (unsigned)i + 1;
     }
     entry->has_row_ids = true;
     for (size_t i = 0; i < s->uniques.count; i++) {
@@ -120,6 +125,7 @@ nj_status nj_sql_define_table(nj_sql_run *run)
     NJ_TRY(read_options(run));
     NJ_TRY(lay_out(entry));
     NJ_TRY(try_expressions(run));
+    NJ_TRY(nj_sql_define_references(run));
     nj_decl *decl =
         nj_program_declare(&entry->program, entry->relation.name, layout->fields.items, (unsigned)layout->fields.count);
     if (!decl) return NJ_NOMEM;
@@ -130,7 +136,7 @@ nj_status nj_sql_define_table(nj_sql_run *run)
 nj_status nj_sql_define_index(nj_sql_run *run)
 {
     const nj_sql_statement *s = run->statement;
-    nj_sql_entry *table = nj_sql_entry_named(run->db, s->indexed.text);
+    nj_sql_entry *table = nj_sql_entry_like(run->db, s->indexed.text);
     if (s->is_unique || !table || table->statement.object != NJ_SQL_MATERIALIZED_VIEW)
         NJ_TRY(nj_sql_find_table(run, s->indexed, &table));
     if (table->relation.is_virtual) return nj_sql_refuse_virtual(run->cx, table, s->indexed.span);

@@ -12,10 +12,10 @@ typedef struct targets {
     nj_sql_layout layout;
     unsigned columns[NJ_MAX_ARITY];
     nj_key model[NJ_MAX_ARITY];
+    bool lacks_serial;
 } targets;
 
-static nj_status assign(nj_sql_run *run, const nj_sql_entry *table, unsigned position, const nj_sql_expr *value,
-                        nj_key *row)
+static nj_status assign(nj_sql_run *run, nj_sql_entry *table, unsigned position, const nj_sql_expr *value, nj_key *row)
 {
     const nj_sql_stored_column *column = &table->relation.layout.columns.items[position];
     nj_key key = 0;
@@ -23,11 +23,12 @@ static nj_status assign(nj_sql_run *run, const nj_sql_entry *table, unsigned pos
     const nj_sql_expr *expr =
         !value || value->form == NJ_SQL_DEFAULT ? table->relation.defaults.items[position] : value;
     if (expr) NJ_TRY(nj_sql_calculate(run->calculator, expr, column->cell.type, &key, &is_null));
+    if (!expr && position + 1 == table->serial) return nj_sql_draw_serial(run->db, table, &row[column->cell.field]);
     nj_status rc = nj_sql_set(run->db, column, key, is_null, row);
     return rc == NJ_INVALID && value ? nj_locate(run->cx, value->span) : rc;
 }
 
-static nj_status add_target(nj_sql_run *run, const nj_sql_entry *table, unsigned position, nj_span span, targets *t)
+static nj_status add_target(nj_sql_run *run, nj_sql_entry *table, unsigned position, nj_span span, targets *t)
 {
     const nj_sql_stored_column *column = &table->relation.layout.columns.items[position];
     if (span.line && nj_sql_find_column(&t->layout, column->name) >= 0)
@@ -36,7 +37,7 @@ static nj_status add_target(nj_sql_run *run, const nj_sql_entry *table, unsigned
     return NJ_ARENA_PUSH(&run->program->arena, t->layout.columns, *column);
 }
 
-static nj_status find_targets(nj_sql_run *run, const nj_sql_entry *table, const nj_sql_names *names, targets *t)
+static nj_status find_targets(nj_sql_run *run, nj_sql_entry *table, const nj_sql_names *names, targets *t)
 {
     t->layout = (nj_sql_layout){0};
     for (unsigned i = 0, position = 0; i < (names->count ? names->count : table->relation.layout.columns.count);
@@ -48,7 +49,7 @@ static nj_status find_targets(nj_sql_run *run, const nj_sql_entry *table, const 
 }
 
 /* For all but the first `given_count` targets. */
-static nj_status fill_defaults(nj_sql_run *run, const nj_sql_entry *table, size_t given_count, targets *t)
+static nj_status fill_defaults(nj_sql_run *run, nj_sql_entry *table, size_t given_count, targets *t)
 {
     bool is_given[NJ_MAX_ARITY] = {false};
     t->model[0] = 0;
@@ -56,7 +57,8 @@ static nj_status fill_defaults(nj_sql_run *run, const nj_sql_entry *table, size_
     for (size_t i = 0; i < given_count; i++) is_given[t->columns[i]] = true;
     NJ_TRY(nj_sql_show_rows(run, table, NULL, NULL));
     for (unsigned i = 0; i < table->relation.layout.columns.count; i++)
-        if (!is_given[i]) NJ_TRY(assign(run, table, i, NULL, t->model));
+        if (!is_given[i] && i + 1 != table->serial) NJ_TRY(assign(run, table, i, NULL, t->model));
+    t->lacks_serial = table->serial && !is_given[table->serial - 1];
     return NJ_OK;
 }
 
@@ -64,6 +66,12 @@ static nj_key *start_row(nj_ctx *cx, nj_sql_rows *rows, const nj_key *model)
 {
     nj_key *row = nj_sql_more_rows(cx, rows, 1);
     return row ? memcpy(row, model, rows->arity * sizeof *row) : NULL;
+}
+
+static nj_status start_new_row(nj_sql_run *run, nj_sql_entry *table, const targets *t, nj_sql_rows *rows, nj_key **out)
+{
+    if (!(*out = start_row(run->cx, rows, t->model))) return NJ_NOMEM;
+    return t->lacks_serial ? assign(run, table, table->serial - 1, NULL, *out) : NJ_OK;
 }
 
 static nj_status copy_columns(nj_db *db, const targets *t, const nj_sql_stored_column *sources, const nj_key *from,
@@ -75,33 +83,27 @@ static nj_status copy_columns(nj_db *db, const targets *t, const nj_sql_stored_c
     return NJ_OK;
 }
 
-static nj_status convert_rows(nj_sql_run *run, const nj_sql_entry *table, targets *t, const nj_sql_layout *layout,
+static nj_status convert_rows(nj_sql_run *run, nj_sql_entry *table, targets *t, const nj_sql_layout *layout,
                               const nj_sql_rows *rows, nj_sql_rows *out)
 {
     if (rows->count) NJ_TRY(fill_defaults(run, table, layout->columns.count, t));
     for (size_t i = 0; i < rows->count; i++) {
-        nj_key *row = start_row(run->cx, out, t->model);
-        NJ_TRY(row ? copy_columns(run->db, t, layout->columns.items, nj_sql_row(rows, i), row) : NJ_NOMEM);
+        nj_key *row = NULL;
+        NJ_TRY(start_new_row(run, table, t, out, &row));
+        NJ_TRY(copy_columns(run->db, t, layout->columns.items, nj_sql_row(rows, i), row));
     }
     return NJ_OK;
-}
-
-static bool needs_query(const nj_sql_expr *expr)
-{
-    for (size_t i = 0; i < expr->operands.count; i++)
-        if (needs_query(expr->operands.items[i])) return true;
-    return expr->query != NULL;
 }
 
 static bool is_plain_list(const nj_sql_query *query)
 {
     for (size_t i = 0; i < query->rows.count; i++)
         for (size_t j = 0; j < query->rows.items[i].count; j++)
-            if (needs_query(query->rows.items[i].items[j])) return false;
+            if (nj_sql_has_subquery(query->rows.items[i].items[j])) return false;
     return query->form == NJ_SQL_VALUES && !query->order.count && !query->limit && !query->offset;
 }
 
-static nj_status list_values(nj_sql_run *run, const nj_sql_entry *table, targets *t, nj_sql_rows *out)
+static nj_status list_values(nj_sql_run *run, nj_sql_entry *table, targets *t, nj_sql_rows *out)
 {
     const nj_sql_statement *s = run->statement;
     const size_t wanted = t->layout.columns.count;
@@ -113,22 +115,23 @@ static nj_status list_values(nj_sql_run *run, const nj_sql_entry *table, targets
         if (values->count != width)
             return nj_fail_at(run->cx, values->items[0]->span, "column-count", "there are %zu values for %zu columns",
                               values->count, width);
-        nj_key *row = start_row(run->cx, out, t->model);
-        NJ_TRY(row ? nj_sql_show_rows(run, table, NULL, NULL) : NJ_NOMEM);
+        nj_key *row = NULL;
+        NJ_TRY(start_new_row(run, table, t, out, &row));
+        NJ_TRY(nj_sql_show_rows(run, table, NULL, NULL));
         for (size_t i = 0; i < width; i++) NJ_TRY(assign(run, table, t->columns[i], values->items[i], row));
     }
     return NJ_OK;
 }
 
 /* The rows of the statement's query, in the table's form. */
-static nj_status list_rows(nj_sql_run *run, const nj_sql_entry *table, nj_sql_rows *out)
+static nj_status list_rows(nj_sql_run *run, nj_sql_entry *table, nj_sql_rows *out)
 {
     const nj_sql_query *query = run->statement->query;
     targets t;
     NJ_TRY(find_targets(run, table, &run->statement->columns, &t));
     if (!query) {
         NJ_TRY(fill_defaults(run, table, 0, &t));
-        return start_row(run->cx, out, t.model) ? NJ_OK : NJ_NOMEM;
+        return start_new_row(run, table, &t, out, &(nj_key *){NULL});
     }
     if (is_plain_list(query)) return list_values(run, table, &t, out);
     nj_sql_result result;
@@ -140,7 +143,7 @@ static nj_status list_rows(nj_sql_run *run, const nj_sql_entry *table, nj_sql_ro
     return rc;
 }
 
-static nj_status find_assigned(nj_sql_run *run, const nj_sql_entry *table, targets *t)
+static nj_status find_assigned(nj_sql_run *run, nj_sql_entry *table, targets *t)
 {
     t->layout = (nj_sql_layout){0};
     for (size_t i = 0; i < run->statement->assignments.count; i++) {
@@ -155,6 +158,9 @@ static nj_status find_assigned(nj_sql_run *run, const nj_sql_entry *table, targe
 /* Writes the change if `rc` is NJ_OK, and clears it. */
 static nj_status conclude(nj_sql_run *run, nj_sql_change *change, nj_status rc)
 {
+    if (rc == NJ_OK && run->returning)
+        rc = nj_sql_compute_from(
+            run->returning, run->statement->verb == NJ_SQL_DELETE ? &change->removed : &change->added, &run->returned);
     if (rc == NJ_OK) rc = nj_sql_write(run, change);
     nj_sql_change_clear(run->cx, change);
     return rc;
@@ -285,17 +291,20 @@ static void warn_of_first_row(const nj_sql_run *run, const nj_csv_reader *reader
 static nj_status load(nj_sql_run *run, nj_csv_reader *reader, nj_sql_change *change)
 {
     enum { PASSING_ROWS = 1 << 14 };
-    const nj_sql_entry *table = change->table;
+    nj_sql_entry *table = change->table;
     targets t;
     NJ_TRY(find_targets(run, table, &run->statement->columns, &t));
     const size_t width = t.layout.columns.count;
     NJ_TRY(fill_defaults(run, table, width, &t));
+    if (t.lacks_serial && reader->format->syncs)
+        return nj_fail(run->cx, NJ_INVALID, "bad-option",
+                       "SYNC compares whole rows, so the file must have the serial column");
     NJ_TRY(nj_csv_next(reader, width));
     if (reader->has_row) NJ_TRY(read_header(reader, &t));
     if (reader->has_row && reader->format->header == NJ_HEADER_UNSTATED) warn_of_first_row(run, reader, &t);
     while (reader->has_row) {
-        nj_key *row = start_row(run->cx, &change->added, t.model);
-        if (!row) return NJ_NOMEM;
+        nj_key *row = NULL;
+        NJ_TRY(start_new_row(run, table, &t, &change->added, &row));
         for (size_t i = 0; i < width; i++) NJ_TRY(nj_csv_read_field(reader, i, &t.layout.columns.items[i], row));
         NJ_TRY(nj_csv_next(reader, width));
         if (!table->relation.is_virtual || change->added.count < PASSING_ROWS) continue;

@@ -96,12 +96,57 @@ static nj_status open_result(nj_sql_run *run, heading *h, nj_cursor **out)
     return rc;
 }
 
+static nj_status change_rows(nj_sql_run *run)
+{
+    return run->statement->verb == NJ_SQL_INSERT ? nj_sql_insert(run) : nj_sql_update_or_delete(run);
+}
+
+static nj_status open_returned(nj_sql_run *run, heading *h, nj_cursor **out)
+{
+    const nj_sql_query *query = run->statement->returning;
+    nj_program *program = run->returning;
+    nj_sql_result result;
+    NJ_TRY(nj_sql_lower_query(program, &run->context, query, NULL, &result));
+    if (program->rules.count != 1 || program->functors.count ||
+        !nj_sql_is_direct(program->rules.items[0], &(const nj_node *){NULL}))
+        return nj_fail_at(run->cx, query->span, "unsupported",
+                          "RETURNING cannot have a subquery, an aggregate or a user's function");
+    run->returned.arity = (unsigned)result.layout.fields.count;
+    NJ_TRY(nj_sql_shape_init(&h->shape, &h->arena, &result.layout, &h->shared));
+    NJ_TRY(change_rows(run));
+    const nj_sql_rows rows = run->returned;
+    run->returned = (nj_sql_rows){0};
+    return nj_cursor_from_keys(run->db, &h->shape.shape, rows.keys.items, rows.count, out);
+}
+
+static nj_status change_and_return(nj_sql_run *run, heading *h, nj_cursor **out)
+{
+    nj_program program;
+    nj_program_init(run->cx, &program, run->db->values);
+    run->returning = &program;
+    const nj_status rc = open_returned(run, h, out);
+    run->returning = NULL;
+    NJ_VEC_CLEAR(run->cx, run->returned.keys);
+    nj_program_clear(&program);
+    return rc;
+}
+
+static nj_status create(nj_sql_run *run, const char *text)
+{
+    const nj_sql_statement *s = run->statement;
+    nj_sql_name name = s->name;
+    if (s->replaces)
+        NJ_TRY(nj_sql_drop(run->db,
+                           &(nj_sql_statement){.object = s->object, .is_lenient = true, .dropped = {&name, 1, 1}}));
+    return s->object == NJ_SQL_TABLE && s->query ? nj_sql_create_table_as(run) : nj_sql_create(run->db, text);
+}
+
 static nj_status ask(nj_sql_run *run, nj_cursor **out)
 {
     heading *h = nj_alloc(run->cx, 1, sizeof *h);
     if (!h) return NJ_NOMEM;
     *h = (heading){.shared = {1, free_heading}, .arena = {.cx = run->cx}};
-    nj_status rc = open_result(run, h, out);
+    nj_status rc = (run->statement->returning ? change_and_return : open_result)(run, h, out);
     nj_shared_release(run->cx, &h->shared);
     return rc;
 }
@@ -111,15 +156,14 @@ static nj_status carry_out(nj_sql_run *run, const char *text, nj_cursor **out)
     const nj_sql_statement *s = run->statement;
     switch (s->verb) {
     case NJ_SQL_ASK: return ask(run, out);
-    case NJ_SQL_CREATE:
-        return s->object == NJ_SQL_TABLE && s->query ? nj_sql_create_table_as(run) : nj_sql_create(run->db, text);
+    case NJ_SQL_CREATE: return create(run, text);
     case NJ_SQL_DROP: return nj_sql_drop(run->db, s);
-    case NJ_SQL_INSERT: return nj_sql_insert(run);
+    case NJ_SQL_INSERT:
     case NJ_SQL_UPDATE:
-    case NJ_SQL_DELETE: return nj_sql_update_or_delete(run);
+    case NJ_SQL_DELETE: return s->returning ? ask(run, out) : change_rows(run);
     case NJ_SQL_COPY_FROM: return nj_sql_copy_from(run);
     case NJ_SQL_COPY_TO: return nj_sql_copy_to(run);
-    default: return NJ_OK;
+    default: return s->name.text ? nj_sql_find(run, s->name, &(const nj_sql_relation *){NULL}) : NJ_OK;
     }
 }
 
@@ -167,7 +211,7 @@ nj_status nj_sql_prepare(nj_db *db, const char *text, nj_query **out)
     *p = (prepared){.query = {.db = db, .run = run_statement, .free = free_prepared}, .arena = {.cx = &db->cx}};
     nj_status rc = nj_sql_parse(&p->arena, "query", memcpy(p->text, text, bytes), &p->statement);
     const nj_sql_verb verb = p->statement.verb;
-    p->query.writes = verb != NJ_SQL_ASK && verb != NJ_SQL_COPY_TO && verb != NJ_SQL_NOTHING;
+    p->query.writes = verb != NJ_SQL_ASK && verb != NJ_SQL_COPY_TO && verb < NJ_SQL_REFRESH;
     p->query.counts_rows =
         verb == NJ_SQL_INSERT || verb == NJ_SQL_UPDATE || verb == NJ_SQL_DELETE || verb == NJ_SQL_COPY_FROM;
     p->query.control = verb == NJ_SQL_BEGIN      ? nj_begin

@@ -102,16 +102,22 @@ static nj_status find_holder(key_check *c, const nj_key **out)
     return NJ_OK;
 }
 
+nj_status nj_sql_describe_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key, const nj_key *values,
+                              nj_text *out)
+{
+    for (size_t i = 0; i < key->count; i++) {
+        const nj_sql_stored_column *column = &table->relation.layout.columns.items[key->items[i]];
+        NJ_TRY(nj_text_format(&db->cx, out, "%s%s = ", i ? " and " : "", column->name));
+        NJ_TRY(nj_sql_format(&db->cx, db->values, column->cell.type, values[i], out));
+    }
+    return nj_text_format(&db->cx, out, "%s", "");
+}
+
 static nj_status fail_duplicate(const key_check *c)
 {
     nj_ctx *cx = &c->db->cx;
     nj_text text = {0};
-    nj_status rc = NJ_OK;
-    for (size_t i = 0; i < c->key->count && rc == NJ_OK; i++) {
-        const nj_sql_stored_column *column = &c->entry->relation.layout.columns.items[c->key->items[i]];
-        rc = nj_text_format(cx, &text, "%s%s = ", i ? " and " : "", column->name);
-        if (rc == NJ_OK) rc = nj_sql_format(cx, c->db->values, column->cell.type, c->values[i], &text);
-    }
+    nj_status rc = nj_sql_describe_key(c->db, c->entry, c->key, c->values, &text);
     if (rc == NJ_OK && text.items)
         rc = nj_fail(cx, NJ_INVALID, "duplicate-key", "two rows of \"%s\" would have %.*s", c->entry->relation.name,
                      (int)strcspn(text.items, "\r\n"), text.items);
@@ -171,23 +177,58 @@ static nj_status check_conditions(nj_sql_run *run, const nj_sql_change *change)
     return NJ_OK;
 }
 
-static nj_status note_row_id(nj_ctx *cx, void *next, const nj_key *row)
+/* Stays above every number in a field. */
+typedef struct counter {
+    int field;
+    nj_key next;
+} counter;
+
+static nj_status count_past(nj_ctx *cx, void *argument, const nj_key *row)
 {
     (void)cx;
-    *(nj_key *)next = NJ_MAX(*(nj_key *)next, row[0] + 1);
+    counter *c = argument;
+    c->next = NJ_MAX(c->next, NJ_MIN(row[c->field], INT64_MAX - 1) + 1);
     return NJ_OK;
 }
 
-/* The rows that this transaction has deleted may yet come back. */
+/* Does nothing unless `*next` is 0. The rows that this transaction has deleted may yet come back. */
+static nj_status find_next_number(nj_db *db, const nj_sql_entry *entry, int field, nj_key *next)
+{
+    if (*next) return NJ_OK;
+    counter c = {field, 1};
+    NJ_TRY(nj_db_apply(db));
+    NJ_TRY(nj_pile_each(&db->cx, nj_table_pile(table_of(db, entry)), count_past, &c));
+    NJ_TRY(nj_pile_each(&db->cx, &table_of(db, entry)->lost, count_past, &c));
+    *next = c.next;
+    return NJ_OK;
+}
+
 nj_status nj_sql_find_next_row_id(nj_db *db, nj_sql_entry *entry)
 {
-    if (!entry->next_row_id) {
-        nj_key next = 1;
-        NJ_TRY(nj_db_apply(db));
-        NJ_TRY(nj_pile_each(&db->cx, nj_table_pile(table_of(db, entry)), note_row_id, &next));
-        NJ_TRY(nj_pile_each(&db->cx, &table_of(db, entry)->lost, note_row_id, &next));
-        entry->next_row_id = next;
-    }
+    return find_next_number(db, entry, 0, &entry->next_row_id);
+}
+
+static int serial_field(const nj_sql_entry *table)
+{
+    return table->relation.layout.columns.items[table->serial - 1].cell.field;
+}
+
+nj_status nj_sql_draw_serial(nj_db *db, nj_sql_entry *table, nj_key *out)
+{
+    NJ_TRY(find_next_number(db, table, serial_field(table), &table->next_serial));
+    if (table->next_serial == INT64_MAX)
+        return nj_fail(&db->cx, NJ_INVALID, "out-of-range", "\"%s\" has used its last serial number",
+                       table->relation.name);
+    *out = table->next_serial++;
+    return NJ_OK;
+}
+
+static nj_status pass_serials(nj_db *db, const nj_sql_change *change)
+{
+    counter c = {serial_field(change->table), change->table->next_serial};
+    NJ_TRY(find_next_number(db, change->table, c.field, &c.next));
+    for (size_t i = 0; i < change->added.count; i++) count_past(&db->cx, &c, nj_sql_row(&change->added, i));
+    change->table->next_serial = c.next;
     return NJ_OK;
 }
 
@@ -214,25 +255,33 @@ static nj_status stage(nj_db *db, nj_table *table, nj_edit_kind kind, const nj_s
 
 bool nj_sql_takes_any_row(const nj_db *db, const nj_sql_entry *table)
 {
-    return !table->relation.is_virtual && !table->statement.checks.count && !key_at(db, table, 0);
+    return !table->relation.is_virtual && !table->statement.checks.count && !table->references.count &&
+           !table->serial && !key_at(db, table, 0);
 }
 
-nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change)
+nj_status nj_sql_write_one_table(nj_sql_run *run, nj_sql_change *change)
 {
     nj_db *db = run->db;
     const nj_sql_key *key = NULL;
     NJ_TRY(check_conditions(run, change));
-    run->changed_row_count += NJ_MAX(change->added.count, change->removed.count);
     if (change->table->relation.is_virtual) return nj_sql_feed_views(db, change);
     for (size_t i = 0; change->added.count && (key = key_at(db, change->table, i)); i++) {
         NJ_TRY(nj_db_apply(db));
         NJ_TRY(check_key(db, change, key, true));
     }
     if (change->table->has_row_ids && change->added.count) NJ_TRY(give_row_ids(db, change));
+    if (change->table->serial) NJ_TRY(pass_serials(db, change));
     nj_table *table = table_of(db, change->table);
     nj_db_will_stage(db);
     NJ_TRY(stage(db, table, NJ_DELETE, &change->removed));
     return stage(db, table, NJ_INSERT, &change->added);
+}
+
+nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change)
+{
+    NJ_TRY(nj_sql_write_one_table(run, change));
+    run->changed_row_count += NJ_MAX(change->added.count, change->removed.count);
+    return nj_sql_follow_references(run, change);
 }
 
 /* ---- Rows by value ---- */
@@ -298,7 +347,7 @@ static bool is_target(const nj_sql_statement *s, const nj_sql_entry *table, cons
     for (size_t i = 0; i < s->conflict_columns.count; i++)
         for (size_t j = 0; j < key->count; j++)
             matched +=
-                nj_sql_find_column(&table->relation.layout, s->conflict_columns.items[i].text) == (int)key->items[j];
+                nj_sql_match_column(&table->relation.layout, s->conflict_columns.items[i].text) == (int)key->items[j];
     return !s->conflict_columns.count || (matched == key->count && matched == s->conflict_columns.count);
 }
 
@@ -314,7 +363,7 @@ static nj_status update_holder(nj_sql_run *run, nj_sql_change *change, const nj_
     if (!(*is_kept = key && !is_null)) return NJ_OK;
     memcpy(row, holder, change->added.arity * sizeof *row);
     for (size_t i = 0; i < s->assignments.count; i++) {
-        const int column = nj_sql_find_column(&table->layout, s->assignments.items[i].name.text);
+        const int column = nj_sql_match_column(&table->layout, s->assignments.items[i].name.text);
         const nj_sql_expr *value = s->assignments.items[i].value;
         NJ_TRY(nj_sql_calculate(run->calculator, value->form == NJ_SQL_DEFAULT ? table->defaults.items[column] : value,
                                 table->layout.columns.items[column].cell.type, &key, &is_null));

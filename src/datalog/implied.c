@@ -49,12 +49,15 @@ static nj_status fix_type(nj_loader *loader, nj_relation_info *relation, unsigne
 static nj_status add_import(nj_loader *loader, const nj_syntax *mention, nj_relation_info **out)
 {
     const nj_datalog_module *module = loader->module;
-    unsigned arity = 0;
-    const nj_field *fields = module->import ? module->import(module->import_user, mention->name->text, &arity) : NULL;
-    if (!fields) return NJ_OK;
-    NJ_TRY(nj_add_implied(loader, mention, 0, arity, out));
-    (*out)->decl->is_imported = (*out)->is_defined = (*out)->is_foreign = true;
-    for (unsigned i = 0; i < arity; i++) {
+    nj_import table;
+    if (!module->import || !module->import(module->import_user, mention->name->text, &table)) return NJ_OK;
+    const nj_field *fields = table.fields;
+    NJ_TRY(nj_add_implied(loader, mention, 0, table.arity, out));
+    (*out)->decl->is_imported = (*out)->is_defined = true;
+    (*out)->foreign_count = table.column_count;
+    (*out)->foreign_columns = nj_arena_copy(&loader->arena, table.columns, table.column_count * sizeof *table.columns);
+    if (!(*out)->foreign_columns) return NJ_NOMEM;
+    for (unsigned i = 0; i < table.arity; i++) {
         NJ_TRY(fix_type(loader, *out, i, nj_primitive_type(NJ_MIN(fields[i].type->kind, NJ_SYMBOL))->name));
         const char *name = nj_arena_text(&loader->program->arena, fields[i].name, strlen(fields[i].name));
         if (!(((nj_field *)(*out)->decl->columns)[i].name = name)) return NJ_NOMEM;

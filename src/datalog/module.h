@@ -13,8 +13,15 @@ typedef struct nj_known_relation {
     bool is_kept;                  /* even if no text mentions it */
 } nj_known_relation;
 
-/* The columns of a table that another language defines, or NULL. They must outlive the program. */
-typedef const nj_field *nj_importer(void *user, const char *name, unsigned *arity);
+/* A table that another language defines. Rules name its columns, which are some of its fields. */
+typedef struct nj_import {
+    const nj_field *fields;
+    unsigned arity, column_count;
+    nj_foreign_column columns[NJ_MAX_ARITY];
+} nj_import;
+
+/* Returns whether there is such a table. */
+typedef bool nj_importer(void *user, const char *name, nj_import *out);
 
 typedef struct nj_datalog_module {
     const nj_datalog_source *sources;

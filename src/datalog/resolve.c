@@ -152,17 +152,37 @@ static nj_status name_wildcards(nj_rule *rule, nj_item *parent)
     return NJ_OK;
 }
 
+/* Puts the terms in their columns' fields. Only a wildcard matches NULL. */
+static nj_status spread_over_fields(nj_rule *rule, const nj_relation_info *relation, nj_item *atom)
+{
+    const unsigned arity = relation->decl->arity;
+    nj_item **fields = NJ_NEW_ARRAY(rule->arena, nj_item *, arity + 1);
+    nj_syntax *any = NJ_NEW(rule->arena, nj_syntax), *zero = NJ_NEW(rule->arena, nj_syntax);
+    if (!fields || !any || !zero) return NJ_NOMEM;
+    *any = (nj_syntax){NJ_SYN_WILDCARD, .span = atom->syntax->span};
+    *zero = (nj_syntax){NJ_SYN_NUMBER, .span = atom->syntax->span, .text = "0"};
+    for (uint32_t i = 0; i < atom->count; i++) {
+        const nj_foreign_column column = relation->foreign_columns[i];
+        fields[column.field] = atom->children[i];
+        if (column.tag_field < 0 || atom->children[i]->form == NJ_SYN_WILDCARD) continue;
+        if (!(fields[column.tag_field] = nj_item_new(rule, NJ_SYN_NUMBER, 0, zero, NULL, 0))) return NJ_NOMEM;
+    }
+    for (unsigned i = 0; i < arity; i++)
+        if (!fields[i] && !(fields[i] = nj_item_new(rule, NJ_SYN_WILDCARD, 0, any, NULL, 0))) return NJ_NOMEM;
+    atom->children = fields;
+    atom->count = arity;
+    return NJ_OK;
+}
+
 static nj_status resolve_atom(nj_region *region, const nj_syntax *syntax, nj_item **out)
 {
     const nj_relation_info *relation = look_up(region, NJ_AS_RELATION, syntax);
     if (!relation) return NJ_INVALID;
-    nj_status rc =
-        check_arity(region->rule->cx, syntax, "relation", relation->decl->arity, syntax->count, relation->decl->span);
-    if (rc != NJ_OK && relation->is_foreign)
-        nj_hint(region->rule->cx, "An SQL table has first its primary key, or else a row number, and after each column "
-                                  "that may be NULL a tag that is 1 if it is.");
-    NJ_TRY(rc);
+    const unsigned arity = relation->foreign_columns ? relation->foreign_count : relation->decl->arity;
+    NJ_TRY(check_arity(region->rule->cx, syntax, "relation", arity, syntax->count,
+                       relation->foreign_columns ? (nj_span){0} : relation->decl->span));
     NJ_TRY(resolve_parts(region, syntax, syntax->count, out));
+    if (relation->foreign_columns) NJ_TRY(spread_over_fields(region->rule, relation, *out));
     (*out)->relation = relation;
     region->rule->mentions_implied |= relation->possible_kinds != NULL;
     return NJ_OK;
@@ -205,7 +225,10 @@ static nj_status resolve_formula(nj_region *region, const nj_syntax *syntax, boo
     switch ((syntax = nj_chosen(rule, syntax))->form) {
     case NJ_SYN_ATOM:
         NJ_TRY(resolve_atom(region, syntax, out));
-        return region->counts_wildcards && !is_negated ? name_wildcards(rule, *out) : NJ_OK;
+        /* An aggregate counts each of a table's equal rows. */
+        return (region->counts_wildcards || (!region->is_outermost && (*out)->relation->foreign_columns)) && !is_negated
+                   ? name_wildcards(rule, *out)
+                   : NJ_OK;
     case NJ_SYN_LOGIC: return resolve_logic(region, syntax, is_negated, out);
     case NJ_SYN_COMPARE:
         NJ_TRY(resolve_parts(region, syntax, 2, out));

@@ -51,16 +51,22 @@ typedef struct nj_functor_info {
     nj_datatype **types; /* the parameters', then the result's */
 } nj_functor_info;
 
+/* A column of SQL's: its field, and -1 or the field that is 1 where it is NULL. */
+typedef struct nj_foreign_column {
+    int field, tag_field;
+} nj_foreign_column;
+
 typedef struct nj_relation_info {
     nj_decl *decl;
     unsigned id;
     nj_datatype **columns;
     nj_name *name;
     unsigned *possible_kinds; /* NULL if it is declared; else, by column, the nj_kinds that would fit every rule */
+    const nj_foreign_column *foreign_columns; /* NULL unless it is a table of SQL's */
+    unsigned foreign_count;
     bool is_view;
     bool is_outlined;         /* by `.decl name(_, _)` */
     bool is_defined;          /* by a rule, a fact or an input */
-    bool is_foreign;          /* a table of SQL's */
     bool has_printsize;       /* from a directive outside components */
     bool has_local_variables; /* in one of its rules, that are not in the head */
 } nj_relation_info;

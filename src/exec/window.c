@@ -86,6 +86,21 @@ static size_t move_within(size_t index, int64_t distance, size_t count)
     return index + NJ_MIN(count - index, (uint64_t)distance);
 }
 
+static nj_status join_texts(const frame *f, size_t count, nj_key *out)
+{
+    const nj_engine *engine = f->window->engine;
+    nj_text text = {0};
+    nj_status rc = NJ_OK;
+    for (size_t i = 0, length = 0; i < count && rc == NJ_OK; i++) {
+        const char *part = nj_symbol_text(engine->program->values, f->rows[i][f->how->argument.field], &length);
+        rc = nj_text_append(engine->cx, &text, part, length);
+    }
+    if (rc == NJ_OK)
+        rc = nj_symbol_intern(engine->cx, engine->program->values, text.count ? text.items : "", text.count, out);
+    NJ_VEC_CLEAR(engine->cx, text);
+    return rc;
+}
+
 static nj_status run_group(frame *f, size_t count, nj_row_reader *read, void *user)
 {
     const nj_engine *engine = f->window->engine;
@@ -99,6 +114,12 @@ static nj_status run_group(frame *f, size_t count, nj_row_reader *read, void *us
     const size_t wanted = slices ? move_within(0, how->to, count) : count;
     nj_sql_sort_rows(&whole, f->rows, count, wanted);
     nj_key row[NJ_MAX_ARITY], rank = 0, *result = row + width;
+    if (how->operation == NJ_JOINED_TEXTS) {
+        memcpy(row, f->rows[0], width * sizeof *row);
+        result[1] = false;
+        NJ_TRY(join_texts(f, count, result));
+        return read(engine->cx, user, row);
+    }
     for (size_t at = slices ? move_within(0, how->from, count) : 0, first_peer = 0, end_peer = 0; at < wanted; at++) {
         if (!slices && at == end_peer) {
             first_peer = end_peer++;

@@ -22,7 +22,8 @@ typedef enum nj_operation {
     NJ_FRAME_MIN,
     NJ_FRAME_MAX,
     NJ_FRAME_FIRST,
-    NJ_FRAME_LAST
+    NJ_FRAME_LAST,
+    NJ_JOINED_TEXTS /* keeps the first row, with the texts of all of them */
 } nj_operation;
 
 typedef struct nj_operator {

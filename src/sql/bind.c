@@ -1,21 +1,31 @@
 /* From expressions as written to terms: finds columns, types literals, and replaces what has been grouped. */
 #include "sql/lowering.h"
 
+#include "value/calendar.h"
+
 #include <strings.h>
 
-const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name)
+typedef int name_order(const char *a, const char *b);
+
+static const nj_sql_column *look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name,
+                                    name_order *compare)
 {
     const nj_sql_column *found = NULL;
     for (size_t i = 0; bag && i < bag->columns.count; i++) {
         const nj_sql_column *column = &bag->columns.items[i];
-        if (table ? !column->table || strcmp(column->table, table) != 0 : column->is_merged) continue;
-        if (strcmp(column->name, name.text) != 0) continue;
+        if (table ? !column->table || compare(column->table, table) != 0 : column->is_merged) continue;
+        if (compare(column->name, name.text) != 0) continue;
         if (found && nj_sql_fail(l, name.span, "ambiguous-column", "more than one column is named \"%s\"", name.text) &&
             !table && found->table)
             nj_hint(l->cx, "Name its table, as in %s.%s.", found->table, name.text);
         found = column;
     }
     return found;
+}
+
+const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name)
+{
+    return look_up(l, bag, table, name, strcmp);
 }
 
 static const nj_sql_term *find_key(const nj_sql_scope *scope, const nj_sql_term *term)
@@ -67,16 +77,18 @@ static void fail_unknown_column(nj_sql_lowering *l, const nj_sql_scope *scope, c
         nj_hint(l->cx, "A text goes in single quotes; double quotes make a name.");
     for (size_t i = 0; scope->bag && i < scope->bag->columns.count; i++) {
         const nj_sql_column *column = &scope->bag->columns.items[i];
-        if (!strcasecmp(column->name, expr->text) && column->table)
+        if (table && !strcasecmp(column->name, expr->text) && column->table)
             nj_hint(l->cx, "Did you mean %s.\"%s\"?", column->table, column->name);
     }
 }
 
-static const nj_sql_term *bind_name(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+/* NULL if no column has the name. */
+static const nj_sql_term *find_name(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr,
+                                    name_order *compare)
 {
     for (const nj_sql_scope *owner = scope; owner; owner = owner->parent) {
         const nj_sql_column *column =
-            nj_sql_look_up(l, owner->bag, expr->qualifier, (nj_sql_name){expr->text, expr->span});
+            look_up(l, owner->bag, expr->qualifier, (nj_sql_name){expr->text, expr->span}, compare);
         if (!column) continue;
         const nj_sql_term *term = nj_sql_bind_column(l, owner, column, expr);
         if (owner == scope) return term;
@@ -84,8 +96,16 @@ static const nj_sql_term *bind_name(nj_sql_lowering *l, const nj_sql_scope *scop
         if (term->tag) nj_sql_correlate(l, owner->frame, term->tag);
         return nj_sql_check_grouped(l, term);
     }
-    fail_unknown_column(l, scope, expr);
-    return &l->null;
+    return NULL;
+}
+
+/* A name without quotes has lost its case, so one that differs only in that will do. */
+static const nj_sql_term *bind_name(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+{
+    const nj_sql_term *term = find_name(l, scope, expr, strcmp);
+    if (!term) term = find_name(l, scope, expr, strcasecmp);
+    if (!term) fail_unknown_column(l, scope, expr);
+    return term ? term : &l->null;
 }
 
 /* The narrowest of INTEGER, DECIMAL and DOUBLE that holds it. */
@@ -121,11 +141,34 @@ static const nj_sql_term *bind_parameter(nj_sql_lowering *l, const nj_sql_expr *
     return nj_sql_constant(l, type, key);
 }
 
+/* A subquery may fail for rows that take another branch of a CASE, so it is asked only by those that reach it. */
+static const nj_sql_term *bind_branch(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr,
+                                      const nj_sql_terms *before)
+{
+    const nj_sql_term *yes = nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), true),
+                      *no = nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), false);
+    nj_sql_terms parts = {0};
+    for (size_t i = 0; i < before->count; i += 2) {
+        NJ_SQL_PUSH(l, parts, before->items[i]);
+        NJ_SQL_PUSH(l, parts, i + 1 == before->count ? yes : no);
+    }
+    NJ_SQL_PUSH(l, parts, before->count % 2 ? no : yes);
+    const nj_sql_term *guard = nj_sql_operator(l, NJ_SQL_CASE, parts.items, parts.count);
+    nj_sql_scope inner = *scope;
+    if (!guard->ungrouped) inner.guard = scope->guard ? nj_sql_binary(l, NJ_SQL_AND, scope->guard, guard) : guard;
+    return nj_sql_bind_part(l, &inner, expr);
+}
+
 static nj_sql_terms bind_operands(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
 {
     nj_sql_terms operands = {0};
-    for (size_t i = 0; i < expr->operands.count; i++)
-        NJ_SQL_PUSH(l, operands, nj_sql_bind_part(l, scope, expr->operands.items[i]));
+    for (size_t i = 0; i < expr->operands.count; i++) {
+        const nj_sql_expr *operand = expr->operands.items[i];
+        const bool is_guarded =
+            i && expr->form == NJ_SQL_OPERATOR && expr->op == NJ_SQL_CASE && nj_sql_has_subquery(operand);
+        NJ_SQL_PUSH(l, operands,
+                    is_guarded ? bind_branch(l, scope, operand, &operands) : nj_sql_bind_part(l, scope, operand));
+    }
     l->span = expr->span;
     return operands;
 }
@@ -138,16 +181,29 @@ static const nj_sql_term *bind_call(nj_sql_lowering *l, const nj_sql_scope *scop
     if (nj_sql_is_aggregate(call) &&
         nj_sql_fail(l, call->span, "misplaced-aggregate", "the aggregate %s cannot be used here", call->text))
         nj_hint(l->cx, "An aggregate belongs in SELECT, HAVING or ORDER BY, and not inside another.");
-    if (call->is_distinct || call->filter)
+    if (call->is_distinct || call->filter || call->order.count)
         nj_sql_fail(l, call->span, "bad-argument", "%s is not an aggregate that Natterjack has", call->text);
     return nj_sql_function(l, scope, call->text, bind_operands(l, scope, call));
 }
 
+/* The text of a literal interval of both months and days, or NULL. */
+static const char *mixed_interval(const nj_sql_expr *expr)
+{
+    if (expr->form != NJ_SQL_OPERATOR || expr->op != NJ_SQL_CAST || expr->type.base != NJ_TYPE_INTERVAL) return NULL;
+    const char *text = expr->operands.items[0]->form == NJ_SQL_STRING ? expr->operands.items[0]->text : "";
+    int64_t months = 0, time = 0;
+    return !nj_interval_parse_parts((nj_slice){text, strlen(text)}, &months, &time) && months && time ? text : NULL;
+}
+
 static const nj_sql_term *bind_operator(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
 {
+    const char *interval =
+        expr->op == NJ_SQL_ADD || expr->op == NJ_SQL_SUBTRACT ? mixed_interval(expr->operands.items[1]) : NULL;
+    if (interval)
+        return nj_sql_add_mixed_interval(l, expr->op, nj_sql_bind_part(l, scope, expr->operands.items[0]), interval);
     nj_sql_terms operands = bind_operands(l, scope, expr);
     if (l->status || !operands.count) return &l->null;
-    if (expr->op == NJ_SQL_CAST) return nj_sql_coerce(l, operands.items[0], expr->type, NJ_SQL_EXPLICIT);
+    if (expr->op == NJ_SQL_CAST) return nj_sql_cast_term(l, operands.items[0], expr->type);
     return nj_sql_operator(l, expr->op, operands.items, operands.count);
 }
 
@@ -161,6 +217,9 @@ static const nj_sql_term *bind_form(nj_sql_lowering *l, const nj_sql_scope *scop
     case NJ_SQL_COLUMN: return bind_name(l, scope, expr);
     case NJ_SQL_OPERATOR: return bind_operator(l, scope, expr);
     case NJ_SQL_FUNCTION: return bind_call(l, scope, expr);
+    case NJ_SQL_ROW:
+        nj_sql_fail(l, expr->span, "unsupported", "a row of values can only be compared with another");
+        return &l->null;
     case NJ_SQL_STAR:
     case NJ_SQL_DEFAULT:
         nj_sql_fail(l, expr->span, "syntax", "%s cannot be used here", expr->form == NJ_SQL_STAR ? "*" : "DEFAULT");

@@ -104,13 +104,6 @@ void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *t
     }
 }
 
-static bool has_subquery(const nj_sql_expr *expr)
-{
-    for (size_t i = 0; i < expr->operands.count; i++)
-        if (has_subquery(expr->operands.items[i])) return true;
-    return expr->query != NULL;
-}
-
 static void filter_by(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *condition, bool by_subqueries)
 {
     if (condition->form == NJ_SQL_OPERATOR && condition->op == NJ_SQL_AND) {
@@ -118,7 +111,7 @@ static void filter_by(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sq
             filter_by(l, scope, condition->operands.items[i], by_subqueries);
         return;
     }
-    if (has_subquery(condition) != by_subqueries) return;
+    if (nj_sql_has_subquery(condition) != by_subqueries) return;
     const nj_sql_expr *positive = condition;
     bool is_negated = false;
     for (; positive->form == NJ_SQL_OPERATOR && positive->op == NJ_SQL_NOT; is_negated = !is_negated)

@@ -1,7 +1,9 @@
 /* A query's conditions reach below its outer joins, groups, windows and unions. From the result downwards, each hidden
  * relation learns what its readers ask of it: comparisons of its columns that they all make, and a relation of the
  * values that they look up in some columns, its demand. Its rules are then joined with both. Nothing that may fail is
- * moved. */
+ * moved.
+ *
+ * In a view only outer joins get a demand: one new value could make any other relation go through a large group. */
 #include "sql/lowering.h"
 
 /* How one reader finds the values that it looks up. */
@@ -134,7 +136,8 @@ static source find_source(nj_sql_lowering *l, size_t column_count, const nj_node
         for (; at < literals->count; at++) {
             const nj_node *table = literals->items[at];
             if (table->op == NJ_ATOM && l->program->relations.items[table->arg]->is_imported &&
-                nj_nodes_find(&body, table) < 0 && is_selective(table, &known, &conditions))
+                !nj_sql_is_virtual(l, table) && nj_nodes_find(&body, table) < 0 &&
+                is_selective(table, &known, &conditions))
                 break;
         }
         if (at == literals->count) return (source){0};
@@ -166,7 +169,8 @@ static void note_reader(nj_sql_lowering *l, wishes *w, const nj_node *atom, cons
     w->literals = (nj_nodes){0};
     for (size_t i = 0; i < before.count; i++)
         if (nj_nodes_find(&filters, before.items[i]) >= 0) NJ_SQL_PUSH(l, w->literals, before.items[i]);
-    NJ_SQL_PUSH(l, w->sources, find_source(l, w->columns.count, atom, literals, &comparisons));
+    if (!l->status && (!l->context->view || l->notes.items[atom->arg].is_outer_join))
+        NJ_SQL_PUSH(l, w->sources, find_source(l, w->columns.count, atom, literals, &comparisons));
 }
 
 static bool has_atom(const nj_node *body)

@@ -189,7 +189,8 @@ void nj_sql_finish(nj_sql_lowering *l, int64_t result)
     NJ_SQL_PUSH(l, l->program->origins, (nj_origin){statement->span, l->context->view ? l->context->view : "query"});
     if (!l->status) prune(l, result);
     if (!l->status && l->has_recursion) check_recursions(l);
-    if (!l->status && !l->has_recursion && !l->context->view && l->rules.count > 1) nj_sql_push_conditions(l);
+    const bool calls_once = l->context->view && l->program->functors.count; /* for each row, whoever asks for it */
+    if (!l->status && !l->has_recursion && !calls_once && l->rules.count > 1) nj_sql_push_conditions(l);
     if (!l->status && l->context->view) nj_sql_count_virtual_rows(l);
     for (size_t r = 0; r < l->rules.count && !l->status; r++)
         NJ_SQL_PUSH(l, l->program->rules, nj_sql_rule_node(l, &l->rules.items[r]));

@@ -1,5 +1,4 @@
 /* Tables and their joins. Every column of a bag that is made here is pinned. */
-#include "plan/logic.h"
 #include "sql/lowering.h"
 
 nj_sql_scope nj_sql_scope_of(nj_sql_lowering *l, const nj_sql_scope *outer, nj_sql_bag *bag)
@@ -91,6 +90,7 @@ static nj_sql_bag keep_all(nj_sql_lowering *l, const nj_sql_bag *inner, const nj
     const nj_sql_term *missing = NULL;
     const nj_node *matches = nj_sql_define(l, "matches", &terms, key_count, &inner->literals);
     const nj_node *total = nj_sql_make_total(l, matches, keys.count, &kept->literals, &missing);
+    if (!l->status) l->notes.items[matches->arg].is_outer_join = l->notes.items[total->arg].is_outer_join = true;
     nj_sql_bag bag = nj_sql_multiply(l, inner, &(nj_sql_bag){0});
     bag.literals = nj_sql_with_literal(l, &kept->literals, total);
     for (size_t i = first; i < first + other->columns.count && !l->status; i++) {
@@ -121,9 +121,53 @@ static nj_sql_bag join_fully(nj_sql_lowering *l, const nj_sql_bag *inner, const 
     return bag;
 }
 
+/* A subquery of the left side's rows. What it shows of those gets variables of its own, which an outer join may blank.
+ */
+static nj_sql_bag lower_lateral(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_from *join,
+                                nj_sql_bag *left)
+{
+    const nj_sql_scope scope = nj_sql_scope_of(l, outer, left);
+    nj_sql_frame frame = {.parent = l->frame, .outer = left};
+    l->frame = &frame;
+    nj_sql_bag bag = nj_sql_lower_from(l, &scope, join->right);
+    l->frame = frame.parent;
+    if (frame.parameters.count && join->join > NJ_SQL_LEFT_JOIN)
+        nj_sql_fail(l, join->name.span, "unsupported", "the right side of a RIGHT or FULL JOIN cannot read its left");
+    const nj_nodes ids = bag.ids;
+    bag.ids = (nj_nodes){0};
+    for (size_t i = 0; i < ids.count; i++)
+        if (nj_nodes_find(&frame.parameters, ids.items[i]) < 0) NJ_SQL_PUSH(l, bag.ids, ids.items[i]);
+    for (size_t i = 0; i < bag.columns.count; i++) {
+        nj_sql_term *term = nj_sql_copy_term(l, bag.columns.items[i].term);
+        if (nj_nodes_find(&frame.parameters, term->value) >= 0)
+            term->value = nj_sql_name_value(l, &bag.literals, term->value);
+        if (nj_nodes_find(&frame.parameters, term->tag) >= 0)
+            term->tag = nj_sql_name_value(l, &bag.literals, term->tag);
+        bag.columns.items[i].term = term;
+    }
+    return bag;
+}
+
+static void check_table_names(nj_sql_lowering *l, const nj_sql_from *join, const nj_sql_bag *left,
+                              const nj_sql_bag *right)
+{
+    const char *checked = NULL;
+    for (size_t r = 0; r < right->columns.count; r++) {
+        const char *name = right->columns.items[r].table;
+        for (size_t i = 0; name && name != checked && i < left->columns.count; i++)
+            if (left->columns.items[i].table && !strcmp(left->columns.items[i].table, name) &&
+                nj_sql_fail(l, join->name.span, "duplicate-name", "FROM has two tables named \"%s\"", name))
+                nj_hint(l->cx, "Name one with AS.");
+        checked = name;
+    }
+}
+
 static nj_sql_bag lower_join(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_from *join)
 {
-    nj_sql_bag left = nj_sql_lower_from(l, outer, join->left), right = nj_sql_lower_from(l, outer, join->right);
+    nj_sql_bag left = nj_sql_lower_from(l, outer, join->left);
+    nj_sql_bag right = join->right->is_lateral || join->right->is_call ? lower_lateral(l, outer, join, &left)
+                                                                       : nj_sql_lower_from(l, outer, join->right);
+    check_table_names(l, join, &left, &right);
     nj_sql_bag bag = nj_sql_multiply(l, &left, &right);
     nj_sql_scope scope = nj_sql_scope_of(l, outer, &bag);
     pairs equated = find_pairs(l, join, &left, &right);
@@ -140,32 +184,13 @@ static nj_sql_bag lower_join(nj_sql_lowering *l, const nj_sql_scope *outer, cons
     return bag;
 }
 
-static nj_sql_bag lower_series(nj_sql_lowering *l, const nj_sql_from *call)
-{
-    nj_sql_bag bag = {0};
-    nj_key first = 0, last = 0;
-    if (!nj_sql_check_arguments(l, call->name.text, call->arguments.count, 2, 2)) return bag;
-    bool has_ends = nj_sql_bind_constant(l, call->arguments.items[0], NJ_SQL_TYPE(INTEGER), &first) &&
-                    nj_sql_bind_constant(l, call->arguments.items[1], NJ_SQL_TYPE(INTEGER), &last);
-    if (last == INT64_MAX) nj_sql_fail(l, l->span, "out-of-range", "a series must end before the greatest INTEGER");
-    const nj_node *number = nj_sql_variable(l, NJ_NUMBER, "n");
-    const nj_node *range = NJ_NODE(l->algebra, NJ_LOGIC, NJ_LOGIC_RANGE, nj_const(l->algebra, NJ_NUMBER, first), number,
-                                   nj_const(l->algebra, NJ_NUMBER, has_ends && !l->status ? last + 1 : first));
-    NJ_SQL_PUSH(l, bag.literals, nj_sql_node(l, range));
-    NJ_SQL_PUSH(l, bag.ids, number);
-    NJ_SQL_PUSH(l, bag.columns,
-                (nj_sql_column){.name = call->alias.text ? call->alias.text : call->name.text,
-                                .term = nj_sql_input(l, NJ_SQL_TYPE(INTEGER), number, NULL)});
-    return bag;
-}
-
 static nj_sql_bag lower_source(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_from *from)
 {
     l->span = from->name.span;
     if (from->left) return lower_join(l, outer, from);
     if (from->query) return nj_sql_lower_bag(l, outer, from->query, NULL);
     if (!from->is_call) return nj_sql_lower_name(l, outer, from->name);
-    if (!strcmp(from->name.text, "generate_series")) return lower_series(l, from);
+    if (!strcmp(from->name.text, "generate_series")) return nj_sql_lower_series(l, outer, from);
     if (!strcmp(from->name.text, "read_csv")) return nj_sql_read_file(l, from);
     if (nj_sql_fail(l, l->span, "unknown-function", "there is no table function \"%s\"", from->name.text))
         nj_hint(l->cx, "There are read_csv and generate_series.");

@@ -2,7 +2,9 @@
  * blank key adds nothing to a sum, and its tag counts it. Each other aggregate is a relation that is joined to that. */
 #include "sql/lowering.h"
 
-typedef enum function { COUNT, SUM, AVG, MIN, MAX, BOOL_AND, BOOL_OR, NOT_AN_AGGREGATE } function;
+#include "value/calendar.h"
+
+typedef enum function { COUNT, SUM, AVG, MIN, MAX, STRING_AGG, BOOL_AND, BOOL_OR, NOT_AN_AGGREGATE } function;
 
 typedef struct grouping {
     nj_sql_lowering *l;
@@ -15,7 +17,8 @@ typedef struct grouping {
 
 static function function_of(const nj_sql_expr *call)
 {
-    static const char *const names[] = {"count", "sum", "avg", "min", "max", "bool_and", "bool_or"};
+    static const char *const names[] = {"count", "sum", "avg", "min", "max", "string_agg", "bool_and", "bool_or"};
+    if (!strcmp(call->text, "every")) return BOOL_AND;
     size_t f = 0;
     while (f < NJ_COUNT(names) && strcmp(names[f], call->text) != 0) f++;
     return (function)f;
@@ -31,20 +34,35 @@ void nj_sql_find_aggregates(nj_sql_lowering *l, nj_sql_scope *scope, const nj_sq
     if (!expr) return;
     const nj_sql_over *over = expr->over;
     if (!over && nj_sql_is_aggregate(expr)) {
-        NJ_SQL_PUSH(l, scope->aggregates, (nj_sql_result_of){expr, &l->null});
+        NJ_SQL_PUSH(l, scope->aggregates, (nj_sql_result_of){.call = expr, .term = &l->null});
         return;
     }
     for (size_t i = 0; i < expr->operands.count; i++) nj_sql_find_aggregates(l, scope, expr->operands.items[i]);
-    for (size_t i = 0; over && i < over->partition.count; i++)
-        nj_sql_find_aggregates(l, scope, over->partition.items[i]);
-    for (size_t i = 0; over && i < over->order.count; i++) nj_sql_find_aggregates(l, scope, over->order.items[i].key);
+    if (over) nj_sql_find_window_aggregates(l, scope, over);
+}
+
+void nj_sql_find_window_aggregates(nj_sql_lowering *l, nj_sql_scope *scope, const nj_sql_over *over)
+{
+    for (size_t i = 0; i < over->partition.count; i++) nj_sql_find_aggregates(l, scope, over->partition.items[i]);
+    for (size_t i = 0; i < over->order.count; i++) nj_sql_find_aggregates(l, scope, over->order.items[i].key);
+}
+
+/* The keys of intervals add up only if none has months. One that has fails here, as it cannot take a microsecond too.
+ */
+static const nj_sql_term *without_months(nj_sql_lowering *l, const nj_sql_term *interval)
+{
+    nj_key microsecond = 0;
+    nj_interval_make(0, 1, &microsecond);
+    const nj_sql_term *least = nj_sql_constant(l, interval->type, microsecond);
+    return nj_sql_binary(l, NJ_SQL_SUBTRACT, nj_sql_binary(l, NJ_SQL_ADD, interval, least), least);
 }
 
 const nj_sql_term *nj_sql_bind_aggregated(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *call)
 {
     const function f = function_of(call);
     l->span = call->span;
-    if (!nj_sql_check_arguments(l, call->text, call->operands.count, 1, 1)) return &l->null;
+    const unsigned count = f == STRING_AGG ? 2 : 1;
+    if (!nj_sql_check_arguments(l, call->text, call->operands.count, count, count)) return &l->null;
     const nj_sql_expr *operand = call->operands.items[0];
     bool counts_rows = f == COUNT && operand->form == NJ_SQL_STAR && !operand->qualifier;
     const nj_sql_term *term =
@@ -53,8 +71,11 @@ const nj_sql_term *nj_sql_bind_aggregated(nj_sql_lowering *l, const nj_sql_scope
     nj_sql_type type = term->type;
     type.limit = 0;
     if (f >= BOOL_AND) type = NJ_SQL_TYPE(BOOLEAN);
+    if (f == STRING_AGG) type = NJ_SQL_TYPE(TEXT);
     if (type.base == NJ_TYPE_NULL) type = NJ_SQL_TYPE(INTEGER);
-    if ((f == SUM || f == AVG) && !nj_sql_is_numeric(type))
+    if ((f == SUM || f == AVG) && type.base == NJ_TYPE_INTERVAL)
+        term = without_months(l, term);
+    else if ((f == SUM || f == AVG) && !nj_sql_is_numeric(type))
         nj_sql_fail(l, call->span, "type-mismatch", "%s takes a number, not %s", call->text,
                     nj_sql_name_type(type).text);
     term = nj_sql_coerce(l, term, type, NJ_SQL_IMPLICIT);
@@ -65,7 +86,9 @@ const nj_sql_term *nj_sql_bind_aggregated(nj_sql_lowering *l, const nj_sql_scope
 
 const nj_sql_term *nj_sql_average(nj_sql_lowering *l, const nj_sql_term *sum, const nj_sql_term *count)
 {
-    return nj_sql_binary(l, NJ_SQL_DIVIDE, nj_sql_coerce(l, sum, NJ_SQL_TYPE(FLOAT), NJ_SQL_IMPLICIT), count);
+    if (sum->type.base == NJ_TYPE_INTEGER)
+        sum = nj_sql_retype(l, sum, (nj_sql_type){NJ_TYPE_INTEGER, .is_loose = true});
+    return nj_sql_binary(l, NJ_SQL_DIVIDE, sum, count);
 }
 
 static bool reads_virtual_table(const nj_sql_lowering *l, const nj_sql_bag *bag)
@@ -165,6 +188,16 @@ static const nj_sql_term *sum_by_exponent(const grouping *g, nj_sql_bag *rows, c
                                    sum_at(g, atom, 2, integer), sum_at(g, atom, 3, integer)));
 }
 
+/* From a bag that has one row for each group with any text. */
+static const nj_sql_term *text_of_group(grouping *g, nj_sql_bag *bag, const nj_sql_term *text, bool is_total)
+{
+    nj_sql_lowering *l = g->l;
+    const nj_node *result = nj_sql_name_value(l, &bag->literals, nj_sql_value_of(l, text));
+    nj_nodes terms = nj_sql_with_literal(l, &g->keys, result);
+    join_groups(g, nj_sql_define(l, "first", &terms, terms.count, &bag->literals), is_total);
+    return nj_sql_input(l, text->type, result, NULL);
+}
+
 /* Texts are not ordered as their keys are. */
 static const nj_sql_term *first_text(grouping *g, const nj_sql_term *argument, bool descends, bool is_total)
 {
@@ -172,20 +205,36 @@ static const nj_sql_term *first_text(grouping *g, const nj_sql_term *argument, b
     nj_sql_bag texts = rows_with(g, argument, true);
     nj_sql_sorted_term key = {nj_sql_input(l, argument->type, nj_sql_value_of(l, argument), NULL), descends, false};
     nj_sql_add_window(l, &texts, (nj_operator){NJ_SLICE, .to = 1}, &g->keys, &(nj_sql_sorted_terms){&key, 1, 1}, NULL);
-    const nj_node *result = nj_sql_name_value(l, &texts.literals, nj_sql_value_of(l, argument));
-    nj_nodes terms = nj_sql_with_literal(l, &g->keys, result);
-    join_groups(g, nj_sql_define(l, "first", &terms, terms.count, &texts.literals), is_total);
-    return nj_sql_input(l, argument->type, result, NULL);
+    return text_of_group(g, &texts, argument, is_total);
+}
+
+static const nj_sql_term *joined_texts(grouping *g, const nj_sql_result_of *item, bool is_total)
+{
+    nj_sql_lowering *l = g->l;
+    nj_key key = 0;
+    nj_sql_bag texts = rows_with(g, item->term, item->call->is_distinct);
+    const nj_sql_term *text = nj_sql_input(l, NJ_SQL_TYPE(TEXT), nj_sql_value_of(l, item->term), NULL);
+    const nj_sql_term *separator = nj_sql_bind_constant(l, item->call->operands.items[1], text->type, &key)
+                                       ? nj_sql_constant(l, text->type, key)
+                                       : nj_sql_text(l, (nj_slice){"", 0}, false);
+    const nj_sql_sorted_terms by_text = {
+        &(nj_sql_sorted_term){text, item->order.count && item->order.items->descends, false}, 1, 1};
+    const nj_sql_term *joined = nj_sql_add_window(l, &texts, (nj_operator){.operation = NJ_JOINED_TEXTS}, &g->keys,
+                                                  item->call->is_distinct ? &by_text : &item->order,
+                                                  nj_sql_binary(l, NJ_SQL_CONCAT, separator, text));
+    return text_of_group(g, &texts, nj_sql_drop_separator(l, joined, separator), is_total);
 }
 
 static bool is_summed(const nj_sql_expr *call, const nj_sql_term *argument)
 {
-    return (function_of(call) == SUM || function_of(call) == AVG) && nj_sql_is_exact(argument->type);
+    return (function_of(call) == SUM || function_of(call) == AVG) && argument->type.base != NJ_TYPE_FLOAT;
 }
 
-static const nj_sql_term *aggregate(grouping *g, const nj_sql_expr *call, const nj_sql_term *argument, bool has_rows)
+static const nj_sql_term *aggregate(grouping *g, const nj_sql_result_of *item, bool has_rows)
 {
     nj_sql_lowering *l = g->l;
+    const nj_sql_expr *call = item->call;
+    const nj_sql_term *argument = item->term;
     const function f = function_of(call);
     const bool is_distinct = call->is_distinct && f <= AVG, has_values = has_rows && !argument->is_nullable;
     const nj_node *value = nj_sql_value_of(l, argument);
@@ -205,7 +254,8 @@ static const nj_sql_term *aggregate(grouping *g, const nj_sql_expr *call, const 
     }
     if (f == COUNT) return count;
     if (!result && f <= AVG && reads_virtual_table(l, &rows)) argument = sum_by_exponent(g, &rows, argument);
-    if (argument->type.base == NJ_TYPE_TEXT) result = first_text(g, argument, f == MAX, has_values);
+    if (argument->type.base == NJ_TYPE_TEXT)
+        result = f == STRING_AGG ? joined_texts(g, item, has_values) : first_text(g, argument, f == MAX, has_values);
     if (!result)
         result = fold(g,
                       f <= AVG                    ? NJ_SUM_OF
@@ -244,6 +294,14 @@ void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
         nj_sql_result_of *item = &scope->aggregates.items[i];
         const nj_sql_term *argument = nj_sql_bind_aggregated(l, scope, item->call);
         check_own_columns(l, item->call, argument);
+        item->order = nj_sql_bind_order(l, scope, &item->call->order);
+        for (size_t k = 0; k < item->order.count; k++) {
+            const nj_sql_term *key = item->order.items[k].term;
+            NJ_SQL_PUSH(l, used.columns, (nj_sql_column){.term = key});
+            if (item->call->is_distinct && !nj_sql_same_term(key, nj_sql_bind(l, scope, item->call->operands.items[0])))
+                nj_sql_fail(l, item->call->span, "bad-argument",
+                            "with DISTINCT, an aggregate can be ordered only by its argument");
+        }
         item->term = argument = nj_sql_pin(l, &bag->literals, argument);
         NJ_SQL_PUSH(l, used.columns, (nj_sql_column){.term = argument});
         if (item->call->is_distinct && function_of(item->call) <= AVG) continue;
@@ -259,7 +317,7 @@ void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
     join_groups(&g, g.totals, scope->keys.count);
     for (size_t i = 0; i < scope->aggregates.count; i++) {
         nj_sql_result_of *item = &scope->aggregates.items[i];
-        item->term = aggregate(&g, item->call, item->term, scope->keys.count);
+        item->term = aggregate(&g, item, scope->keys.count);
     }
     bag->literals = g.literals;
     bag->ids = ids;

@@ -4,6 +4,8 @@
 
 #include "value/sql_order.h"
 
+#include <strings.h>
+
 typedef struct nj_sql_stored_column {
     const char *name;
     nj_sql_cell cell;
@@ -47,6 +49,17 @@ static inline int nj_sql_find_column(const nj_sql_layout *layout, const char *na
     for (size_t i = 0; i < layout->columns.count; i++)
         if (!strcmp(layout->columns.items[i].name, name)) return (int)i;
     return -1;
+}
+
+/* The same for a name that a statement gives. Without quotes it has lost its case, so one that differs only in that
+ * will do. */
+static inline int nj_sql_match_column(const nj_sql_layout *layout, const char *name)
+{
+    int found = nj_sql_find_column(layout, name), count = 0;
+    if (found >= 0) return found;
+    for (size_t i = 0; i < layout->columns.count; i++)
+        if (!strcasecmp(layout->columns.items[i].name, name)) found = (int)i, count++;
+    return count == 1 ? found : -1;
 }
 
 #endif

@@ -16,6 +16,31 @@ static void check_names(nj_sql_lowering *l, const nj_sql_bag *bag)
                 nj_hint(l->cx, "Name one with AS.");
 }
 
+static const nj_sql_scope *enter(nj_sql_lowering *l)
+{
+    const nj_sql_query *with = l->context->statement->with;
+    return with ? nj_sql_enter_with(l, NULL, with) : NULL;
+}
+
+/* Gives each column a field of its own, where a rule can put that column's term. */
+static void separate_columns(nj_sql_lowering *l, nj_sql_bag *bag)
+{
+    nj_nodes taken = {0};
+    for (size_t i = 0; i < bag->columns.count; i++)
+        if (bag->columns.items[i].term->is_nullable)
+            NJ_SQL_PUSH(l, taken, nj_sql_tag_of(l, bag->columns.items[i].term));
+    for (size_t i = 0; i < bag->columns.count; i++) {
+        const nj_sql_term *term = bag->columns.items[i].term;
+        const nj_node *value = nj_sql_value_of(l, term);
+        if (nj_nodes_find(&taken, value) >= 0) {
+            value = nj_sql_name_value(l, &bag->literals, nj_sql_name_value(l, &bag->literals, value));
+            bag->columns.items[i].term =
+                nj_sql_input(l, term->type, value, term->is_nullable ? nj_sql_tag_of(l, term) : NULL);
+        }
+        NJ_SQL_PUSH(l, taken, value);
+    }
+}
+
 /* What the rows are ordered by is stored too, though it is no column of the result. */
 static nj_status conclude(nj_sql_lowering *l, nj_sql_bag *bag, const nj_sql_ending *ending, nj_sql_result *out)
 {
@@ -47,7 +72,8 @@ nj_status nj_sql_lower_query(nj_program *program, const nj_sql_context *context,
     NJ_TRY(l.status);
     const nj_sql_statement *statement = context->statement;
     nj_sql_ending ending = {.to = INT64_MAX};
-    nj_sql_bag bag = nj_sql_lower_bag(&l, NULL, query, context->view ? NULL : &ending);
+    nj_sql_bag bag =
+        nj_sql_lower_bag(&l, query == statement->returning ? NULL : enter(&l), query, context->view ? NULL : &ending);
     l.span = query->span;
     if (statement->verb == NJ_SQL_CREATE) {
         nj_sql_rename(&l, &bag, &statement->columns);
@@ -62,8 +88,12 @@ nj_status nj_sql_lower_query(nj_program *program, const nj_sql_context *context,
         nj_sql_type type = targets                              ? targets->columns.items[i].cell.type
                            : (*term)->type.base == NJ_TYPE_NULL ? NJ_SQL_TYPE(TEXT)
                                                                 : (*term)->type;
+        if (statement->verb == NJ_SQL_CREATE && type.base == NJ_TYPE_DECIMAL && type.is_loose &&
+            statement->object == NJ_SQL_TABLE)
+            type.scale = NJ_MAX(type.scale, NJ_SQL_LOOSE_SCALE);
         *term = nj_sql_coerce(&l, *term, type, NJ_SQL_ASSIGNMENT);
     }
+    if (context->view) separate_columns(&l, &bag);
     return conclude(&l, &bag, &ending, out);
 }
 
@@ -74,13 +104,14 @@ nj_status nj_sql_lower_edit(nj_program *program, const nj_sql_context *context, 
     nj_sql_start(&l, &program->arena, program, context);
     NJ_TRY(l.status);
     const nj_sql_statement *s = context->statement;
+    const nj_sql_scope *outer = enter(&l);
     nj_sql_bag target = nj_sql_scan_table(&l, table),
-               others = s->from ? nj_sql_lower_from(&l, NULL, s->from) : (nj_sql_bag){0};
+               others = s->from ? nj_sql_lower_from(&l, outer, s->from) : (nj_sql_bag){0};
     NJ_TRY(l.status);
     for (size_t i = 0; i < target.columns.count; i++)
         target.columns.items[i].table = s->alias.text ? s->alias.text : s->name.text;
     nj_sql_bag source = nj_sql_multiply(&l, &target, &others), bag = {.ids = target.ids};
-    nj_sql_scope scope = nj_sql_scope_of(&l, NULL, &source);
+    nj_sql_scope scope = nj_sql_scope_of(&l, outer, &source);
     nj_sql_filter(&l, &scope, s->where);
     const nj_node *atom = target.literals.items[0];
     for (uint32_t i = 0; i < atom->count; i++) {
@@ -92,7 +123,7 @@ nj_status nj_sql_lower_edit(nj_program *program, const nj_sql_context *context, 
                     (nj_sql_column){.name = "", .term = nj_sql_input(&l, type, atom->children[i], NULL)});
     }
     for (size_t i = 0; i < s->assignments.count; i++) {
-        const int column = nj_sql_find_column(&table->layout, s->assignments.items[i].name.text);
+        const int column = nj_sql_match_column(&table->layout, s->assignments.items[i].name.text);
         const nj_sql_expr *value = s->assignments.items[i].value;
         if (value->form == NJ_SQL_DEFAULT) value = table->defaults.items[column];
         const nj_sql_term *term = value ? nj_sql_bind(&l, &scope, value) : &l.null;

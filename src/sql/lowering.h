@@ -39,13 +39,21 @@ typedef struct nj_sql_bag {
 /* A subquery. Its bags are relative to the outer variables that they mention, which are their parameters. */
 typedef struct nj_sql_frame {
     struct nj_sql_frame *parent;
-    const nj_sql_bag *outer;
+    const nj_sql_bag *outer; /* whose rows ask it */
     nj_nodes parameters;
 } nj_sql_frame;
+
+typedef struct nj_sql_sorted_term {
+    const nj_sql_term *term;
+    bool descends, nulls_first;
+} nj_sql_sorted_term;
+
+typedef NJ_VEC(nj_sql_sorted_term) nj_sql_sorted_terms;
 
 typedef struct nj_sql_result_of {
     const nj_sql_expr *call;
     const nj_sql_term *term;
+    nj_sql_sorted_terms order;
 } nj_sql_result_of;
 
 typedef struct nj_sql_scope {
@@ -53,6 +61,8 @@ typedef struct nj_sql_scope {
     struct nj_sql_common *commons; /* the queries that WITH has named, innermost first */
     nj_sql_bag *bag;               /* NULL if it has no columns; subqueries and windows add literals to it */
     nj_sql_frame *frame;
+    const nj_sql_windows *windows; /* NULL, or those that WINDOW has named */
+    const nj_sql_term *guard;      /* NULL, or the truth without which a CASE does not reach this part */
     bool is_grouped, allows_windows;
     bool is_fixed; /* its columns are constants, and its bag is not run */
     nj_sql_terms keys, pinned_keys;
@@ -85,7 +95,8 @@ typedef struct nj_sql_rule {
 
 typedef struct nj_sql_note {
     nj_nodes context; /* it is only computed, or only read, where these literals hold */
-    bool is_list;     /* of the values that a query is after */
+    bool is_outer_join;
+    bool is_list; /* of the values that a query is after */
 } nj_sql_note;
 
 typedef struct nj_sql_lowering {
@@ -231,6 +242,16 @@ typedef enum nj_sql_force { NJ_SQL_IMPLICIT, NJ_SQL_ASSIGNMENT, NJ_SQL_EXPLICIT 
 
 const nj_sql_term *nj_sql_coerce(nj_sql_lowering *l, const nj_sql_term *term, nj_sql_type type, nj_sql_force force);
 
+/* As CAST does: a number keeps its digits as a bare DECIMAL. */
+const nj_sql_term *nj_sql_cast_term(nj_sql_lowering *l, const nj_sql_term *term, nj_sql_type type);
+
+/* The same keys, as values of another type. */
+const nj_sql_term *nj_sql_retype(nj_sql_lowering *l, const nj_sql_term *term, nj_sql_type type);
+
+/* Adds or subtracts an interval that is written with both months and days, which no one value holds. */
+const nj_sql_term *nj_sql_add_mixed_interval(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *moment,
+                                             const char *text);
+
 /* Coerces every `stride`-th term to the type that they all fit, and returns that. */
 nj_sql_type nj_sql_unify(nj_sql_lowering *l, const nj_sql_term **terms, size_t count, size_t stride);
 
@@ -239,6 +260,8 @@ const nj_sql_term *nj_sql_operator(nj_sql_lowering *l, nj_sql_op op, const nj_sq
 const nj_sql_term *nj_sql_binary(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *a, const nj_sql_term *b);
 const nj_sql_term *nj_sql_function(nj_sql_lowering *l, const nj_sql_scope *scope, const char *name,
                                    nj_sql_terms arguments);
+
+const nj_sql_term *nj_sql_drop_separator(nj_sql_lowering *l, const nj_sql_term *text, const nj_sql_term *separator);
 
 bool nj_sql_check_arguments(nj_sql_lowering *l, const char *name, size_t count, unsigned least, unsigned most);
 
@@ -273,6 +296,7 @@ void nj_sql_filter_by_subquery(nj_sql_lowering *l, const nj_sql_scope *scope, co
 
 bool nj_sql_is_aggregate(const nj_sql_expr *expr);
 void nj_sql_find_aggregates(nj_sql_lowering *l, nj_sql_scope *scope, const nj_sql_expr *expr);
+void nj_sql_find_window_aggregates(nj_sql_lowering *l, nj_sql_scope *scope, const nj_sql_over *over);
 
 /* Replaces the rows of the scope's bag with the groups of its `keys`, and gives its aggregates their terms. */
 void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope);
@@ -287,12 +311,7 @@ const nj_node *nj_sql_sum_up(nj_sql_lowering *l, const nj_sql_bag *bag, const nj
 
 void nj_sql_set_operator(nj_sql_lowering *l, const nj_node *head, const nj_operator *how);
 
-typedef struct nj_sql_sorted_term {
-    const nj_sql_term *term;
-    bool descends, nulls_first;
-} nj_sql_sorted_term;
-
-typedef NJ_VEC(nj_sql_sorted_term) nj_sql_sorted_terms;
+nj_sql_sorted_terms nj_sql_bind_order(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_orderings *order);
 
 /* Joins the bag with an operator on its ordered groups, and returns the result. `argument` may be NULL. */
 const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_operator how, const nj_nodes *groups,
@@ -327,6 +346,8 @@ nj_sql_bag nj_sql_lower_from(nj_sql_lowering *l, const nj_sql_scope *outer, cons
 nj_sql_bag nj_sql_lower_set(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_query *query);
 nj_sql_bag nj_sql_unite(nj_sql_lowering *l, nj_sql_bag *bags, size_t count, bool is_distinct);
 nj_sql_bag nj_sql_read_file(nj_sql_lowering *l, const nj_sql_from *call); /* in csv_table.c */
+nj_sql_bag nj_sql_lower_series(nj_sql_lowering *l, const nj_sql_scope *outer,
+                               const nj_sql_from *call); /* in series.c */
 nj_sql_bag nj_sql_multiply(nj_sql_lowering *l, const nj_sql_bag *left, const nj_sql_bag *right);
 
 /* A pinned term that is NULL where `missing` holds. There its variable is blank, unless it is among `unblanked`. */

@@ -1,6 +1,8 @@
 /* The types of operators' operands and results, and the conversions between types. */
 #include "sql/lowering.h"
 
+#include "value/calendar.h"
+
 static bool is_open(const nj_sql_term *term)
 {
     return term->is_untyped || term->type.base == NJ_TYPE_NULL;
@@ -36,16 +38,21 @@ const nj_sql_term *nj_sql_coerce(nj_sql_lowering *l, const nj_sql_term *term, nj
     }
     bool has_same_keys =
         (from.base == type.base || (nj_sql_is_exact(from) && nj_sql_is_exact(type))) && from.scale == type.scale;
-    if (has_same_keys && (!type.limit || (from.limit && from.limit <= type.limit))) {
-        nj_sql_term *same = nj_sql_copy_term(l, term);
-        same->type = type;
-        same->is_untyped = false;
-        return same;
-    }
+    if (has_same_keys && (!type.limit || (from.limit && from.limit <= type.limit))) return nj_sql_retype(l, term, type);
     const nj_sql_term *cast =
         nj_sql_apply(l, NJ_SQL_CAST, type, force == NJ_SQL_EXPLICIT && type.base == NJ_TYPE_TEXT, &term, 1);
     if (term->is_untyped) nj_sql_evaluate(l, cast, &(nj_key){0});
     return cast;
+}
+
+static bool is_loose_decimal(nj_sql_type type)
+{
+    return type.base == NJ_TYPE_DECIMAL && type.is_loose;
+}
+
+static bool is_strict_double(nj_sql_type type)
+{
+    return type.base == NJ_TYPE_FLOAT && !type.is_loose;
 }
 
 static nj_sql_type wider(nj_sql_lowering *l, nj_sql_type a, nj_sql_type b)
@@ -55,7 +62,9 @@ static nj_sql_type wider(nj_sql_lowering *l, nj_sql_type a, nj_sql_type b)
         nj_sql_fail(l, l->span, "type-mismatch", "%s and %s cannot be compared or mixed", nj_sql_name_type(a).text,
                     nj_sql_name_type(b).text);
     if (type.base == NJ_TYPE_DECIMAL)
-        type = (nj_sql_type){type.base, NJ_MAX(a.scale, b.scale), a.is_loose || b.is_loose, 0};
+        type = (nj_sql_type){type.base, NJ_MAX(a.scale, b.scale), is_loose_decimal(a) || is_loose_decimal(b), 0};
+    if (type.base == NJ_TYPE_INTEGER) type.is_loose = a.is_loose || b.is_loose;
+    if (type.base == NJ_TYPE_FLOAT) type.is_loose = !is_strict_double(a) && !is_strict_double(b);
     return type;
 }
 
@@ -67,6 +76,24 @@ static const nj_sql_term *adapt(nj_sql_lowering *l, const nj_sql_term *term, nj_
     size_t scale = point ? NJ_MIN(strspn(point + 1, "0123456789"), NJ_SQL_DIGITS) : 0;
     return nj_sql_coerce(l, term, (nj_sql_type){.base = NJ_TYPE_DECIMAL, .scale = (uint8_t)NJ_MAX(scale, type.scale)},
                          NJ_SQL_IMPLICIT);
+}
+
+const nj_sql_term *nj_sql_cast_term(nj_sql_lowering *l, const nj_sql_term *term, nj_sql_type type)
+{
+    if (!is_loose_decimal(type)) return nj_sql_coerce(l, term, type, NJ_SQL_EXPLICIT);
+    if (term->is_untyped) term = adapt(l, term, NJ_SQL_TYPE(DECIMAL));
+    if (term->type.base == NJ_TYPE_FLOAT) type.base = NJ_TYPE_FLOAT;
+    if (nj_sql_is_numeric(term->type)) type.scale = term->type.scale;
+    if (term->type.base == NJ_TYPE_DECIMAL) type.is_loose = term->type.is_loose;
+    return nj_sql_coerce(l, term, type, NJ_SQL_EXPLICIT);
+}
+
+const nj_sql_term *nj_sql_retype(nj_sql_lowering *l, const nj_sql_term *term, nj_sql_type type)
+{
+    nj_sql_term *same = nj_sql_copy_term(l, term);
+    same->type = type;
+    same->is_untyped = false;
+    return same;
 }
 
 nj_sql_type nj_sql_unify(nj_sql_lowering *l, const nj_sql_term **terms, size_t count, size_t stride)
@@ -123,8 +150,8 @@ static const nj_sql_term *time_arithmetic(nj_sql_lowering *l, nj_sql_op op, cons
     }
     if (left != NJ_TYPE_INTERVAL || !nj_sql_is_numeric(b->type) || (op != NJ_SQL_MULTIPLY && op != NJ_SQL_DIVIDE))
         return no_such_operator(l, op, a, b);
-    if (op == NJ_SQL_DIVIDE) b = nj_sql_binary(l, op, nj_sql_constant(l, NJ_SQL_TYPE(FLOAT), nj_key_of_float(1)), b);
-    return NJ_SQL_APPLY(l, NJ_SQL_SCALE_TIME, a->type, a, as(l, b, NJ_TYPE_FLOAT));
+    return nj_sql_apply(l, NJ_SQL_SCALE_TIME, a->type, op == NJ_SQL_DIVIDE,
+                        (const nj_sql_term *[]){a, as(l, b, NJ_TYPE_FLOAT)}, 2);
 }
 
 /* The type that a NULL or a string takes beside `other`. */
@@ -133,7 +160,37 @@ static nj_sql_type partner_type(nj_sql_op op, const nj_sql_term *other)
     if (is_open(other) || (other->type.base == NJ_TYPE_DATE && op == NJ_SQL_ADD)) return NJ_SQL_TYPE(INTEGER);
     if (other->type.base == NJ_TYPE_TIMESTAMP && op == NJ_SQL_ADD) return NJ_SQL_TYPE(INTERVAL);
     if (other->type.base == NJ_TYPE_INTERVAL && op > NJ_SQL_SUBTRACT) return NJ_SQL_TYPE(FLOAT);
-    return (nj_sql_type){.base = other->type.base};
+    return (nj_sql_type){.base = other->type.base,
+                         .is_loose = other->type.base == NJ_TYPE_FLOAT && other->type.is_loose};
+}
+
+/* Divides the digits, so that the result is rounded only once and 0.3 / 0.1 is 3. */
+static const nj_sql_term *exact_quotient(nj_sql_lowering *l, const nj_sql_term *a, const nj_sql_term *b)
+{
+    const nj_sql_type type = {.base = NJ_TYPE_FLOAT, .is_loose = true};
+    const unsigned scale = NJ_MAX(a->type.scale, b->type.scale);
+    const nj_sql_term *sides[] = {a, b};
+    for (size_t i = 0; i < 2; i++) {
+        const int64_t factor = nj_power_of_ten(scale - sides[i]->type.scale);
+        sides[i] = nj_sql_coerce(l, nj_sql_retype(l, sides[i], NJ_SQL_TYPE(INTEGER)), type, NJ_SQL_IMPLICIT);
+        if (factor > 1)
+            sides[i] = NJ_SQL_APPLY(l, NJ_SQL_MULTIPLY, type, sides[i],
+                                    nj_sql_constant(l, type, nj_key_of_float((double)factor)));
+    }
+    return nj_sql_apply(l, NJ_SQL_DIVIDE, type, 0, sides, 2);
+}
+
+const nj_sql_term *nj_sql_add_mixed_interval(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *moment,
+                                             const char *text)
+{
+    int64_t months = 0, time = 0;
+    nj_key parts[2];
+    if (nj_interval_parse_parts((nj_slice){text, strlen(text)}, &months, &time) ||
+        nj_interval_make(months, 0, &parts[0]) || nj_interval_make(0, time, &parts[1]))
+        nj_sql_fail(l, l->span, "out-of-range", "this interval is out of range");
+    for (size_t i = 0; i < 2 && !l->status; i++)
+        moment = nj_sql_binary(l, op, moment, nj_sql_constant(l, NJ_SQL_TYPE(INTERVAL), parts[i]));
+    return moment;
 }
 
 static const nj_sql_term *arithmetic(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *a, const nj_sql_term *b)
@@ -150,7 +207,8 @@ static const nj_sql_term *arithmetic(nj_sql_lowering *l, nj_sql_op op, const nj_
             nj_hint(l->cx, "ROUND a factor, or CAST it to DOUBLE.");
         return NJ_SQL_APPLY(l, op, type, a, b);
     }
-    if (type.base == NJ_TYPE_DECIMAL && op == NJ_SQL_DIVIDE) type = NJ_SQL_TYPE(FLOAT);
+    if (op == NJ_SQL_DIVIDE && nj_sql_is_exact(type) && (type.base == NJ_TYPE_DECIMAL || type.is_loose))
+        return exact_quotient(l, a, b);
     return NJ_SQL_APPLY(l, op, type, nj_sql_coerce(l, a, type, NJ_SQL_IMPLICIT),
                         nj_sql_coerce(l, b, type, NJ_SQL_IMPLICIT));
 }

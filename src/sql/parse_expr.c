@@ -74,6 +74,7 @@ static const struct type_name *type_here(const nj_sql_parser *p)
 
 nj_sql_type nj_sql_parse_type(nj_sql_parser *p)
 {
+    enum { MOST_STATED_DIGITS = 1000 };
     const struct type_name *name = type_here(p);
     if (nj_sql_sees(p, "TIMESTAMP WITH TIME") || nj_sql_sees(p, "TIMESTAMPTZ"))
         nj_sql_refuse(p, p->token.span, "a time zone");
@@ -85,11 +86,14 @@ nj_sql_type nj_sql_parse_type(nj_sql_parser *p)
     nj_sql_type type = {.base = name->base};
     bool is_decimal = type.base == NJ_TYPE_DECIMAL;
     if ((is_decimal || type.base == NJ_TYPE_TEXT) && nj_sql_takes(p, "(")) {
-        type.limit = (uint32_t)nj_sql_parse_count(p, 1, is_decimal ? NJ_SQL_DIGITS : INT32_MAX);
-        if (is_decimal && nj_sql_takes(p, ",")) type.scale = (uint8_t)nj_sql_parse_count(p, 0, type.limit);
+        type.limit = (uint32_t)nj_sql_parse_count(p, 1, is_decimal ? MOST_STATED_DIGITS : INT32_MAX);
+        if (is_decimal && nj_sql_takes(p, ","))
+            type.scale = (uint8_t)nj_sql_parse_count(p, 0, NJ_MIN(type.limit, NJ_SQL_DIGITS));
         nj_sql_expect(p, ")");
     } else if (is_decimal) {
         type = (nj_sql_type){NJ_TYPE_DECIMAL, NJ_SQL_LOOSE_SCALE, .is_loose = true};
+    } else if (!nj_sql_takes(p, "( 6 )") && !nj_sql_takes(p, "( 53 )") && nj_sql_sees(p, "(")) {
+        nj_sql_refuse(p, p->token.span, "this precision");
     }
     return type;
 }
@@ -175,15 +179,19 @@ static int64_t parse_frame_end(nj_sql_parser *p, const nj_sql_over *over)
     return -distance;
 }
 
-static nj_sql_over *parse_over(nj_sql_parser *p)
+nj_sql_over *nj_sql_parse_over(nj_sql_parser *p)
 {
     nj_sql_over *over = NJ_SQL_MAKE(p, over);
-    if (nj_sql_sees_name(p)) nj_sql_refuse(p, p->token.span, "a named window");
-    nj_sql_expect(p, "(");
+    const bool is_bracketed = nj_sql_takes(p, "(");
+    const bool sees_clause = nj_sql_sees(p, "PARTITION BY") || nj_sql_sees(p, "ROWS") || nj_sql_sees(p, "RANGE");
+    if (nj_sql_sees(p, "GROUPS")) nj_sql_refuse(p, p->token.span, "a frame of GROUPS");
+    if (!is_bracketed || (nj_sql_sees_name(p) && !sees_clause)) over->base = nj_sql_parse_name(p);
+    over->preceding = INT64_MAX;
+    if (!is_bracketed) return over;
     if (nj_sql_takes(p, "PARTITION BY")) over->partition = nj_sql_parse_exprs(p);
     over->order = nj_sql_parse_orderings(p);
-    over->preceding = INT64_MAX;
-    if ((over->counts_rows = nj_sql_takes(p, "ROWS")) || nj_sql_takes(p, "RANGE")) {
+    over->counts_rows = nj_sql_takes(p, "ROWS");
+    if ((over->has_frame = over->counts_rows || nj_sql_takes(p, "RANGE"))) {
         bool has_two_ends = nj_sql_takes(p, "BETWEEN");
         over->preceding = -parse_frame_end(p, over);
         if (has_two_ends) nj_sql_expect(p, "AND");
@@ -210,6 +218,20 @@ static void parse_trim_arguments(nj_sql_parser *p, nj_sql_expr *call)
     if (nj_sql_takes(p, ",")) add_operands(p, call);
 }
 
+static void parse_substring_arguments(nj_sql_parser *p, nj_sql_expr *call)
+{
+    if (nj_sql_takes(p, "FROM")) {
+        add_operand(p, call, nj_sql_parse_expr(p));
+    } else if (nj_sql_sees(p, "FOR")) {
+        nj_sql_expr *start = make(p, NJ_SQL_NUMERAL, p->token.span);
+        start->text = "1";
+        add_operand(p, call, start);
+    }
+    if (nj_sql_takes(p, "FOR")) add_operand(p, call, nj_sql_parse_expr(p));
+    if (call->operands.count == 2 && call->operands.items[1]->form == NJ_SQL_STRING)
+        nj_sql_refuse(p, call->operands.items[1]->span, "a regular expression");
+}
+
 static void parse_arguments(nj_sql_parser *p, nj_sql_expr *call)
 {
     if (!strcmp(call->text, "extract")) {
@@ -227,11 +249,8 @@ static void parse_arguments(nj_sql_parser *p, nj_sql_expr *call)
     } else if (!nj_sql_sees(p, ")")) {
         if (!(call->is_distinct = nj_sql_takes(p, "DISTINCT"))) nj_sql_takes(p, "ALL");
         add_operands(p, call);
-        if (!strcmp(call->text, "substring") && nj_sql_takes(p, "FROM")) {
-            add_operand(p, call, nj_sql_parse_expr(p));
-            if (nj_sql_takes(p, "FOR")) add_operand(p, call, nj_sql_parse_expr(p));
-        }
-        if (nj_sql_sees(p, "ORDER BY")) nj_sql_refuse(p, p->token.span, "ORDER BY inside an aggregate");
+        if (!strcmp(call->text, "substring")) parse_substring_arguments(p, call);
+        call->order = nj_sql_parse_orderings(p);
     }
 }
 
@@ -245,7 +264,7 @@ static nj_sql_expr *parse_call(nj_sql_parser *p)
         call->filter = nj_sql_parse_expr(p);
         nj_sql_expect(p, ")");
     }
-    if (nj_sql_takes(p, "OVER")) call->over = parse_over(p);
+    if (nj_sql_takes(p, "OVER")) call->over = nj_sql_parse_over(p);
     return call;
 }
 
@@ -334,12 +353,13 @@ static nj_sql_expr *parse_primary(nj_sql_parser *p)
     }
     if (nj_sql_takes(p, "(")) {
         nj_sql_expr *expr = parse_bracketed(p);
-        if (nj_sql_sees(p, ",")) nj_sql_refuse(p, span, "a row of several values");
+        if (nj_sql_takes(p, ",")) add_operands(p, expr = add_operand(p, make(p, NJ_SQL_ROW, span), expr));
         nj_sql_expect(p, ")");
         return expr;
     }
     if (nj_sql_sees(p, "EXISTS (")) return with_query(p, take_as(p, NJ_SQL_EXISTS));
-    if (nj_sql_sees(p, "CURRENT_DATE") || nj_sql_sees(p, "CURRENT_TIMESTAMP")) return take_as(p, NJ_SQL_FUNCTION);
+    if (nj_sql_sees(p, "CURRENT_DATE") || nj_sql_sees(p, "CURRENT_TIMESTAMP") || nj_sql_sees(p, "LOCALTIMESTAMP"))
+        return take_as(p, NJ_SQL_FUNCTION);
     if (nj_sql_sees(p, "LEFT (") || nj_sql_sees(p, "RIGHT (")) return parse_call(p);
     if (!nj_sql_sees_name(p)) nj_sql_expected(p, "an expression");
     nj_token next = nj_sql_peek(p);
@@ -362,6 +382,8 @@ static nj_sql_expr *parse_prefixed(nj_sql_parser *p)
     nj_sql_expr *expr = parse_primary(p);
     while (nj_sql_takes(p, "::")) expr = cast(p, span, expr, nj_sql_parse_type(p));
     if (nj_sql_sees(p, "COLLATE")) nj_sql_refuse(p, p->token.span, "COLLATE");
+    if (nj_sql_sees(p, "~") || nj_sql_sees(p, "!~") || nj_sql_sees(p, "SIMILAR TO"))
+        nj_sql_refuse(p, p->token.span, "a regular expression");
     return expr;
 }
 
@@ -381,6 +403,51 @@ static nj_sql_expr *parse_test(nj_sql_parser *p, nj_span span, nj_sql_expr *left
     return negate_if(p, !negates, apply(p, NJ_SQL_SAME, span, left, parse_above(p, COMPARISON)));
 }
 
+/* Either may be a row, and is then compared value by value. */
+static nj_sql_expr *compare(nj_sql_parser *p, nj_sql_op op, nj_span span, nj_sql_expr *left, nj_sql_expr *right)
+{
+    const size_t count = left->operands.count;
+    if (left->form != NJ_SQL_ROW || right->form != NJ_SQL_ROW || p->status) return apply(p, op, span, left, right);
+    if (right->operands.count != count) {
+        nj_sql_stop(p, nj_fail_at(p->arena->cx, span, "column-count", "one row has %zu values and the other has %zu",
+                                  count, right->operands.count));
+        return left;
+    }
+    nj_sql_expr **a = left->operands.items, **b = right->operands.items;
+    nj_sql_expr *whole = apply(p, op, span, a[count - 1], b[count - 1]);
+    const bool is_less = op == NJ_SQL_LT || op == NJ_SQL_LE;
+    for (size_t i = count - 1; i--;) {
+        if (op > NJ_SQL_NE)
+            whole = apply(p, NJ_SQL_OR, span, apply(p, is_less ? NJ_SQL_LT : NJ_SQL_GT, span, a[i], b[i]), whole);
+        nj_sql_expr *first = apply(p, op <= NJ_SQL_NE ? op : is_less ? NJ_SQL_LE : NJ_SQL_GE, span, a[i], b[i]);
+        whole = apply(p, op == NJ_SQL_NE ? NJ_SQL_OR : NJ_SQL_AND, span, first, whole);
+    }
+    return whole;
+}
+
+/* Whether the comparison holds for any item of the list, which is its operands after the first. */
+static nj_sql_expr *compare_with_each(nj_sql_parser *p, nj_sql_op op, nj_sql_expr *list)
+{
+    if (p->status || (op == NJ_SQL_EQ && list->operands.items[0]->form != NJ_SQL_ROW)) return list;
+    nj_sql_expr *either = apply(p, NJ_SQL_OR, list->span, NULL, NULL);
+    for (size_t i = 1; i < list->operands.count; i++)
+        add_operand(p, either, compare(p, op, list->span, list->operands.items[0], list->operands.items[i]));
+    return either;
+}
+
+static nj_sql_expr *parse_any(nj_sql_parser *p, nj_sql_op op, nj_span span, nj_sql_expr *left)
+{
+    nj_sql_expr *expr = apply(p, NJ_SQL_IN, span, left, NULL);
+    if (nj_sql_takes(p, "( ARRAY [")) {
+        add_operands(p, expr);
+        nj_sql_expect(p, "] )");
+        return compare_with_each(p, op, expr);
+    }
+    expr->form = NJ_SQL_ANY;
+    expr->op = op;
+    return with_query(p, expr);
+}
+
 static nj_sql_expr *parse_list_or_query(nj_sql_parser *p, nj_span span, nj_sql_expr *left)
 {
     nj_sql_expr *expr = apply(p, NJ_SQL_IN, span, left, NULL);
@@ -393,6 +460,7 @@ static nj_sql_expr *parse_list_or_query(nj_sql_parser *p, nj_span span, nj_sql_e
     } else {
         add_operand(p, expr, first);
         if (nj_sql_takes(p, ",")) add_operands(p, expr);
+        expr = compare_with_each(p, NJ_SQL_EQ, expr);
     }
     nj_sql_expect(p, ")");
     return expr;
@@ -424,12 +492,10 @@ static nj_sql_expr *parse_infix(nj_sql_parser *p, const struct infix *infix, nj_
     if (infix->level == MEMBERSHIP) return parse_membership(p, span, left);
     nj_sql_advance(p);
     bool is_all = infix->level == COMPARISON && nj_sql_takes(p, "ALL");
-    if (is_all || (infix->level == COMPARISON && (nj_sql_takes(p, "ANY") || nj_sql_takes(p, "SOME")))) {
-        nj_sql_expr *expr = apply(p, is_all ? nj_sql_opposite(infix->op) : infix->op, span, left, NULL);
-        expr->form = NJ_SQL_ANY;
-        return negate_if(p, is_all, with_query(p, expr));
-    }
+    if (is_all || (infix->level == COMPARISON && (nj_sql_takes(p, "ANY") || nj_sql_takes(p, "SOME"))))
+        return negate_if(p, is_all, parse_any(p, is_all ? nj_sql_opposite(infix->op) : infix->op, span, left));
     nj_sql_expr *right = parse_above(p, infix->level + 1);
+    if (infix->level == COMPARISON) return compare(p, infix->op, span, left, right);
     bool extends = infix->level <= CONJUNCTION && left->form == NJ_SQL_OPERATOR && left->op == infix->op;
     return extends ? add_operand(p, left, right) : apply(p, infix->op, span, left, right);
 }

@@ -41,8 +41,7 @@ static void parse_table_arguments(nj_sql_parser *p, nj_sql_from *from)
 static nj_sql_from *parse_named_table(nj_sql_parser *p)
 {
     nj_sql_from *from = NJ_SQL_MAKE(p, from);
-    from->name = nj_sql_parse_name(p);
-    if (nj_sql_sees(p, ".")) nj_sql_refuse(p, from->name.span, "a schema");
+    from->name = nj_sql_parse_table_name(p);
     if (nj_sql_takes(p, "("))
         parse_table_arguments(p, from);
     else
@@ -54,7 +53,7 @@ static nj_sql_from *parse_table(nj_sql_parser *p)
 {
     nj_sql_from *from = NULL;
     const nj_span span = p->token.span;
-    if (nj_sql_sees(p, "LATERAL")) nj_sql_refuse(p, span, "LATERAL");
+    const bool is_lateral = nj_sql_takes(p, "LATERAL");
     if (!nj_sql_takes(p, "(")) {
         from = parse_named_table(p);
     } else if (nj_sql_sees_query(p)) {
@@ -68,6 +67,7 @@ static nj_sql_from *parse_table(nj_sql_parser *p)
             from->query = nj_sql_continue_query(p, from->query);
         nj_sql_expect(p, ")");
     }
+    from->is_lateral |= is_lateral;
     nj_sql_name alias = nj_sql_parse_alias(p);
     if (alias.text) from->alias = alias;
     if (alias.text && !from->left && nj_sql_sees(p, "(")) from->columns = nj_sql_parse_names(p);
@@ -156,16 +156,28 @@ static nj_sql_item star(nj_sql_parser *p, nj_span span)
     return (nj_sql_item){.value = expr};
 }
 
-static void parse_select(nj_sql_parser *p, nj_sql_query *query)
+nj_sql_items nj_sql_parse_items(nj_sql_parser *p)
 {
-    if (nj_sql_sees(p, "DISTINCT ON")) nj_sql_refuse(p, p->token.span, "DISTINCT ON");
-    query->is_distinct = !nj_sql_takes(p, "ALL") && nj_sql_takes(p, "DISTINCT");
+    nj_sql_items items = {0};
     do {
         nj_span span = p->token.span;
         nj_sql_item item = nj_sql_takes(p, "*") ? star(p, span) : (nj_sql_item){.value = nj_sql_parse_expr(p)};
         if (item.value->form != NJ_SQL_STAR) item.name = nj_sql_parse_alias(p);
-        NJ_SQL_APPEND(p, query->items, item);
+        NJ_SQL_APPEND(p, items, item);
     } while (nj_sql_takes(p, ","));
+    return items;
+}
+
+static void parse_select(nj_sql_parser *p, nj_sql_query *query)
+{
+    if (nj_sql_takes(p, "DISTINCT ON (")) {
+        do NJ_SQL_APPEND(p, query->distinct_keys, (nj_sql_ordering){.key = nj_sql_parse_expr(p)});
+        while (nj_sql_takes(p, ","));
+        nj_sql_expect(p, ")");
+    } else {
+        query->is_distinct = !nj_sql_takes(p, "ALL") && nj_sql_takes(p, "DISTINCT");
+    }
+    query->items = nj_sql_parse_items(p);
     if (nj_sql_takes(p, "FROM")) query->from = nj_sql_parse_from(p);
     if (nj_sql_takes(p, "WHERE")) query->where = nj_sql_parse_expr(p);
     if (nj_sql_takes(p, "GROUP BY")) {
@@ -174,7 +186,13 @@ static void parse_select(nj_sql_parser *p, nj_sql_query *query)
         query->groups = nj_sql_parse_exprs(p);
     }
     if (nj_sql_takes(p, "HAVING")) query->having = nj_sql_parse_expr(p);
-    if (nj_sql_sees(p, "WINDOW")) nj_sql_refuse(p, p->token.span, "a named window");
+    for (bool more = nj_sql_takes(p, "WINDOW"); more; more = nj_sql_takes(p, ",")) {
+        const nj_sql_name name = nj_sql_parse_name(p);
+        nj_sql_expect(p, "AS");
+        nj_sql_over *over = nj_sql_parse_over(p);
+        over->name = name;
+        NJ_SQL_APPEND(p, query->windows, over);
+    }
 }
 
 static nj_sql_query *parse_part(nj_sql_parser *p)
@@ -243,7 +261,9 @@ static void parse_limits(nj_sql_parser *p, nj_sql_query *query)
         if (!query->limit && nj_sql_takes(p, "LIMIT")) {
             if (!nj_sql_takes(p, "ALL")) query->limit = nj_sql_parse_expr(p);
         } else if (!query->limit && (nj_sql_takes(p, "FETCH FIRST") || nj_sql_takes(p, "FETCH NEXT"))) {
-            query->limit = nj_sql_parse_expr(p);
+            const bool is_one = nj_sql_sees(p, "ROW ONLY") || nj_sql_sees(p, "ROWS ONLY");
+            query->limit = is_one ? NJ_SQL_MAKE(p, expr) : nj_sql_parse_expr(p);
+            if (is_one) *query->limit = (nj_sql_expr){NJ_SQL_NUMERAL, .span = p->token.span, .text = "1"};
             if (!nj_sql_takes(p, "ROW ONLY")) nj_sql_expect(p, "ROWS ONLY");
         } else if (!query->offset && nj_sql_takes(p, "OFFSET")) {
             query->offset = nj_sql_parse_expr(p);
@@ -279,8 +299,7 @@ nj_sql_query *nj_sql_continue_query(nj_sql_parser *p, nj_sql_query *first)
     return end_query(p, query);
 }
 
-/* Inner queries have claimed theirs already. */
-static void claim_mentions(const nj_sql_parser *p, const nj_sql_query *query)
+void nj_sql_claim_mentions(const nj_sql_parser *p, const nj_sql_query *query)
 {
     nj_sql_mentions *mentions = &p->statement->mentions;
     for (size_t w = 0; w < query->with.count && !p->status; w++) {
@@ -291,13 +310,13 @@ static void claim_mentions(const nj_sql_parser *p, const nj_sql_query *query)
     }
 }
 
-nj_sql_query *nj_sql_parse_query(nj_sql_parser *p)
+nj_sql_query *nj_sql_parse_with(nj_sql_parser *p)
 {
-    nj_sql_descend(p);
-    nj_sql_query prefix = {.first_mention = p->statement->mentions.count};
-    bool has_with = nj_sql_takes(p, "WITH");
-    prefix.is_recursive = has_with && nj_sql_takes(p, "RECURSIVE");
-    for (bool more = has_with; more; more = nj_sql_takes(p, ",")) {
+    enum { MOST_NAMED = 1000 };
+    if (!nj_sql_takes(p, "WITH")) return NULL;
+    nj_sql_query *prefix = start_query(p, NJ_SQL_SELECT, NULL);
+    prefix->is_recursive = nj_sql_takes(p, "RECURSIVE");
+    do {
         nj_sql_with with = {.name = nj_sql_parse_name(p)};
         if (nj_sql_sees(p, "(")) with.columns = nj_sql_parse_names(p);
         nj_sql_expect(p, "AS");
@@ -305,16 +324,28 @@ nj_sql_query *nj_sql_parse_query(nj_sql_parser *p)
         nj_sql_expect(p, "(");
         with.query = nj_sql_parse_query(p);
         nj_sql_expect(p, ")");
-        NJ_SQL_APPEND(p, prefix.with, with);
-    }
+        NJ_SQL_APPEND(p, prefix->with, with);
+        if (prefix->with.count > MOST_NAMED) nj_sql_refuse(p, with.name.span, "a WITH of more than 1000 queries");
+    } while (nj_sql_takes(p, ","));
+    return prefix;
+}
+
+nj_sql_query *nj_sql_parse_after_with(nj_sql_parser *p, const nj_sql_query *with)
+{
     nj_sql_query *query = nj_sql_continue_query(p, parse_part(p));
-    if (has_with) {
-        if (query->with.count) query = end_query(p, nest(p, query));
-        query->with = prefix.with;
-        query->is_recursive = prefix.is_recursive;
-        query->first_mention = prefix.first_mention;
-        claim_mentions(p, query);
-    }
+    if (!with) return query;
+    if (query->with.count) query = end_query(p, nest(p, query));
+    query->with = with->with;
+    query->is_recursive = with->is_recursive;
+    query->first_mention = with->first_mention;
+    nj_sql_claim_mentions(p, query);
+    return query;
+}
+
+nj_sql_query *nj_sql_parse_query(nj_sql_parser *p)
+{
+    nj_sql_descend(p);
+    nj_sql_query *query = nj_sql_parse_after_with(p, nj_sql_parse_with(p));
     p->depth--;
     return query;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 static const nj_lexicon lexicon = {
-    .pairs = "<=>=<>!=||::=>:=", .word_extras = "", .any_script = true, .line_comment = "--", .has_sql_quotes = true};
+    .pairs = "<=>=<>!=||::=>:=!~", .word_extras = "", .any_script = true, .line_comment = "--", .has_sql_quotes = true};
 
 /* Sorted. */
 static const char *const reserved[] = {
@@ -20,11 +20,25 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+/* Extends the word E over the text that follows, in which a backslash escapes a quote too. */
+static nj_token scan_escaped(nj_scanner *scanner, nj_token token)
+{
+    const char *at = scanner->at + 1;
+    while (*at && (*at != '\'' || at[1] == '\'')) at += at[1] && (*at == '\\' || *at == '\'') ? 2 : 1;
+    token.kind = *at ? NJ_TOKEN_STRING : NJ_TOKEN_UNCLOSED;
+    for (; *at && scanner->at <= at; scanner->at++)
+        if (*scanner->at == '\n') scanner->line++, scanner->line_start = scanner->at + 1;
+    token.length = (size_t)(scanner->at - token.text);
+    token.span.length = (uint32_t)token.length;
+    return token;
+}
+
 /* The scanner's numbers lack SQL's ".5", "5." and "5e-1". */
 static nj_token scan(nj_scanner *scanner)
 {
     nj_token token = nj_scan(scanner);
     const char *at = token.text;
+    if ((*at | 0x20) == 'e' && at[1] == '\'') return scan_escaped(scanner, token);
     if (!is_digit(at[*at == '.'])) return token;
     while (is_digit(*at)) at++;
     for (at += *at == '.'; is_digit(*at);) at++;
@@ -145,7 +159,7 @@ bool nj_sql_sees_name(const nj_sql_parser *p)
 
 bool nj_sql_sees_string(const nj_sql_parser *p)
 {
-    return p->token.kind == NJ_TOKEN_STRING && *p->token.text == '\'';
+    return p->token.kind == NJ_TOKEN_STRING && *p->token.text != '"';
 }
 
 bool nj_sql_sees_query(const nj_sql_parser *p)
@@ -159,6 +173,20 @@ void nj_sql_fold_case(char *name)
         if (*name >= 'A' && *name <= 'Z') *name += 'a' - 'A';
 }
 
+static void unescape(nj_sql_parser *p, char *to)
+{
+    static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+    const nj_token token = p->token;
+    for (const char *at = token.text + 2; at + 1 < token.text + token.length; at++) {
+        const bool is_escape = *at == '\\';
+        at += is_escape || *at == '\'';
+        const char *letter = is_escape ? strchr(letters, *at) : NULL;
+        if (is_escape && strchr("01234567xuU", *at)) nj_sql_refuse(p, token.span, "an escape by number");
+        *to++ = *(letter ? meanings + (letter - letters) : at);
+    }
+    *to = '\0';
+}
+
 const char *nj_sql_take_text(nj_sql_parser *p)
 {
     const nj_token token = p->token;
@@ -167,7 +195,9 @@ const char *nj_sql_take_text(nj_sql_parser *p)
         if (!p->status) nj_sql_stop(p, NJ_NOMEM);
         return "";
     }
-    if (token.kind == NJ_TOKEN_STRING) {
+    if (token.kind == NJ_TOKEN_STRING && (*token.text | 0x20) == 'e') {
+        unescape(p, text);
+    } else if (token.kind == NJ_TOKEN_STRING) {
         for (size_t i = 1; i + 1 < token.length; i += token.text[i] == *token.text ? 2 : 1) *to++ = token.text[i];
         *to = '\0';
     } else {
@@ -186,6 +216,14 @@ nj_sql_name nj_sql_parse_name(nj_sql_parser *p)
         if (is_keyword) nj_hint(p->arena->cx, "To use a keyword as a name, put it in double quotes.");
     }
     return (nj_sql_name){nj_sql_take_text(p), span};
+}
+
+nj_sql_name nj_sql_parse_table_name(nj_sql_parser *p)
+{
+    nj_sql_takes(p, "PUBLIC .");
+    const nj_sql_name name = nj_sql_parse_name(p);
+    if (nj_sql_sees(p, ".")) nj_sql_refuse(p, name.span, "a schema other than public");
+    return name;
 }
 
 nj_sql_names nj_sql_parse_names(nj_sql_parser *p)
@@ -221,7 +259,7 @@ size_t nj_sql_statement_length(const char *text)
 {
     nj_scanner scanner = nj_sql_scanner("", text);
     for (;;) {
-        nj_token token = nj_scan(&scanner);
+        nj_token token = scan(&scanner);
         if (token.kind == NJ_TOKEN_END || token.kind == NJ_TOKEN_UNCLOSED) return 0;
         if (nj_token_is(&token, ";")) return (size_t)(scanner.at - text);
     }

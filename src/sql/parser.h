@@ -61,6 +61,9 @@ nj_sql_name nj_sql_parse_name(nj_sql_parser *p);
 nj_sql_names nj_sql_parse_names(nj_sql_parser *p); /* in brackets */
 int64_t nj_sql_parse_count(nj_sql_parser *p, int64_t least, int64_t most);
 
+nj_sql_name nj_sql_parse_table_name(nj_sql_parser *p);
+nj_sql_over *nj_sql_parse_over(nj_sql_parser *p);
+nj_sql_items nj_sql_parse_items(nj_sql_parser *p);
 nj_sql_type nj_sql_parse_type(nj_sql_parser *p);
 nj_sql_expr *nj_sql_parse_expr(nj_sql_parser *p);
 nj_sql_exprs nj_sql_parse_exprs(nj_sql_parser *p);
@@ -68,6 +71,13 @@ nj_sql_orderings nj_sql_parse_orderings(nj_sql_parser *p); /* ORDER BY, if it is
 nj_sql_query *nj_sql_parse_query(nj_sql_parser *p);
 nj_sql_from *nj_sql_parse_from(nj_sql_parser *p);
 nj_sql_name nj_sql_parse_alias(nj_sql_parser *p);
+
+/* WITH, as a query that has nothing else, or NULL; and the query that it comes before. */
+nj_sql_query *nj_sql_parse_with(nj_sql_parser *p);
+nj_sql_query *nj_sql_parse_after_with(nj_sql_parser *p, const nj_sql_query *with);
+
+/* Ties the names that the statement has mentioned so far to the queries of the WITH. Inner ones have had their turn. */
+void nj_sql_claim_mentions(const nj_sql_parser *p, const nj_sql_query *query);
 
 /* The rest of a query whose first part has been read, with its brackets. */
 nj_sql_query *nj_sql_continue_query(nj_sql_parser *p, nj_sql_query *first);

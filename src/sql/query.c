@@ -6,10 +6,16 @@
 static const char *name_of(const nj_sql_expr *expr)
 {
     if (expr->form == NJ_SQL_COLUMN || expr->form == NJ_SQL_FUNCTION || expr->form == NJ_SQL_EXISTS) return expr->text;
+    if (expr->form == NJ_SQL_SUBQUERY && expr->query->items.count == 1) {
+        const nj_sql_item *item = expr->query->items.items;
+        return item->name.text ? item->name.text : name_of(item->value);
+    }
     if (expr->form == NJ_SQL_OPERATOR && expr->op == NJ_SQL_CAST) return name_of(expr->operands.items[0]);
     if (expr->form == NJ_SQL_OPERATOR && (expr->op == NJ_SQL_CASE || expr->op == NJ_SQL_SWITCH)) return "case";
     return "?column?";
 }
+
+enum { MOST_COLUMNS = 2000 }; /* most of which must go unread: see finish.c */
 
 /* An item of SELECT, or one of the columns that a star stands for. */
 typedef struct output {
@@ -75,12 +81,11 @@ static const nj_sql_term *bind_group_key(nj_sql_lowering *l, const nj_sql_scope 
 }
 
 /* Here it is the other way round. */
-static nj_sql_sorted_terms bind_order(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_query *query,
+static nj_sql_sorted_terms bind_order(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_orderings *keys,
                                       const nj_sql_bag *result)
 {
     nj_sql_sorted_terms order = {0};
-    for (const nj_sql_ordering *item = query->order.items; item && item < query->order.items + query->order.count;
-         item++) {
+    for (const nj_sql_ordering *item = keys->items; item && item < keys->items + keys->count; item++) {
         long position = position_named(l, item->key, result->columns.count);
         const nj_sql_term *term = position < 0 || !result->columns.items ? NULL : result->columns.items[position].term;
         for (size_t i = 0; i < result->columns.count; i++) {
@@ -115,6 +120,15 @@ static nj_sql_bag remove_duplicates(nj_sql_lowering *l, const nj_sql_query *quer
     return distinct;
 }
 
+static void keep_first_rows(nj_sql_lowering *l, nj_sql_bag *bag, const nj_sql_sorted_terms *keys,
+                            const nj_sql_sorted_terms *order)
+{
+    nj_nodes groups = {0};
+    for (size_t i = 0; i < keys->count; i++)
+        nj_sql_include_inputs(l, &groups, nj_sql_pin(l, &bag->literals, keys->items[i].term));
+    nj_sql_add_window(l, bag, (nj_operator){NJ_SLICE, .to = 1}, &groups, order, NULL);
+}
+
 static nj_sql_bag lower_select(nj_sql_lowering *l, const nj_sql_scope *outer, const nj_sql_query *query,
                                nj_sql_sorted_terms *order)
 {
@@ -123,8 +137,11 @@ static nj_sql_bag lower_select(nj_sql_lowering *l, const nj_sql_scope *outer, co
     nj_sql_scope scope = nj_sql_scope_of(l, outer, &source);
     nj_sql_filter(l, &scope, query->where);
     outputs items = list_outputs(l, query, &source);
+    if (items.count > MOST_COLUMNS)
+        nj_sql_fail(l, query->span, "limit", "this selects more than %d columns", MOST_COLUMNS);
     for (size_t i = 0; i < query->items.count; i++) nj_sql_find_aggregates(l, &scope, query->items.items[i].value);
     for (size_t i = 0; i < query->order.count; i++) nj_sql_find_aggregates(l, &scope, query->order.items[i].key);
+    for (size_t i = 0; i < query->windows.count; i++) nj_sql_find_window_aggregates(l, &scope, query->windows.items[i]);
     nj_sql_find_aggregates(l, &scope, query->having);
     for (size_t i = 0; i < query->groups.count; i++)
         NJ_SQL_PUSH(l, scope.keys, bind_group_key(l, &scope, query->groups.items[i], &items));
@@ -132,13 +149,16 @@ static nj_sql_bag lower_select(nj_sql_lowering *l, const nj_sql_scope *outer, co
     nj_sql_filter(l, &scope, query->having);
 
     scope.allows_windows = true;
+    scope.windows = &query->windows;
     for (size_t i = 0; i < items.count; i++)
         NJ_SQL_PUSH(l, bag.columns,
                     (nj_sql_column){.name = items.items[i].name, .term = bind_output(l, &scope, &items.items[i])});
-    *order = bind_order(l, &scope, query, &bag);
+    *order = bind_order(l, &scope, &query->order, &bag);
+    const nj_sql_sorted_terms distinct_keys = bind_order(l, &scope, &query->distinct_keys, &bag);
     bag.literals = source.literals;
     bag.ids = source.ids;
     bag.has_one_row = source.has_one_row;
+    if (distinct_keys.count) keep_first_rows(l, &bag, &distinct_keys, order);
     return query->is_distinct && bag.ids.count ? remove_duplicates(l, query, &bag, order) : bag;
 }
 
@@ -169,7 +189,7 @@ nj_sql_bag nj_sql_lower_bag(nj_sql_lowering *l, const nj_sql_scope *outer, const
         nj_sql_scope scope = nj_sql_scope_of(l, outer, &bag);
         for (size_t i = 0; query->order.count && i < bag.columns.count; i++)
             bag.columns.items[i].term = nj_sql_pin(l, &bag.literals, bag.columns.items[i].term);
-        own.order = bind_order(l, &scope, query, &bag);
+        own.order = bind_order(l, &scope, &query->order, &bag);
     }
     if (ending) {
         *ending = own;

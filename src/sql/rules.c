@@ -149,7 +149,7 @@ int64_t nj_sql_declare(nj_sql_lowering *l, const char *name, const nj_field *fie
 {
     NJ_SQL_PUSH(l, l->key_counts, (unsigned)key_count);
     NJ_SQL_PUSH(l, l->notes,
-                (nj_sql_note){l->frame && l->frame->outer ? l->frame->outer->literals : (nj_nodes){0}, false});
+                (nj_sql_note){.context = l->frame && l->frame->outer ? l->frame->outer->literals : (nj_nodes){0}});
     nj_decl *decl = l->status ? NULL : nj_program_declare(l->program, name, fields, (unsigned)arity);
     if (!decl) {
         nj_sql_check(l, NJ_NOMEM);

@@ -46,6 +46,8 @@ typedef struct nj_sql_result {
     nj_sql_feeds feeds;
 } nj_sql_result;
 
+bool nj_sql_has_subquery(const nj_sql_expr *expr);
+
 /* Each fills in a program fresh from nj_program_init, in whose arena the result lives. */
 
 /* With `targets`, the columns are assigned to their types. */

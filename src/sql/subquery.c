@@ -1,16 +1,36 @@
 /* Subqueries in expressions. Each becomes a relation over the outer variables that it mentions. */
 #include "sql/lowering.h"
 
+bool nj_sql_has_subquery(const nj_sql_expr *expr)
+{
+    for (size_t i = 0; i < expr->operands.count; i++)
+        if (nj_sql_has_subquery(expr->operands.items[i])) return true;
+    return expr->query != NULL;
+}
+
+static nj_sql_bag where(nj_sql_lowering *l, const nj_sql_bag *bag, const nj_sql_term *truth)
+{
+    nj_sql_bag kept = {.literals = nj_sql_with_literal(l, &bag->literals, NULL)};
+    nj_sql_require(l, &kept.literals, truth);
+    return kept;
+}
+
 static nj_sql_bag enter(nj_sql_lowering *l, nj_sql_frame *frame, const nj_sql_scope *scope, const nj_sql_expr *expr)
 {
-    *frame = (nj_sql_frame){.parent = l->frame, .outer = scope->bag};
+    nj_sql_bag *guarded = scope->guard && scope->bag ? nj_sql_allocate(l, 1, sizeof *guarded) : NULL;
+    if (guarded) *guarded = where(l, scope->bag, scope->guard);
+    *frame = (nj_sql_frame){.parent = l->frame, .outer = guarded ? guarded : scope->bag};
     l->frame = frame;
     if (!scope->bag || scope->is_fixed) nj_sql_fail(l, expr->span, "unsupported", "a subquery is not supported here");
     nj_sql_bag bag = nj_sql_lower_bag(l, scope, expr->query, NULL);
     l->span = expr->span;
+    const nj_sql_expr *row = expr->form == NJ_SQL_ANY ? expr->operands.items[0] : expr;
     if (expr->form == NJ_SQL_EXISTS)
         bag.columns.count = 0;
-    else if (bag.columns.count != 1)
+    else if (row->form == NJ_SQL_ROW && bag.columns.count != row->operands.count)
+        nj_sql_fail(l, expr->span, "column-count", "this subquery must have %zu columns, not %zu", row->operands.count,
+                    bag.columns.count);
+    else if (row->form != NJ_SQL_ROW && bag.columns.count != 1)
         nj_sql_fail(l, expr->span, "column-count", "this subquery must have one column, not %zu", bag.columns.count);
     return bag;
 }
@@ -47,15 +67,40 @@ typedef struct membership {
     const nj_node *matches, *has_null, *has_rows;
 } membership;
 
-static nj_sql_bag where(nj_sql_lowering *l, const nj_sql_bag *bag, const nj_sql_term *truth)
+static const nj_sql_term *pin_subject(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_term *subject)
 {
-    nj_sql_bag kept = {.literals = nj_sql_with_literal(l, &bag->literals, NULL)};
-    nj_sql_require(l, &kept.literals, truth);
-    return kept;
+    if (scope->guard && subject->may_fail)
+        subject = NJ_SQL_APPLY(l, NJ_SQL_CASE, subject->type, scope->guard, subject, nj_sql_null(l, subject->type));
+    return nj_sql_pin(l, &scope->bag->literals, subject);
+}
+
+/* It has no one subject: `has_null` holds where some row may or may not equal this one. */
+static membership lower_row_in(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr, bool minds_nulls)
+{
+    nj_sql_frame frame;
+    const nj_sql_exprs *row = &expr->operands.items[0]->operands;
+    nj_sql_terms tests = {0};
+    if (expr->op != NJ_SQL_EQ)
+        nj_sql_fail(l, expr->span, "unsupported", "a row can be compared with a subquery only by IN");
+    for (size_t i = 0; i < row->count && scope->bag; i++)
+        NJ_SQL_PUSH(l, tests, pin_subject(l, scope, nj_sql_bind(l, scope, row->items[i])));
+    nj_sql_bag bag = enter(l, &frame, scope, expr);
+    for (size_t i = 0; i < tests.count && !l->status; i++) {
+        if (tests.items[i]->value) nj_sql_correlate(l, frame.parent, tests.items[i]->value);
+        if (tests.items[i]->tag) nj_sql_correlate(l, frame.parent, tests.items[i]->tag);
+        tests.items[i] = nj_sql_binary(l, NJ_SQL_EQ, tests.items[i], bag.columns.items[i].term);
+    }
+    const nj_sql_term *is_equal = nj_sql_operator(l, NJ_SQL_AND, tests.items, tests.count);
+    const nj_sql_bag equal = where(l, &bag, is_equal), unknown = where(l, &bag, nj_sql_test_null(l, is_equal));
+    const membership m = {NULL, has_rows(l, &equal),
+                          minds_nulls && is_equal->is_nullable ? has_rows(l, &unknown) : NULL, NULL};
+    l->frame = frame.parent;
+    return m;
 }
 
 static membership lower_any(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr, bool minds_nulls)
 {
+    if (expr->operands.items[0]->form == NJ_SQL_ROW) return lower_row_in(l, scope, expr, minds_nulls);
     nj_sql_frame frame;
     const nj_sql_term *sides[2] = {nj_sql_bind(l, scope, expr->operands.items[0]), &l->null};
     nj_sql_bag bag = enter(l, &frame, scope, expr);
@@ -63,7 +108,8 @@ static membership lower_any(nj_sql_lowering *l, const nj_sql_scope *scope, const
     if (!l->status) {
         sides[1] = bag.columns.items[0].term;
         nj_sql_unify(l, sides, 2, 1);
-        m.subject = nj_sql_pin(l, &scope->bag->literals, sides[0]);
+        m.subject = pin_subject(l, scope, sides[0]);
+        frame.outer = scope->bag; /* which has the subject */
         const nj_sql_term *item = nj_sql_pin(l, &bag.literals, sides[1]);
         nj_sql_bag nulls = where(l, &bag, nj_sql_test_null(l, item));
         if (minds_nulls && item->is_nullable) m.has_null = has_rows(l, &nulls);
@@ -137,7 +183,9 @@ static const nj_sql_term *lower_scalar(nj_sql_lowering *l, const nj_sql_scope *s
     nj_nodes parameters = {0};
     nj_sql_bag bag = enter(l, &frame, scope, expr);
     const nj_sql_term *value = l->status ? &l->null : bag.columns.items[0].term, *count = NULL, *missing = NULL;
-    const nj_node *atom = l->status || bag.has_one_row ? NULL : lower_one_row(l, &bag, &parameters, &value, &count);
+    const nj_node *atom = l->status || (bag.has_one_row && !(scope->guard && frame.parameters.count))
+                              ? NULL
+                              : lower_one_row(l, &bag, &parameters, &value, &count);
     l->frame = frame.parent;
     if (l->status) return &l->null;
     nj_nodes *literals = &scope->bag->literals;

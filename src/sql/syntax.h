@@ -24,11 +24,15 @@ typedef struct nj_sql_ordering {
 typedef NJ_VEC(nj_sql_ordering) nj_sql_orderings;
 
 typedef struct nj_sql_over {
+    nj_sql_name name, base; /* its own in WINDOW, and that of one which it adds to */
+    bool has_frame;
     nj_sql_exprs partition;
     nj_sql_orderings order;
     bool counts_rows;             /* ROWS; otherwise a row's frame takes in its peers */
     int64_t preceding, following; /* how far the frame reaches back and on; INT64_MAX for all the way */
 } nj_sql_over;
+
+typedef NJ_VEC(const nj_sql_over *) nj_sql_windows;
 
 typedef enum nj_sql_form {
     NJ_SQL_NUMERAL, /* `number` is 1 if it is negated */
@@ -38,6 +42,7 @@ typedef enum nj_sql_form {
     NJ_SQL_DEFAULT,
     NJ_SQL_COLUMN,
     NJ_SQL_STAR,
+    NJ_SQL_ROW,      /* only as the operand of ANY */
     NJ_SQL_OPERATOR, /* `op`; a cast has `type` */
     NJ_SQL_FUNCTION,
     NJ_SQL_SUBQUERY,
@@ -56,6 +61,7 @@ struct nj_sql_expr {
     nj_sql_exprs operands;
     nj_sql_query *query;
     bool is_distinct;
+    nj_sql_orderings order; /* of an aggregate's values */
     nj_sql_expr *filter;
     nj_sql_over *over;
 };
@@ -72,7 +78,7 @@ typedef struct nj_sql_from {
     struct nj_sql_from *left, *right;
     nj_sql_join join;
     nj_sql_expr *condition;
-    bool is_call, is_natural;
+    bool is_call, is_natural, is_lateral;
 } nj_sql_from;
 
 typedef struct nj_sql_item {
@@ -114,6 +120,8 @@ struct nj_sql_query {
     nj_sql_from *from;
     nj_sql_expr *where, *having;
     nj_sql_exprs groups;
+    nj_sql_windows windows;
+    nj_sql_orderings distinct_keys; /* of DISTINCT ON */
     NJ_VEC(nj_sql_exprs) rows;
     NJ_VEC(nj_sql_query *) parts; /* two, but for UNION any number */
     nj_sql_orderings order;
@@ -124,7 +132,7 @@ struct nj_sql_query {
 typedef struct nj_sql_column_definition {
     nj_sql_name name;
     nj_sql_type type;
-    bool is_required;
+    bool is_required, is_serial;
     nj_sql_expr *initial; /* its DEFAULT */
 } nj_sql_column_definition;
 
@@ -132,6 +140,14 @@ typedef struct nj_sql_unique {
     nj_sql_names columns;
     bool is_primary;
 } nj_sql_unique;
+
+typedef enum nj_sql_action { NJ_SQL_RESTRICT, NJ_SQL_CASCADE, NJ_SQL_SET_NULL } nj_sql_action;
+
+typedef struct nj_sql_foreign_key {
+    nj_sql_names columns, parent_columns;
+    nj_sql_name parent;
+    nj_sql_action on_delete, on_update;
+} nj_sql_foreign_key;
 
 typedef enum nj_sql_verb {
     NJ_SQL_ASK,
@@ -145,6 +161,7 @@ typedef enum nj_sql_verb {
     NJ_SQL_BEGIN,
     NJ_SQL_COMMIT,
     NJ_SQL_ROLLBACK,
+    NJ_SQL_REFRESH,
     NJ_SQL_NOTHING
 } nj_sql_verb;
 
@@ -165,13 +182,17 @@ typedef struct nj_sql_statement {
     nj_sql_names columns;
     nj_sql_query *query;
     bool is_lenient; /* IF EXISTS or IF NOT EXISTS */
-    bool cascades, is_unique;
+    bool cascades, is_unique, replaces;
+    nj_sql_names dropped;
     NJ_VEC(nj_sql_column_definition) definitions;
     NJ_VEC(nj_sql_unique) uniques;
+    NJ_VEC(nj_sql_foreign_key) foreign_keys;
     nj_sql_exprs checks;
     nj_sql_items options; /* of WITH (...) or COPY; each value is a string */
     const char *path;
 
+    nj_sql_query *with;      /* NULL, or one that has only the WITH that comes before a change */
+    nj_sql_query *returning; /* NULL, or RETURNING as a query of the table */
     nj_sql_items assignments;
     nj_sql_from *from; /* UPDATE's FROM, or DELETE's USING */
     nj_sql_expr *where;

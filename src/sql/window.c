@@ -114,6 +114,41 @@ static const nj_sql_term *bind_neighbour(window *w, const nj_sql_expr *call, boo
                            (const nj_sql_term *[]){exists, value, nj_sql_bind(l, &w->scope, operands[2])}, 3);
 }
 
+/* Of the partition's rows: all, or those up to the last that ties with this one. */
+static const nj_sql_term *count_rows(window *w, bool counts_all)
+{
+    w->how = (nj_operator){.from = -INT64_MAX, .to = counts_all ? INT64_MAX : 0, .takes_peers = true};
+    return compute(w, NJ_FRAME_COUNT, nj_sql_constant(w->l, NJ_SQL_TYPE(INTEGER), 1));
+}
+
+/* The first tiles have a row more than the others. A row's tile is counted by both sizes, and the greater is right. */
+static const nj_sql_term *bind_tile(window *w, const nj_sql_expr *call)
+{
+    nj_sql_lowering *l = w->l;
+    const nj_sql_type integer = NJ_SQL_TYPE(INTEGER);
+    nj_key tile_count = 0;
+    if (!nj_sql_bind_constant(l, call->operands.items[0], integer, &tile_count) || tile_count < 1)
+        nj_sql_fail(l, call->span, "bad-argument", "ntile takes a number greater than zero");
+    const nj_sql_term *one = nj_sql_constant(l, integer, 1), *tiles = nj_sql_constant(l, integer, tile_count);
+    const nj_sql_term *place = nj_sql_binary(l, NJ_SQL_SUBTRACT, compute(w, NJ_ROW_NUMBER, NULL), one);
+    const nj_sql_term *count = count_rows(w, true), *size = nj_sql_binary(l, NJ_SQL_DIVIDE, count, tiles);
+    const nj_sql_term *rest =
+        nj_sql_binary(l, NJ_SQL_SUBTRACT, place, nj_sql_binary(l, NJ_SQL_REMAINDER, count, tiles));
+    const nj_sql_term *large = nj_sql_binary(l, NJ_SQL_DIVIDE, place, nj_sql_binary(l, NJ_SQL_ADD, size, one));
+    const nj_sql_term *small = nj_sql_binary(l, NJ_SQL_DIVIDE, rest, nj_sql_binary(l, NJ_SQL_GREATEST, size, one));
+    return nj_sql_binary(l, NJ_SQL_ADD, nj_sql_binary(l, NJ_SQL_GREATEST, large, small), one);
+}
+
+static const nj_sql_term *bind_share(window *w, bool is_cumulative)
+{
+    nj_sql_lowering *l = w->l;
+    const nj_sql_term *one = nj_sql_constant(l, NJ_SQL_TYPE(INTEGER), 1), *all = count_rows(w, true);
+    const nj_sql_term *part =
+        is_cumulative ? count_rows(w, false) : nj_sql_binary(l, NJ_SQL_SUBTRACT, compute(w, NJ_RANK, NULL), one);
+    if (!is_cumulative) all = nj_sql_binary(l, NJ_SQL_GREATEST, nj_sql_binary(l, NJ_SQL_SUBTRACT, all, one), one);
+    return nj_sql_binary(l, NJ_SQL_DIVIDE, nj_sql_cast_term(l, part, NJ_SQL_TYPE(FLOAT)), all);
+}
+
 static const nj_sql_term *bind_function(window *w, const nj_sql_expr *call)
 {
     static const struct {
@@ -130,6 +165,10 @@ static const nj_sql_term *bind_function(window *w, const nj_sql_expr *call)
     if (!strcmp(name, "lag") || !strcmp(name, "lead"))
         return nj_sql_check_arguments(l, name, call->operands.count, 1, 3) ? bind_neighbour(w, call, name[1] == 'a')
                                                                            : &l->null;
+    if (!strcmp(name, "ntile"))
+        return nj_sql_check_arguments(l, name, call->operands.count, 1, 1) ? bind_tile(w, call) : &l->null;
+    if (!strcmp(name, "percent_rank") || !strcmp(name, "cume_dist"))
+        return nj_sql_check_arguments(l, name, call->operands.count, 0, 0) ? bind_share(w, *name == 'c') : &l->null;
     for (size_t i = 0; i < NJ_COUNT(functions); i++) {
         const nj_operation operation = functions[i].operation;
         const unsigned count = operation >= NJ_FRAME_COUNT;
@@ -147,26 +186,54 @@ static const nj_sql_term *bind_function(window *w, const nj_sql_expr *call)
     return &l->null;
 }
 
+nj_sql_sorted_terms nj_sql_bind_order(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_orderings *order)
+{
+    nj_sql_sorted_terms terms = {0};
+    for (size_t i = 0; i < order->count; i++) {
+        const nj_sql_ordering *item = &order->items[i];
+        NJ_SQL_PUSH(l, terms,
+                    (nj_sql_sorted_term){nj_sql_bind(l, scope, item->key), item->descends, item->nulls_first});
+    }
+    return terms;
+}
+
+/* The window with what it takes from the named ones. Each of those may add to an earlier one. */
+static nj_sql_over complete(nj_sql_lowering *l, const nj_sql_windows *named, nj_sql_over over)
+{
+    for (size_t i = named ? named->count : 0; i-- && over.base.text;) {
+        nj_sql_over base = *named->items[i];
+        if (strcmp(base.name.text, over.base.text) != 0) continue;
+        if (over.partition.count || (over.order.count && base.order.count) || (over.has_frame && base.has_frame))
+            nj_sql_fail(l, over.base.span, "bad-argument", "a window cannot change the clauses of \"%s\"",
+                        over.base.text);
+        if (over.order.count) base.order = over.order;
+        over.base = base.base;
+        over.partition = base.partition;
+        over.order = base.order;
+        if (!over.has_frame) over = base;
+    }
+    if (over.base.text) nj_sql_fail(l, over.base.span, "unknown-window", "there is no window \"%s\"", over.base.text);
+    return over;
+}
+
 const nj_sql_term *nj_sql_bind_window(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *call)
 {
-    const nj_sql_over *over = call->over;
     if (!scope->allows_windows)
         nj_sql_fail(l, call->span, "misplaced-window",
                     "a window function belongs in SELECT or ORDER BY, and not inside another");
-    if (call->is_distinct) nj_sql_fail(l, call->span, "unsupported", "DISTINCT in a window function is not supported");
+    if (call->is_distinct || call->order.count)
+        nj_sql_fail(l, call->span, "unsupported",
+                    "DISTINCT or ORDER BY in a window function's brackets is not supported");
     if (call->filter && !nj_sql_is_aggregate(call))
         nj_sql_fail(l, call->span, "bad-argument", "only an aggregate takes FILTER");
+    const nj_sql_over whole = complete(l, scope->windows, *call->over), *over = &whole;
     if (l->status) return &l->null;
     window w = {l, *scope, .how = {.from = -over->preceding, .to = over->following, .takes_peers = !over->counts_rows}};
     w.scope.allows_windows = false;
     for (size_t i = 0; i < over->partition.count; i++)
         nj_sql_include_inputs(l, &w.groups,
                               nj_sql_pin(l, &scope->bag->literals, nj_sql_bind(l, &w.scope, over->partition.items[i])));
-    for (size_t i = 0; i < over->order.count; i++) {
-        const nj_sql_ordering *item = &over->order.items[i];
-        NJ_SQL_PUSH(l, w.order,
-                    (nj_sql_sorted_term){nj_sql_bind(l, &w.scope, item->key), item->descends, item->nulls_first});
-    }
+    w.order = nj_sql_bind_order(l, &w.scope, &over->order);
     l->span = call->span;
     return bind_function(&w, call);
 }

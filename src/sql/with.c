@@ -8,9 +8,11 @@ typedef struct branch {
     bool is_done;
 } branch;
 
-/* What is known of one query of a recursion. An attempt starts again if it finds a NULL where it had left no room. */
+/* What is known of one query of a recursion. An attempt starts again if it finds a NULL or a decimal place where it had
+ * left no room. */
 typedef struct member {
     bool *is_nullable;
+    nj_sql_type *widened; /* by column; zero for one that has the first branch's type */
     NJ_VEC(nj_branch) derivations;
     nj_type *path;
 } member;
@@ -66,9 +68,10 @@ static void declare_member(recursion *r, nj_sql_common *common, nj_sql_bag *bag,
     nj_sql_bag model = {0};
     nj_sql_rename(l, bag, &common->with->columns);
     if (!m->is_nullable) m->is_nullable = nj_sql_allocate(l, bag->columns.count, sizeof(bool));
+    if (!m->widened) m->widened = nj_sql_allocate(l, bag->columns.count, sizeof *m->widened);
     for (size_t i = 0; i < bag->columns.count && !l->status; i++) {
         const nj_sql_term *term = bag->columns.items[i].term;
-        nj_sql_type type = term->type;
+        nj_sql_type type = m->widened[i].base ? m->widened[i] : term->type;
         type.limit = 0;
         m->is_nullable[i] |= term->is_nullable;
         NJ_SQL_PUSH(l, model.columns,
@@ -80,6 +83,16 @@ static void declare_member(recursion *r, nj_sql_common *common, nj_sql_bag *bag,
     if (!identity || l->status) return;
     nj_field *fields = (nj_field *)l->program->relations.items[common->stored.id]->columns;
     fields[r->parameters.count + 1].type = common->stored.layout.fields.items[1].type = m->path;
+}
+
+/* A column whose places grow a second time grows in every round, as a product does. */
+static void widen(nj_sql_type *widened, nj_sql_type declared, nj_sql_type found)
+{
+    const bool was_widened = widened->base && widened->scale == declared.scale;
+    if (was_widened || found.base == NJ_TYPE_FLOAT || widened->base == NJ_TYPE_FLOAT)
+        *widened = (nj_sql_type){NJ_TYPE_FLOAT, .is_loose = true};
+    else
+        *widened = (nj_sql_type){NJ_TYPE_DECIMAL, NJ_MAX(widened->scale, found.scale), declared.is_loose, 0};
 }
 
 static void fit_columns(recursion *r, const nj_sql_common *common, nj_sql_bag *bag)
@@ -95,11 +108,16 @@ static void fit_columns(recursion *r, const nj_sql_common *common, nj_sql_bag *b
         bool would_lose = type.base == NJ_TYPE_NULL
                               ? found.base != NJ_TYPE_NULL
                               : nj_sql_is_exact(type) && (found.scale > type.scale || found.base == NJ_TYPE_FLOAT);
-        if (would_lose &&
-            nj_sql_fail(l, l->span, "type-mismatch", "column \"%s\" of \"%s\" starts as %s, but is %s here",
-                        layout->columns.items[i].name, common->with->name.text, nj_sql_name_type(type).text,
-                        nj_sql_name_type(found).text))
+        if (would_lose && type.base == NJ_TYPE_DECIMAL) {
+            widen(&r->members[common - r->commons].widened[i], type, found);
+            r->must_restart = true;
+            *term = nj_sql_constant(l, type, 0);
+        } else if (would_lose &&
+                   nj_sql_fail(l, l->span, "type-mismatch", "column \"%s\" of \"%s\" starts as %s, but is %s here",
+                               layout->columns.items[i].name, common->with->name.text, nj_sql_name_type(type).text,
+                               nj_sql_name_type(found).text)) {
             nj_hint(l->cx, "CAST it to one type in both parts.");
+        }
         *term = nj_sql_coerce(l, *term, type, NJ_SQL_IMPLICIT);
         bool *is_nullable = &r->members[common - r->commons].is_nullable[i];
         r->must_restart |= (*term)->is_nullable && !*is_nullable;
@@ -140,7 +158,8 @@ static void attempt(recursion *r)
         branch *b = &r->branches.items[i];
         member *m = &r->members[b->common - r->commons];
         b->is_done = b->common->is_stored = false;
-        *m = (member){.is_nullable = m->is_nullable, .path = nj_sql_allocate(l, 1, sizeof *m->path)};
+        *m = (member){
+            .is_nullable = m->is_nullable, .widened = m->widened, .path = nj_sql_allocate(l, 1, sizeof *m->path)};
     }
     r->must_restart = false;
     for (size_t done = 0; done < r->branches.count && !l->status; done++) {

@@ -1,5 +1,5 @@
 target_sources(nj_objects PRIVATE arithmetic.c conversion.c exact_sum.c function.c functor.c hosted.c pattern.c string_functions.c)
-target_sources(nj_objects PRIVATE calendar.c sql_code.c sql_numbers.c sql_order.c sql_texts.c sql_type.c)
+target_sources(nj_objects PRIVATE calendar.c calendar_template.c sql_code.c sql_numbers.c sql_order.c sql_texts.c sql_type.c)
 
 option(NJ_WITH_PCRE2 "Support match, through PCRE2" ON)
 if(NJ_WITH_PCRE2)

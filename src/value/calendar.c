@@ -27,9 +27,10 @@ static const int64_t unit_microseconds[NJ_NO_TIME_UNIT] = {
 nj_time_unit nj_time_unit_named(nj_slice name)
 {
     static const char *const names[][2] = {
-        {"year", "yr"}, {"quarter", "qtr"},   {"month", "mon"},  {"week", "w"},           {"day", "d"},
-        {"hour", "hr"}, {"minute", "min"},    {"second", "sec"}, {"millisecond", "msec"}, {"microsecond", "usec"},
-        {"dow", "dow"}, {"isodow", "isodow"}, {"doy", "doy"},    {"epoch", "epoch"}};
+        {"year", "yr"},      {"quarter", "qtr"},   {"month", "mon"},  {"week", "w"},           {"day", "d"},
+        {"hour", "hr"},      {"minute", "min"},    {"second", "sec"}, {"millisecond", "msec"}, {"microsecond", "usec"},
+        {"dow", "dow"},      {"isodow", "isodow"}, {"doy", "doy"},    {"isoyear", "isoyear"},  {"decade", "dec"},
+        {"century", "cent"}, {"epoch", "epoch"}};
     name.length -= name.length && (name.text[name.length - 1] | 0x20) == 's';
     for (size_t i = 0; i < 2 * NJ_COUNT(names); i++) {
         const char *known = names[i / 2][i % 2];
@@ -107,10 +108,14 @@ static int64_t extract_time(nj_time_unit unit, int64_t time)
 int64_t nj_timestamp_extract(nj_time_unit unit, nj_key timestamp)
 {
     int64_t day = nj_floor_divide(timestamp, NJ_DAY);
-    if (unit == NJ_WEEKS) day += 3 - days_since_monday(day); /* a week belongs to the year of its Thursday */
+    if (unit == NJ_WEEKS || unit == NJ_ISO_YEAR)
+        day += 3 - days_since_monday(day); /* a week belongs to the year of its Thursday */
     civil date = civil_of(day);
     switch (unit) {
-    case NJ_YEARS: return date.year;
+    case NJ_YEARS:
+    case NJ_ISO_YEAR: return date.year;
+    case NJ_DECADE: return date.year / 10;
+    case NJ_CENTURY: return (date.year + 99) / 100;
     case NJ_QUARTERS: return (date.month + 2) / 3;
     case NJ_MONTHS: return date.month;
     case NJ_DAYS: return date.day;
@@ -210,12 +215,13 @@ static nj_time_unit take_unit(nj_slice *text)
     return name.length ? nj_time_unit_named(name) : NJ_SECONDS;
 }
 
-nj_sql_outcome nj_interval_parse(nj_slice text, nj_key *out)
+nj_sql_outcome nj_interval_parse_parts(nj_slice text, int64_t *all_months, int64_t *microseconds)
 {
     int64_t months = 0, time = 0;
     do {
         int64_t sign = take(&text, '-') ? -1 : 1, whole = 0, rest = 0;
         if (sign > 0) take(&text, '+');
+        while (take(&text, ' ')) continue;
         if (!take_digits(&text, 1, 15, &whole)) return NJ_SQL_MALFORMED;
         nj_time_unit unit = NJ_HOURS;
         if (text.length && *text.text == ':') {
@@ -234,7 +240,16 @@ nj_sql_outcome nj_interval_parse(nj_slice text, nj_key *out)
             return NJ_SQL_OUT_OF_RANGE;
         while (take(&text, ' ')) continue;
     } while (text.length);
-    return nj_interval_make(months, time, out);
+    *all_months = months;
+    *microseconds = time;
+    return NJ_SQL_HAS_VALUE;
+}
+
+nj_sql_outcome nj_interval_parse(nj_slice text, nj_key *out)
+{
+    int64_t months = 0, time = 0;
+    const nj_sql_outcome outcome = nj_interval_parse_parts(text, &months, &time);
+    return outcome ? outcome : nj_interval_make(months, time, out);
 }
 
 nj_status nj_date_format(nj_ctx *cx, nj_key date, nj_text *out)

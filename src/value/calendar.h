@@ -23,6 +23,9 @@ typedef enum nj_time_unit {
     NJ_DAY_OF_WEEK, /* these last can only be extracted */
     NJ_ISO_DAY_OF_WEEK,
     NJ_DAY_OF_YEAR,
+    NJ_ISO_YEAR,
+    NJ_DECADE,
+    NJ_CENTURY,
     NJ_EPOCH,
     NJ_NO_TIME_UNIT
 } nj_time_unit;
@@ -63,6 +66,10 @@ nj_sql_outcome nj_timestamp_parse(nj_slice text, nj_key *out);
 
 /* Amounts with their units, and perhaps HH:MM:SS.FFFFFF. */
 nj_sql_outcome nj_interval_parse(nj_slice text, nj_key *out);
+nj_sql_outcome nj_interval_parse_parts(nj_slice text, int64_t *months, int64_t *microseconds);
+
+/* By a template of PostgreSQL's to_char. Says whether it knew all of that. */
+NJ_MUST_USE nj_status nj_timestamp_spell(nj_ctx *cx, nj_key timestamp, nj_slice format, nj_text *out, bool *is_known);
 
 NJ_MUST_USE nj_status nj_date_format(nj_ctx *cx, nj_key date, nj_text *out);
 NJ_MUST_USE nj_status nj_timestamp_format(nj_ctx *cx, nj_key timestamp, nj_text *out);

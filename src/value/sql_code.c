@@ -342,6 +342,8 @@ bool nj_sql_may_fail(const nj_sql_instruction *instruction)
     case NJ_SQL_REPEAT:
     case NJ_SQL_REPLACE:
     case NJ_SQL_CONCAT:
+    case NJ_SQL_CHR:
+    case NJ_SQL_TO_CHAR:
     case NJ_SQL_SPLIT_PART: return true;
     case NJ_SQL_SPLIT_DOUBLE:
     case NJ_SQL_JOIN_DOUBLE: return false;
@@ -362,10 +364,11 @@ const char *nj_sql_op_name(nj_sql_op op)
         "AND", "OR", "is_null", "case", "switch", "coalesce", "nullif", "same", "in", "between", "greatest", "least", "only",
         "=", "<>", "<", "<=", ">", ">=", "not", "cast",
         "+", "-", "*", "/", "%", "-", "abs", "sign", "round", "trunc", "floor", "ceil", "power", "sqrt", "exp", "ln",
-        "log10", "sin", "cos", "tan", "atan2", "split_double", "join_double",
+        "log10", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "cbrt", "split_double", "join_double",
         "+", "-", "*", "extract", "date_trunc", "make_date",
-        "like", "sort_word", "length", "strpos", "starts_with", "||", "upper", "lower", "substring", "left", "right",
-        "btrim", "ltrim", "rtrim", "lpad", "rpad", "replace", "repeat", "reverse", "split_part"};
+        "like", "sort_word", "length", "octet_length", "ascii", "strpos", "starts_with", "||", "upper", "lower", "initcap",
+        "substring", "left", "right", "btrim", "ltrim", "rtrim", "lpad", "rpad", "replace", "repeat", "reverse", "split_part",
+        "translate", "chr", "to_char"};
     // clang-format on
     _Static_assert(NJ_COUNT(names) == NJ_SQL_OP_COUNT, "every operation has a name");
     return names[op];

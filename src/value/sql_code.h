@@ -59,13 +59,17 @@ typedef enum nj_sql_op {
     NJ_SQL_SIN,
     NJ_SQL_COS,
     NJ_SQL_TAN,
+    NJ_SQL_ASIN,
+    NJ_SQL_ACOS,
+    NJ_SQL_ATAN,
     NJ_SQL_ATAN2,
+    NJ_SQL_CBRT,
     NJ_SQL_SPLIT_DOUBLE, /* by `arg`: its exponent, or the high or low half of its mantissa */
     NJ_SQL_JOIN_DOUBLE,  /* from an exponent and sums of those halves */
 
     NJ_SQL_ADD_TIME,   /* days to a date, or an interval to a timestamp or an interval */
     NJ_SQL_ELAPSED,    /* between timestamps */
-    NJ_SQL_SCALE_TIME, /* an interval times a double */
+    NJ_SQL_SCALE_TIME, /* an interval times a double, or divided by it if `arg` is 1 */
     NJ_SQL_EXTRACT,    /* these two: `arg` is an nj_time_unit */
     NJ_SQL_DATE_TRUNC,
     NJ_SQL_MAKE_DATE,
@@ -73,11 +77,14 @@ typedef enum nj_sql_op {
     NJ_SQL_LIKE,      /* text, pattern, escape */
     NJ_SQL_SORT_WORD, /* a key that is ordered as the value is; of a text, its `arg`-th eight bytes */
     NJ_SQL_LENGTH,
+    NJ_SQL_OCTET_LENGTH,
+    NJ_SQL_ASCII,
     NJ_SQL_STRPOS,
     NJ_SQL_STARTS_WITH,
     NJ_SQL_CONCAT,
     NJ_SQL_UPPER,
     NJ_SQL_LOWER,
+    NJ_SQL_INITCAP,
     NJ_SQL_SUBSTRING,
     NJ_SQL_LEFT,
     NJ_SQL_RIGHT,
@@ -90,6 +97,9 @@ typedef enum nj_sql_op {
     NJ_SQL_REPEAT,
     NJ_SQL_REVERSE,
     NJ_SQL_SPLIT_PART,
+    NJ_SQL_TRANSLATE,
+    NJ_SQL_CHR,
+    NJ_SQL_TO_CHAR,
     NJ_SQL_OP_COUNT
 } nj_sql_op;
 

@@ -35,8 +35,10 @@ static nj_sql_outcome on_exact(const nj_sql_instruction *instruction, nj_key a, 
 }
 
 /* A number that is written with a 5 in the next place is rounded up, even if the nearest double lies just below it. */
-static double round_double(nj_sql_op op, double value, nj_key places)
+static double round_double(const nj_sql_instruction *instruction, double value, nj_key places)
 {
+    const nj_sql_op op = instruction->op;
+    if (op == NJ_SQL_ROUND && !places && !instruction->from.is_loose) return nearbyint(value);
     if (op == NJ_SQL_FLOOR) return floor(value);
     if (op == NJ_SQL_CEILING) return ceil(value);
     double unit = pow(10, fabs((double)places)), scaled = places < 0 ? value / unit : value * unit;
@@ -46,10 +48,10 @@ static double round_double(nj_sql_op op, double value, nj_key places)
     return !scaled ? 0 : places < 0 ? scaled * unit : scaled / unit;
 }
 
-static double on_doubles(nj_sql_op op, const nj_key *operands)
+static double on_doubles(const nj_sql_instruction *instruction, const nj_key *operands)
 {
     double a = nj_float_of_key(operands[0]), b = nj_float_of_key(operands[1]);
-    switch (op) {
+    switch (instruction->op) {
     case NJ_SQL_ADD: return a + b;
     case NJ_SQL_SUBTRACT: return a - b;
     case NJ_SQL_MULTIPLY: return a * b;
@@ -66,8 +68,12 @@ static double on_doubles(nj_sql_op op, const nj_key *operands)
     case NJ_SQL_SIN: return sin(a);
     case NJ_SQL_COS: return cos(a);
     case NJ_SQL_TAN: return tan(a);
+    case NJ_SQL_ASIN: return asin(a);
+    case NJ_SQL_ACOS: return acos(a);
+    case NJ_SQL_ATAN: return atan(a);
+    case NJ_SQL_CBRT: return cbrt(a);
     case NJ_SQL_ATAN2: return atan2(a, b);
-    default: return round_double(op, a, operands[1]);
+    default: return round_double(instruction, a, operands[1]);
     }
 }
 
@@ -100,7 +106,7 @@ nj_sql_outcome nj_sql_on_numbers(nj_sql_machine *machine, const nj_sql_instructi
     if (instruction->from.base != NJ_TYPE_FLOAT) return on_exact(instruction, operands[0], operands[1], out);
     bool divides = instruction->op == NJ_SQL_DIVIDE || instruction->op == NJ_SQL_REMAINDER;
     if (divides && !operands[1]) return NJ_SQL_DIVISION_BY_ZERO;
-    double result = on_doubles(instruction->op, operands);
+    double result = on_doubles(instruction, operands);
     *out = nj_key_of_float(result);
     if (isfinite(result) || !isfinite(nj_float_of_key(operands[0])) || !isfinite(nj_float_of_key(operands[1])))
         return NJ_SQL_HAS_VALUE;
@@ -115,7 +121,7 @@ static nj_sql_outcome add_time(nj_data_type base, nj_key a, nj_key b, nj_key *ou
                             nj_interval_microseconds(a) + nj_interval_microseconds(b), out);
 }
 
-static nj_sql_outcome scale_interval(nj_key interval, double factor, nj_key *out)
+static nj_sql_outcome scale_interval(nj_key interval, long double factor, nj_key *out)
 {
     long double months = (long double)nj_interval_months(interval) * factor;
     long double time = (long double)nj_interval_microseconds(interval) * factor;
@@ -133,7 +139,9 @@ nj_sql_outcome nj_sql_on_times(nj_sql_machine *machine, const nj_sql_instruction
     switch (instruction->op) {
     case NJ_SQL_ADD_TIME: return add_time(instruction->type.base, a, b, out);
     case NJ_SQL_ELAPSED: return nj_interval_make(0, a - b, out);
-    case NJ_SQL_SCALE_TIME: return scale_interval(a, nj_float_of_key(b), out);
+    case NJ_SQL_SCALE_TIME:
+        if (instruction->arg && !b) return NJ_SQL_DIVISION_BY_ZERO;
+        return scale_interval(a, instruction->arg ? 1.0L / nj_float_of_key(b) : nj_float_of_key(b), out);
     case NJ_SQL_MAKE_DATE: return nj_date_make(a, b, operands[2], out);
     case NJ_SQL_DATE_TRUNC: *out = nj_timestamp_truncate(unit, a); return NJ_SQL_HAS_VALUE;
     default:

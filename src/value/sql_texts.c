@@ -1,4 +1,5 @@
 /* SQL's operations on text, and casts. Lengths and positions count the characters of UTF-8, from 1. */
+#include "value/calendar.h"
 #include "value/sql_machine.h"
 
 #include <wctype.h>
@@ -106,16 +107,27 @@ static void put_code_point(nj_sql_machine *m, uint32_t point)
     put(m, (nj_slice){bytes, length});
 }
 
-static void put_in_case(nj_sql_machine *m, nj_slice text, bool is_upper)
+static uint32_t code_point_of(nj_slice letter)
 {
+    uint32_t point = letter.length ? (unsigned char)*letter.text : 0;
+    if (letter.length < 2 || letter.length > 4) return point;
+    point &= 0x7FU >> letter.length;
+    for (size_t i = 1; i < letter.length; i++) point = point << 6 | (letter.text[i] & 0x3FU);
+    return point;
+}
+
+static void put_in_case(nj_sql_machine *m, nj_slice text, nj_sql_op op)
+{
+    bool is_in_word = false;
     for (nj_slice letter; (letter = prefix(text, 1)).length && m->status == NJ_OK; text = after(text, letter.length)) {
-        uint32_t point = (unsigned char)*letter.text, changed = 0;
+        const bool is_upper = op == NJ_SQL_UPPER || (op == NJ_SQL_INITCAP && !is_in_word);
+        uint32_t point = code_point_of(letter), changed = 0;
         if (letter.length == 1 || letter.length > 4) {
             changed = point - (is_upper ? 'a' : 'A') < 26 && letter.length == 1 ? point ^ 0x20 : point;
+            is_in_word = (point | 0x20) - 'a' < 26 || point - '0' < 10;
         } else if (m->letters || (m->letters = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0))) {
-            point &= 0x7FU >> letter.length;
-            for (size_t i = 1; i < letter.length; i++) point = point << 6 | (letter.text[i] & 0x3FU);
             changed = is_upper ? towupper_l(point, m->letters) : towlower_l(point, m->letters);
+            is_in_word = iswalnum_l(point, m->letters);
         } else {
             m->status = nj_fail(m->cx, NJ_INVALID, "unsupported", "changing case needs the system's locale C.UTF-8");
         }
@@ -123,6 +135,15 @@ static void put_in_case(nj_sql_machine *m, nj_slice text, bool is_upper)
             put(m, letter);
         else
             put_code_point(m, changed);
+    }
+}
+
+static void put_translated(nj_sql_machine *m, nj_slice text, nj_slice old, nj_slice new)
+{
+    for (nj_slice letter; (letter = prefix(text, 1)).length; text = after(text, letter.length)) {
+        const char *found = find(old, letter);
+        const size_t place = found ? nj_character_count((nj_slice){old.text, (size_t)(found - old.text)}) : 0;
+        put(m, found ? prefix(skip(new, (int64_t)place), 1) : letter);
     }
 }
 
@@ -155,6 +176,12 @@ static void put_replaced(nj_sql_machine *m, nj_slice text, nj_slice old, nj_slic
 
 static nj_slice split_part(nj_slice text, nj_slice delimiter, int64_t number)
 {
+    if (number < 0) {
+        number += 2;
+        for (const char *found, *at = text.text;
+             delimiter.length && (found = find(after(text, (size_t)(at - text.text)), delimiter)); number++)
+            at = found + delimiter.length;
+    }
     for (;; number--) {
         const char *found = delimiter.length ? find(text, delimiter) : NULL;
         if (!found) return number == 1 ? text : (nj_slice){"", 0};
@@ -163,8 +190,10 @@ static nj_slice split_part(nj_slice text, nj_slice delimiter, int64_t number)
     }
 }
 
-static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruction, nj_slice text, nj_key b, nj_key c)
+static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruction, nj_slice text,
+                            const nj_key *operands)
 {
+    nj_key a = operands[0], b = operands[1], c = operands[2];
     nj_sql_op op = instruction->op;
     switch (op) {
     case NJ_SQL_CONCAT:
@@ -172,7 +201,18 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
         put(m, text_of(m, b));
         break;
     case NJ_SQL_UPPER:
-    case NJ_SQL_LOWER: put_in_case(m, text, op == NJ_SQL_UPPER); break;
+    case NJ_SQL_LOWER:
+    case NJ_SQL_INITCAP: put_in_case(m, text, op); break;
+    case NJ_SQL_TRANSLATE: put_translated(m, text, text_of(m, b), text_of(m, c)); break;
+    case NJ_SQL_CHR:
+        if (a < 1 || a > 0x10FFFF || (a >= 0xD800 && a < 0xE000)) return NJ_SQL_BAD_ARGUMENT;
+        put_code_point(m, (uint32_t)a);
+        break;
+    case NJ_SQL_TO_CHAR: {
+        bool is_known = false;
+        if (m->status == NJ_OK) m->status = nj_timestamp_spell(m->cx, a, text_of(m, b), &m->text, &is_known);
+        return is_known ? NJ_SQL_HAS_VALUE : NJ_SQL_BAD_ARGUMENT;
+    }
     case NJ_SQL_SUBSTRING:
         if (c < 0) return NJ_SQL_BAD_ARGUMENT;
         if (instruction->count == 2) c = INT64_MAX;
@@ -196,7 +236,7 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
         for (; text.length; text.length -= last_character(text).length) put(m, last_character(text));
         break;
     case NJ_SQL_SPLIT_PART:
-        if (c < 1) return NJ_SQL_BAD_ARGUMENT;
+        if (!c) return NJ_SQL_BAD_ARGUMENT;
         put(m, split_part(text, text_of(m, b), c));
         break;
     default: put(m, trim(op, text, text_of(m, b)));
@@ -222,6 +262,8 @@ nj_sql_outcome nj_sql_on_texts(nj_sql_machine *m, const nj_sql_instruction *inst
     case NJ_SQL_SORT_WORD: *out = is_text ? sort_word(text, (size_t)instruction->arg) : operands[0]; break;
     case NJ_SQL_LIKE: *out = is_like(text, text_of(m, operands[1]), text_of(m, operands[2])); break;
     case NJ_SQL_LENGTH: *out = (nj_key)nj_character_count(text); break;
+    case NJ_SQL_OCTET_LENGTH: *out = (nj_key)text.length; break;
+    case NJ_SQL_ASCII: *out = code_point_of(prefix(text, 1)); break;
     case NJ_SQL_STARTS_WITH: *out = starts_with(text, text_of(m, operands[1])); break;
     case NJ_SQL_STRPOS: {
         const char *found = find(text, text_of(m, operands[1]));
@@ -230,7 +272,7 @@ nj_sql_outcome nj_sql_on_texts(nj_sql_machine *m, const nj_sql_instruction *inst
     }
     default: {
         m->text.count = 0;
-        nj_sql_outcome outcome = spell(m, instruction, text, operands[1], operands[2]);
+        nj_sql_outcome outcome = spell(m, instruction, text, operands);
         return outcome ? outcome : intern(m, (nj_slice){m->text.items, m->text.count}, out);
     }
     }

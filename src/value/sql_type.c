@@ -131,39 +131,40 @@ nj_sql_outcome nj_sql_parse_value(nj_sql_type type, nj_slice text, nj_key *out)
     }
 }
 
-/* The fewest digits that read back as the same number. */
-static void format_double(double value, char out[NJ_NUMERAL_BYTES])
+enum { SURE_DIGITS = 15, ALL_DIGITS = 17 }; /* of a double */
+
+/* The fewest digits that read back as the same number, if that many do. */
+static void format_double(double value, int most_digits, char out[NJ_NUMERAL_BYTES])
 {
     if (!isfinite(value)) {
         snprintf(out, NJ_NUMERAL_BYTES, "%s", isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
         return;
     }
     locale_t previous = nj_enter_c_locale();
-    for (int digits = 15; digits <= 17; digits++) {
+    for (int digits = SURE_DIGITS; digits <= most_digits; digits++) {
         snprintf(out, NJ_NUMERAL_BYTES, "%.*g", digits, value);
         if (strtod(out, NULL) == value) break;
     }
     nj_leave_c_locale(previous);
 }
 
-static nj_sql_outcome convert_double(nj_sql_type to, double value, nj_key *out)
+static nj_sql_outcome convert_double(nj_sql_type from, nj_sql_type to, double value, nj_key *out)
 {
     if (to.base == NJ_TYPE_INTEGER) {
         if (!(value >= -0x1p63 && value < 0x1p63)) return NJ_SQL_OUT_OF_RANGE;
-        *out = (nj_key)nearbyint(value);
+        *out = (nj_key)(from.is_loose ? round(value) : nearbyint(value));
         return NJ_SQL_HAS_VALUE;
     }
     char text[NJ_NUMERAL_BYTES]; /* 2.675 is rounded as it is written, not as the number just below that it is */
     if (!isfinite(value)) return NJ_SQL_OUT_OF_RANGE;
-    format_double(value, text);
-    to.is_loose = false;
+    format_double(value, to.is_loose ? SURE_DIGITS : ALL_DIGITS, text);
     return parse_exact(to, (nj_slice){text, strlen(text)}, out);
 }
 
 nj_sql_outcome nj_sql_convert(nj_sql_type from, nj_sql_type to, nj_key key, nj_key *out)
 {
     *out = key;
-    if (from.base == NJ_TYPE_FLOAT) return convert_double(to, nj_float_of_key(key), out);
+    if (from.base == NJ_TYPE_FLOAT) return convert_double(from, to, nj_float_of_key(key), out);
     if (to.base == NJ_TYPE_FLOAT) {
         *out = nj_key_of_float((double)key / (double)nj_power_of_ten(from.scale));
     } else if (to.base == NJ_TYPE_BOOLEAN) {
@@ -239,7 +240,9 @@ nj_status nj_sql_format(nj_ctx *cx, const nj_values *values, nj_sql_type type, n
     case NJ_TYPE_DATE: return nj_date_format(cx, key, out);
     case NJ_TYPE_TIMESTAMP: return nj_timestamp_format(cx, key, out);
     case NJ_TYPE_INTERVAL: return nj_interval_format(cx, key, out);
-    case NJ_TYPE_FLOAT: format_double(nj_float_of_key(key), text); return nj_text_append(cx, out, text, strlen(text));
+    case NJ_TYPE_FLOAT:
+        format_double(nj_float_of_key(key), ALL_DIGITS, text);
+        return nj_text_append(cx, out, text, strlen(text));
     default: return format_exact(cx, type, key, out);
     }
 }
@@ -258,11 +261,13 @@ nj_status nj_sql_describe_outcome(nj_ctx *cx, nj_sql_outcome outcome, nj_sql_typ
                                          [NJ_SQL_TOO_PRECISE] = "has more than 4 decimal places, too many for a bare",
                                          [NJ_SQL_TOO_LONG] = "is too long for"};
     if (causes[outcome]) return nj_text_format(cx, out, "%s", causes[outcome]);
-    if (!text) return nj_text_format(cx, out, "a value %s %s", faults[outcome], nj_sql_name_type(type).text);
+    const bool is_cut = type.base == NJ_TYPE_DECIMAL && type.limit > NJ_SQL_DIGITS;
+    const char *note = is_cut ? ", as a decimal holds 18 digits at most" : "";
+    if (!text) return nj_text_format(cx, out, "a value %s %s%s", faults[outcome], nj_sql_name_type(type).text, note);
     size_t shown = 0;
     while (shown < text->length && (unsigned char)text->text[shown] >= ' ' &&
            (shown < SHOWN_BYTES || (text->text[shown] & 0xC0) == 0x80))
         shown++;
-    return nj_text_format(cx, out, "\"%.*s%s\" %s %s", (int)shown, text->text, shown < text->length ? "..." : "",
-                          faults[outcome], nj_sql_name_type(type).text);
+    return nj_text_format(cx, out, "\"%.*s%s\" %s %s%s", (int)shown, text->text, shown < text->length ? "..." : "",
+                          faults[outcome], nj_sql_name_type(type).text, note);
 }

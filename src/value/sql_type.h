@@ -17,7 +17,9 @@ enum {
 typedef struct nj_sql_type {
     uint16_t base; /* an nj_data_type; NJ_TYPE_NULL is that of a bare NULL */
     uint8_t scale;
-    bool is_loose;  /* a decimal that states no scale: it shows no zeros at its end, and is never rounded to fit */
+    /* It stands for PostgreSQL's bare NUMERIC. Such a decimal shows no zeros at its end and is never rounded to fit, an
+     * integer's quotients keep their fractions, and a double's halves are rounded away from zero. */
+    bool is_loose;
     uint32_t limit; /* 0, or the most digits of a decimal or characters of a text */
 } nj_sql_type;
 

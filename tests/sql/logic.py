@@ -45,7 +45,8 @@ def read(path: Path) -> Iterator[Record]:
             return
         end = lines.index("----") if "----" in lines else len(lines)
         if lines[0].startswith(("query", "statement")):
-            yield Record(place, lines[0].split(), "\n".join(lines[1:end]), lines[end + 1 :])
+            values = [value for row in lines[end + 1 :] for value in row.split("\t")]
+            yield Record(place, lines[0].split(), "\n".join(lines[1:end]), values)
 
 
 def show(value: Any, letter: str) -> str:

@@ -70,13 +70,19 @@ static void tables_and_views_are_saved(void **state)
         if (nj_open_file(path, NULL, &db)) fail_msg("%s", nj_last_error(db)->message);
         run(db, "CREATE TABLE IF NOT EXISTS t AS SELECT 'a' AS name, 1 AS n");
         run(db, "CREATE TABLE IF NOT EXISTS passing(n INTEGER) WITH (materialized = false)");
-        if (visit == 1) assert_int_equal(nj_add_rules(db, "name(x) :- t(_, x, 0, _, _).", NULL, NULL), NJ_OK);
+        if (visit == 1) assert_int_equal(nj_add_rules(db, "name(x) :- t(x, _).", NULL, NULL), NJ_OK);
         run(db, "CREATE VIEW IF NOT EXISTS both_kinds AS SELECT n FROM t UNION ALL SELECT n FROM passing UNION ALL "
                 "SELECT 100 FROM name");
         run(db, "CREATE MATERIALIZED VIEW IF NOT EXISTS v AS SELECT SUM(n) AS total FROM both_kinds");
         run(db, "INSERT INTO t VALUES ('a', 1)");
         run(db, "INSERT INTO passing VALUES (10)");
         assert_int_equal(number(db, "TABLE v"), 101 + 11 * visit);
+        run(db, "CREATE TABLE IF NOT EXISTS chain(id SERIAL PRIMARY KEY, up INTEGER REFERENCES chain)");
+        run(db, "CREATE MATERIALIZED VIEW IF NOT EXISTS w AS SELECT id FROM chain UNION ALL SELECT 100");
+        assert_int_equal(number(db, "INSERT INTO chain(up) VALUES (1) RETURNING id"), visit);
+        assert_int_equal(nj_ask(db, NJ_SQL, "INSERT INTO chain(up) VALUES (9)", NULL, 0, &(nj_cursor *){NULL}),
+                         NJ_INVALID);
+        assert_int_equal(number(db, "SELECT COUNT(*) FROM w"), visit + 1);
         nj_close(db);
     }
     assert_int_equal(unlink(path), 0);
@@ -162,6 +168,11 @@ static void a_statement_that_runs_out_of_memory_can_be_tried_again(void **state)
          "(SELECT length(name) FROM t EXCEPT ALL SELECT 1) GROUP BY n"),
         "INSERT INTO t VALUES (1, 'a'), (2, 'b' || 'c') ON CONFLICT DO NOTHING",
         "INSERT INTO e SELECT id + 2 FROM t",
+        "CREATE TABLE c(n SERIAL, t INTEGER REFERENCES t ON DELETE CASCADE)",
+        "INSERT INTO t VALUES (9, 'z')",
+        "INSERT INTO c(t) SELECT a.id FROM t a LEFT JOIN t b ON a.id < b.id WHERE a.name IN ('y', 'z')",
+        "DELETE FROM t WHERE id = 9 RETURNING name",
+        "SELECT string_agg(name, ',' ORDER BY id) FROM t, generate_series(1, id) n",
         "UPDATE t SET id = (SELECT MIN(id) - 1 FROM t) WHERE name = 'a'"};
     for (size_t refused = 1, left = 0; !left; refused += 1 + refused / 40) {
         heap h = {0};
@@ -173,6 +184,7 @@ static void a_statement_that_runs_out_of_memory_can_be_tried_again(void **state)
             nj_cursor *cursor = NULL;
             const nj_status rc = nj_ask(db, NJ_SQL, script[i], NULL, 0, &cursor);
             if (rc && rc != NJ_NOMEM) fail_msg("allocation %zu: %s", refused, nj_last_error(db)->message);
+            nj_close_cursor(cursor);
             if (rc) run(db, script[i]);
         }
         left = h.countdown;

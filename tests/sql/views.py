@@ -76,6 +76,7 @@ WINDOWS = [
     "SUM(x.b) OVER (PARTITION BY x.a)",
     "COUNT(x.a) OVER (ORDER BY x.b NULLS FIRST)",
     f"MAX(x.a) OVER (ORDER BY {ORDER} ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)",
+    f"NTILE(3) OVER (ORDER BY {ORDER})",
     f"LAG(x.b, 1, 7) OVER (ORDER BY {ORDER})",
 ]
 # {0} and {1} are the parts; each capital is one of the list of that initial.
@@ -105,6 +106,9 @@ BINARY = [
     "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} "
     "AND y.b {N} IN (SELECT z.a FROM s z WHERE z.b = x.b))",
     "SELECT * FROM {0} x UNION ALL SELECT * FROM {1} y",
+    "SELECT * FROM {0} x WHERE (x.a, x.b) {N} IN (SELECT y.b, y.a FROM {1} y)",
+    "SELECT x.a, CASE WHEN {C} THEN (SELECT {A} FROM {1} y WHERE {L}) ELSE 9 END AS b FROM {0} x",
+    "SELECT x.a, y.b FROM {0} x LEFT JOIN {1} y ON {L} WHERE {C}",
     "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION SELECT p.a, y.b FROM p JOIN {1} y "
     "ON p.b = y.a) SELECT * FROM p",
     "WITH RECURSIVE p(a, b) AS (SELECT * FROM {0} x UNION ALL SELECT p.a, y.b FROM p JOIN {1} y "
@@ -215,15 +219,19 @@ def run(db: Database, seed: int, plant: int, log: Callable[[str], None]) -> bool
         both(f"CREATE TABLE {name} ({columns})", f"CREATE TABLE {name} ({columns.replace('INTEGER P', 'INT P')})")
     both(f"CREATE TABLE {VIRTUAL} (a INTEGER, b INTEGER) WITH (materialized = false)", f"CREATE TABLE {VIRTUAL} (a, b)")
     views: dict[str, str] = {}
+    is_planted = False
     for step in range(14):
         for _ in range(3 if step == 0 else step == 6):
             names = [*TABLES, *list(views)[:1], *[VIRTUAL] * (step == 0)]
             tree, name = make_tree(rng, names, rng.randint(1, 2)), f"v{len(views)}"
+            is_planted |= rewrite(plant, tree) != tree
             views[name] = f"SELECT * FROM {write(rewrite(plant, tree))} q"
             both(
                 f"CREATE MATERIALIZED VIEW {name} AS {views[name]}",
                 f"CREATE VIEW {name} AS SELECT * FROM {write(tree, True)}",
             )
+        if plant and not is_planted:
+            return True
         both("BEGIN")
         for _ in range(rng.randint(1, 4)):
             both(*make_change(rng, oracle))
