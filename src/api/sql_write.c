@@ -279,9 +279,14 @@ nj_status nj_sql_write_one_table(nj_sql_run *run, nj_sql_change *change)
 
 nj_status nj_sql_write(nj_sql_run *run, nj_sql_change *change)
 {
+    enum { LOADED_ROWS = 1 << 14 };
     NJ_TRY(nj_sql_write_one_table(run, change));
     run->changed_row_count += NJ_MAX(change->added.count, change->removed.count);
-    return nj_sql_follow_references(run, change);
+    NJ_TRY(nj_sql_follow_references(run, change));
+    if (change->table->has_row_ids || change->added.count < LOADED_ROWS) return NJ_OK;
+    /* A load pays for the directory of its primary key, and not the first small statement after it. */
+    NJ_TRY(nj_db_apply(run->db));
+    return nj_pile_ready(run->cx, nj_table_pile(table_of(run->db, change->table)));
 }
 
 /* ---- Rows by value ---- */

@@ -1,6 +1,6 @@
 #include "plan/algebra.h"
 
-#include <stdio.h>
+#include "value/numeral.h"
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -130,9 +130,11 @@ const nj_node *nj_var(nj_algebra *algebra, nj_kind kind, const char *name)
 
 const nj_node *nj_fresh_var(nj_algebra *algebra, nj_kind kind, const char *stem)
 {
-    char name[64];
-    int stem_length = (int)NJ_MIN(strcspn(stem, "#"), 40);
-    snprintf(name, sizeof name, "%.*s#%u", stem_length, stem, ++algebra->fresh_count);
+    char name[41 + NJ_NUMERAL_BYTES];
+    const size_t stem_length = NJ_MIN(strcspn(stem, "#"), 40);
+    memcpy(name, stem, stem_length);
+    name[stem_length] = '#';
+    *nj_format_signed(++algebra->fresh_count, name + stem_length + 1) = '\0';
     return nj_var(algebra, kind, name);
 }
 

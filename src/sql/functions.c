@@ -287,10 +287,21 @@ static nj_sql_term *call_functor(nj_sql_lowering *l, const nj_user_function *add
         l, is_null->is.op == NJ_SQL_CONSTANT && !is_null->is.arg ? result : nj_sql_null_if(l, is_null, result));
 }
 
+/* A name without quotes has lost its case, so the only one that differs in that will do. */
+static const nj_user_function *added_function_like(const nj_ctx *cx, const char *name)
+{
+    const nj_extensions *extensions = cx->host->extensions;
+    const nj_user_function *exact = nj_added_function(cx, name), *alike = NULL;
+    size_t count = 0;
+    for (size_t i = 0; !exact && extensions && i < extensions->functions.count; i++)
+        if (!strcasecmp(extensions->functions.items[i]->name, name)) alike = extensions->functions.items[i], count++;
+    return count == 1 ? alike : exact;
+}
+
 static const nj_sql_term *call_added(nj_sql_lowering *l, const nj_sql_scope *scope, const char *name,
                                      nj_sql_terms arguments)
 {
-    const nj_user_function *added = nj_added_function(l->cx, name);
+    const nj_user_function *added = added_function_like(l->cx, name);
     if (!added) nj_sql_fail(l, l->span, "unknown-function", "there is no function \"%s\"", name);
     if (!scope || !scope->bag || scope->is_fixed)
         nj_sql_fail(l, l->span, "unsupported", "a user's function can be called only in a query");

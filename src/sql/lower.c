@@ -163,10 +163,32 @@ void nj_sql_calculator_show(nj_sql_calculator *calculator, const char *name, con
     }
 }
 
+/* Most values of an INSERT need no expression. Returns false for the others, and for those that would fail. */
+static bool read_plainly(nj_sql_lowering *l, const nj_sql_expr *expr, nj_sql_type type, nj_key *out)
+{
+    nj_slice text = {0};
+    if (expr->form == NJ_SQL_PARAMETER && l->context->parameters) {
+        const nj_datum *datum = &l->context->parameters[expr->number];
+        *out = datum->integer;
+        if (datum->type != NJ_TYPE_TEXT) return datum->type == NJ_TYPE_INTEGER && type.base == NJ_TYPE_INTEGER;
+        text = (nj_slice){datum->text.bytes, datum->text.length};
+    } else if (expr->form == NJ_SQL_STRING ||
+               (expr->form == NJ_SQL_NUMERAL && !expr->number && nj_sql_is_numeric(type))) {
+        text = (nj_slice){expr->text, strlen(expr->text)};
+    } else {
+        return false;
+    }
+    if (type.base != NJ_TYPE_TEXT) return nj_sql_parse_value(type, text, out) == NJ_SQL_HAS_VALUE;
+    return (!type.limit || text.length <= type.limit) &&
+           nj_sql_check(l, nj_symbol_intern(l->cx, l->program->values, text.text, text.length, out));
+}
+
 nj_status nj_sql_calculate(nj_sql_calculator *calculator, const nj_sql_expr *expr, nj_sql_type type, nj_key *key,
                            bool *is_null)
 {
     nj_sql_lowering *l = &calculator->l;
+    *is_null = false;
+    if (expr && !l->status && read_plainly(l, expr, type, key)) return NJ_OK;
     const nj_sql_term *term =
         expr ? nj_sql_bind(l, &(nj_sql_scope){.bag = &calculator->row, .is_fixed = true}, expr) : &l->null;
     if (expr) l->span = expr->span;

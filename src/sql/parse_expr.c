@@ -510,6 +510,9 @@ static const struct infix *infix_here(const nj_sql_parser *p)
 
 static nj_sql_expr *parse_above(nj_sql_parser *p, precedence least)
 {
+    const bool is_number = p->token.kind == NJ_TOKEN_NUMBER, ends = *p->scanner.at == ',' || *p->scanner.at == ')';
+    if (ends && (is_number || nj_sql_sees_string(p))) /* as most of a long statement is */
+        return take_as(p, is_number ? NJ_SQL_NUMERAL : NJ_SQL_STRING);
     nj_sql_descend(p);
     nj_sql_expr *expr = parse_prefixed(p);
     for (const struct infix *infix; (infix = infix_here(p)) && infix->level >= least;)

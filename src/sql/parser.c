@@ -123,7 +123,8 @@ bool nj_sql_token_is(const nj_token *token, const char *word)
 
 bool nj_sql_sees(const nj_sql_parser *p, const char *words)
 {
-    if (!nj_sql_token_is(&p->token, words)) return false;
+    if ((*p->token.text | 0x20) != (*words | 0x20) || !nj_sql_token_is(&p->token, words)) return false;
+    if (!words[p->token.length]) return true;
     nj_scanner ahead = p->scanner;
     while ((words = strchr(words, ' '))) {
         nj_token token = scan(&ahead);

@@ -103,7 +103,7 @@ static void a_predicate_runs_once_for_each_added_row(void **state)
         nj_db *db = NULL;
         int call_count = 0;
         const nj_user_function predicate = {
-            "is_sally", (nj_data_type[]){NJ_TYPE_TEXT}, 1, NJ_TYPE_INTEGER, is_sally, &call_count, 0};
+            "Is_Sally", (nj_data_type[]){NJ_TYPE_TEXT}, 1, NJ_TYPE_INTEGER, is_sally, &call_count, 0};
         assert_int_equal(nj_open(NULL, &db), NJ_OK);
         assert_int_equal(nj_add_function(db, &predicate), NJ_OK);
         run(db, is_virtual ? "CREATE TABLE t(name TEXT, age INTEGER) WITH (materialized = false)"
