@@ -318,6 +318,11 @@ static nj_status drop(nj_db *db, nj_sql_entry *entry)
     size_t at = 0;
     while (entries->items[at] != entry) at++;
     memmove(entries->items + at, entries->items + at + 1, (--entries->count - at) * sizeof *entries->items);
+    for (size_t i = 0; has_module(entry) && i < entry->reads.count; i++) {
+        const nj_sql_entry *input = entry->reads.items[i];
+        nj_table *table = has_module(input) ? nj_live_find(db->live, input->relation.name) : NULL;
+        if (table && !find_reader(db, input, &(nj_sql_names){0})) nj_relation_give_up_secondaries(&table->rows);
+    }
     nj_shared_release(&db->cx, &entry->shared);
     return NJ_OK;
 }

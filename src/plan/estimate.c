@@ -5,6 +5,8 @@
 static const double SORT_NS = 12, SORT_COLUMN_NS = 8, SORT_CALL_NS = 2500, INSERT_NS = 100;
 static const double UNUSED_KEYS_FACTOR = 4; /* a bit matrix also spans the keys that do not occur */
 static const double ROWS_PER_LEAF_MOVED = 4, ROWS_PER_KEY_MOVED = 0.01; /* what moving a leaf costs, in sorted rows */
+/* By row: an index that saves less than a scan does not earn its place, however often. Estimates are not that good. */
+static const double LEAST_SAVED_NS = 5;
 static const double GROWING_RUNS = 3;
 static const double UPKEEP_FACTOR = 2; /* a delta is sorted, and then merged several times */
 static const double FIRST_ORDER_SHARE =
@@ -37,7 +39,8 @@ static double build_cost(const nj_planning *planning, const nj_estimate *estimat
     if (core->op == NJ_ATOM ? nj_age_read_by(core) == NJ_DELTA_ROWS : nj_changes_by_round(planning, core)) return cost;
     cost /= planning->horizon;
     if (!estimate->relation) return cost;
-    if (estimate->relation->changes) cost /= 1 + planning->earlier_runs;
+    if (estimate->relation->changes)
+        cost = NJ_MAX(cost / (1 + planning->earlier_runs), NJ_MIN(cost, LEAST_SAVED_NS * rows));
     if (!estimate->relation->indexes.count) return FIRST_ORDER_SHARE * cost;
     return cost + UPKEEP_FACTOR * row_ns * (double)nj_relation_count(estimate->relation, NJ_DELTA_ROWS);
 }

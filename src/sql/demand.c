@@ -125,6 +125,7 @@ static source find_source(nj_sql_lowering *l, size_t column_count, const nj_node
         if (!mentions_any(comparisons->items[i], 1, &l->flags)) NJ_SQL_PUSH(l, conditions, comparisons->items[i]);
     for (size_t i = 0; i < literals->count && !l->status; i++) {
         const nj_node *list = literals->items[i];
+        if (list->op == NJ_ATOM && l->notes.items[list->arg].is_domain) return (source){0}; /* which narrows it more */
         if (list->op != NJ_ATOM || !l->notes.items[list->arg].is_list) continue;
         NJ_SQL_PUSH(l, body, list);
         nj_sql_include_variables(l, &known, list);

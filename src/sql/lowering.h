@@ -95,7 +95,7 @@ typedef struct nj_sql_rule {
 
 typedef struct nj_sql_note {
     nj_nodes context; /* it is only computed, or only read, where these literals hold */
-    bool is_outer_join;
+    bool is_outer_join, is_domain;
     bool is_list; /* of the values that a query is after */
 } nj_sql_note;
 

@@ -227,6 +227,7 @@ void nj_sql_bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nod
     l->frame = frame->parent;
     const nj_node *domain = nj_sql_define(l, "domain", &parameters, parameters.count, &frame->outer->literals);
     l->frame = frame;
+    if (!l->status) l->notes.items[domain->arg].is_domain = true;
     *literals = nj_sql_with_literal(l, literals, domain);
 }
 

@@ -120,6 +120,11 @@ static void drop_if_unread(nj_ctx *cx, const nj_relation *relation, nj_index *in
     index->unread_rows += row_count;
 }
 
+void nj_relation_give_up_secondaries(nj_relation *relation)
+{
+    for (size_t i = 1; i < relation->indexes.count; i++) relation->indexes.items[i]->unread_rows = INT64_MAX;
+}
+
 void nj_relation_touch_delta(nj_ctx *cx, nj_relation *relation)
 {
     for (size_t i = 1; i < relation->indexes.count; i++) {

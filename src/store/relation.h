@@ -81,6 +81,9 @@ NJ_MUST_USE nj_status nj_index_show(nj_ctx *cx, nj_index *index, nj_age age, boo
 /* Ends a round: the delta becomes old, and the fresh rows, which must be in neither, become the delta. */
 NJ_MUST_USE nj_status nj_relation_advance(nj_ctx *cx, nj_relation *relation);
 
+/* Each secondary index goes when rows are next added, unless it is read first. */
+void nj_relation_give_up_secondaries(nj_relation *relation);
+
 void nj_relation_drop_secondaries(nj_ctx *cx, nj_relation *relation);
 
 /* Makes every row old, and stops growing. */
