@@ -15,7 +15,8 @@ from ._engine import Rows
 from .aggregates import Aggregate, Avg, Count, Max, Min, Sum
 from .errors import misuse
 from .frames import Shown
-from .relation import INSERT, Subscription
+from .relation import Subscription
+from .statements import INSERT
 from .steps import Step, Steps
 from .values import Row
 
@@ -90,11 +91,14 @@ class Query(Shown, Generic[T]):
         return _Sql(self._steps.sql(step, source.text), (*source.steps, step), source.is_virtual)
 
     def _keyed(self, key: Callable[[Any], object], has_items: bool = True) -> _Sql:
+        """The columns `k` and `v`, stored so that a join can look them up by `k`."""
         encode, encode_key = self._codec.encode, self._codec.encode_key
-        if not has_items:
-            return _compose("SELECT v AS k FROM ({}) AS s", self._sql(lambda item: encode_key(key(item))))
-        both = self._sql(lambda item: f"{encode_key(key(item))}\t{encode(item)}")
-        return _compose(f"SELECT {_part(1)} AS k, {_part(2)} AS v FROM ({{}}) AS s", both)
+        rows = self._sql(lambda item: f"{encode_key(key(item))}\t{encode(item) if has_items else ''}")
+        template = f"WITH keyed AS MATERIALIZED (SELECT {_part(1)} AS k, {_part(2)} AS v FROM ({{}}) AS s) SELECT * FROM keyed"
+        return _compose(template, rows)
+
+    def _stored(self) -> _Sql:
+        return _compose("WITH items AS MATERIALIZED ({}) SELECT v FROM items", self._sql())
 
     def _beside(self, other: Query[U]) -> Query[U]:
         if not isinstance(other, Query):
@@ -138,7 +142,7 @@ class Query(Shown, Generic[T]):
     def product(self, other: Query[U]) -> Query[tuple[T, U]]:
         """Every pair."""
         template = "SELECT l.v AS a, r.v AS b FROM ({}) AS l, ({}) AS r"
-        return self._pairs(_compose(template, self._sql(), self._beside(other)._sql()), None)
+        return self._pairs(_compose(template, self._stored(), self._beside(other)._stored()), None)
 
     def _semijoin(
         self, test: str, other: Query[U], key: Callable[[T], object], other_key: Callable[[U], object]
@@ -187,7 +191,7 @@ class Query(Shown, Generic[T]):
         """Each `(a, b)` such that a path of items leads from `a` to `b`."""
         encode, decode, name = self._codec.encode, self._codec.decode, self._steps.new_name("closure")
         template = (
-            f"WITH RECURSIVE {name}_edges AS (SELECT DISTINCT {_part(1)} AS a, {_part(2)} AS b FROM ({{}}) AS s), "
+            f"WITH RECURSIVE {name}_edges AS MATERIALIZED (SELECT DISTINCT {_part(1)} AS a, {_part(2)} AS b FROM ({{}}) AS s), "
             f"{name}(a, b) AS (SELECT a, b FROM {name}_edges UNION "
             f"SELECT p.a, e.b FROM {name} AS p JOIN {name}_edges AS e ON p.b = e.a) SELECT a, b FROM {name}"
         )

@@ -15,8 +15,8 @@ from .cursor import Cursor
 from .errors import UnknownRelation, misuse
 from .frames import Frame, open_stream
 from .functions import add_function
-from .relation import INSERT, Relation
-from .statements import LANGUAGES, Cache, Language, Parameters, to_bytes
+from .relation import Relation
+from .statements import INSERT, LANGUAGES, Cache, Language, Parameters, to_bytes
 from .steps import Steps
 
 T = TypeVar("T")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ._engine import Rows
+from .batches import run_many
 from .errors import misuse
 from .frames import Tabular
 from .statements import Language, Parameters, number_parameters, order_parameters
@@ -51,7 +52,8 @@ class Cursor(Tabular):
             text, names = number_parameters(text)
             given = (order_parameters(names, parameters) for parameters in given)
         with self.connection._atomically():
-            self._result = self.connection._statements.take(text, language).run_each(given)
+            statement = self.connection._statements.take(text, language)
+            self._result = run_many(self.connection._engine, statement, text, given)
         return self
 
     def _rows(self) -> Rows:

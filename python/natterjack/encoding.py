@@ -105,7 +105,7 @@ class Codec:
         return self._restore(flat) if type(flat) is list else flat
 
     def _flatten(self, value: Any, is_key: bool) -> Any:
-        kind = type(value)
+        kind = tuple if is_key and isinstance(value, tuple) else type(value)
         if is_key and kind in (bool, float, Decimal):
             exact = Decimal(value)
             return int(exact) if exact.is_finite() and exact == int(exact) else [-1, _shortest(exact)]

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 from ._engine import Database, Rows
 from .errors import DataError, SubscriberError, UnknownRelation
 from .frames import Frame, Tabular, open_stream
-from .statements import quote
+from .statements import DELETE, INSERT, REPLACE, quote
 from .values import Row
 
 if TYPE_CHECKING:
     from .connection import Connection
-
-INSERT, DELETE, REPLACE = range(3)
 
 Data = Frame | Iterable[Sequence[object]]
 

@@ -14,6 +14,7 @@ Parameters = Sequence[object] | Mapping[str, object]
 
 LANGUAGES: dict[str, int] = {"datalog": 0, "datatoad": 1, "sql": 2}
 SQL = LANGUAGES["sql"]
+INSERT, DELETE, REPLACE = range(3)  # as nj_change numbers them
 
 _SPACE = re.compile(rb"(?:\s+|--[^\n]*|//[^\n]*|/\*.*?\*/)*", re.S)
 _VERBS = rb"select|with|values|table|create|drop|insert|update|delete|truncate|copy|begin|start|commit|rollback|explain|alter"
@@ -24,7 +25,7 @@ _SQL_START = re.compile(
     re.I,
 )
 _DATALOG_START = re.compile(rb"[-+.?#!:]|[\w.?]+\s*[(=<]")
-_FACT_OF_PARAMETERS = re.compile(rb"([-+]?)\s*([\w.]+)\s*\(\s*\?(?:\s*,\s*\?)*\s*\)\s*\.\s*")
+FACT_OF_PARAMETERS = re.compile(rb"([-+]?)\s*([\w.]+)\s*\(\s*\?(?:\s*,\s*\?)*\s*\)\s*\.\s*")
 _NAMED_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::|(?<!\w)[:$]([^\W\d]\w*)""", re.S)
 
 
@@ -142,7 +143,7 @@ def prepare(engine: Database, source: str, language: Language | None) -> Stateme
         raise ValueError(f"the language is one of {', '.join(LANGUAGES)}, and not {language!r}")
     given = LANGUAGES[language] if language else None
     dialect = given or LANGUAGES["datalog"]
-    if given != SQL and (fact := _FACT_OF_PARAMETERS.fullmatch(text, _skip_space(text, 0))):
+    if given != SQL and (fact := FACT_OF_PARAMETERS.fullmatch(text, _skip_space(text, 0))):
         name, deletes = fact[2].decode(), fact[1] == b"-"
         return Action(lambda row: engine.change_row(name, *((row, None) if deletes else (None, row))), True)
     parts = list(_split(text, given))

@@ -249,10 +249,7 @@ static const void *decode_plain(const nj_cursor *cursor, unsigned column, size_t
     case NJ_TYPE_FLOAT:
         for (size_t i = 0; i < count; i++) ((double *)room)[i] = nj_float_of_key(keys[i]);
         break;
-    case NJ_TYPE_TEXT:
-        for (nj_string *text = room, *end = text + count; text < end; text++)
-            text->bytes = nj_symbol_text(values, *keys++, &text->length);
-        break;
+    case NJ_TYPE_TEXT: nj_symbol_texts(values, keys, count, room); break;
     default:
         for (size_t i = 0; i < count; i++) ((nj_datum *)room)[i] = nj_datum_of_key(values, type, keys[i]);
     }

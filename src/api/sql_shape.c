@@ -32,8 +32,7 @@ static nj_vector decode_vector(const nj_shape *shape, const nj_values *values, u
     else if (vector.type == NJ_TYPE_FLOAT)
         for (size_t row = 0; row < row_count; row++) ((double *)room)[row] = nj_float_of_key(own[row]);
     else if (vector.type == NJ_TYPE_TEXT)
-        for (nj_string *text = room, *end = text + row_count; text < end; text++)
-            text->bytes = nj_symbol_text(values, *own++, &text->length);
+        nj_symbol_texts(values, own, row_count, room);
     else
         vector.values = own;
     return vector;

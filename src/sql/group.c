@@ -279,6 +279,24 @@ static void check_own_columns(nj_sql_lowering *l, const nj_sql_expr *call, const
         nj_sql_fail(l, call->span, "unsupported", "an aggregate of only an outer query's columns is not supported");
 }
 
+/* An aggregate that has a rule of its own would call a user's function again for each row, so they are stored first. */
+static void share_calls(grouping *g, const nj_sql_scope *scope)
+{
+    nj_sql_lowering *l = g->l;
+    nj_nodes variables = nj_sql_with_literal(l, &g->rows.ids, NULL);
+    bool has_own_rule = false;
+    for (size_t i = 0; i < g->keys.count; i++) nj_sql_include_variables(l, &variables, g->keys.items[i]);
+    for (size_t i = 0; i < scope->aggregates.count; i++) {
+        const nj_sql_result_of *item = &scope->aggregates.items[i];
+        nj_sql_include_inputs(l, &variables, item->term);
+        has_own_rule |=
+            item->call->is_distinct || !(function_of(item->call) == COUNT || is_summed(item->call, item->term));
+    }
+    if (has_own_rule)
+        g->rows.literals =
+            nj_sql_with_literal(l, NULL, nj_sql_define(l, "calls", &variables, variables.count, &g->rows.literals));
+}
+
 void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
 {
     nj_sql_bag *bag = scope->bag;
@@ -312,6 +330,7 @@ void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
     g.rows = *bag;
     g.keys = nj_sql_parameters(l, &used);
     for (size_t i = 0; i < ids.count; i++) nj_sql_include(l, &g.keys, ids.items[i]);
+    if (l->program->functors.count && !reads_virtual_table(l, bag)) share_calls(&g, scope);
     g.totals = scope->aggregates.count ? nj_sql_sum_up(l, &g.rows, &g.keys, &g.addends)
                                        : nj_sql_define(l, "groups", &g.keys, g.keys.count, &bag->literals);
     join_groups(&g, g.totals, scope->keys.count);

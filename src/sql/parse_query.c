@@ -320,7 +320,7 @@ nj_sql_query *nj_sql_parse_with(nj_sql_parser *p)
         nj_sql_with with = {.name = nj_sql_parse_name(p)};
         if (nj_sql_sees(p, "(")) with.columns = nj_sql_parse_names(p);
         nj_sql_expect(p, "AS");
-        if (!nj_sql_takes(p, "NOT MATERIALIZED")) nj_sql_takes(p, "MATERIALIZED");
+        with.is_materialized = !nj_sql_takes(p, "NOT MATERIALIZED") && nj_sql_takes(p, "MATERIALIZED");
         nj_sql_expect(p, "(");
         with.query = nj_sql_parse_query(p);
         nj_sql_expect(p, ")");

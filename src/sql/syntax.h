@@ -92,6 +92,7 @@ typedef struct nj_sql_with {
     nj_sql_name name;
     nj_sql_names columns;
     nj_sql_query *query;
+    bool is_materialized; /* so that even its first use reads a relation */
 } nj_sql_with;
 
 /* A name in FROM, and the query of a WITH that it stands for, or NULL. */

@@ -245,7 +245,8 @@ static nj_sql_bag use(nj_sql_lowering *l, nj_sql_common *common)
     if (!common->is_stored) {
         bag = nj_sql_lower_bag(l, common->scope, common->with->query, NULL);
         nj_sql_rename(l, &bag, &common->with->columns);
-        if ((common->is_stored = common->is_used)) common->stored = nj_sql_store(l, &bag, false);
+        if ((common->is_stored = common->is_used || common->with->is_materialized))
+            common->stored = nj_sql_store(l, &bag, false);
         common->is_used = true;
     }
     if (common->is_stored) bag = nj_sql_scan(l, &common->stored);
@@ -264,7 +265,7 @@ static nj_sql_bag use_view(nj_sql_lowering *l, const nj_sql_statement *view)
     nj_sql_with *with = nj_sql_allocate(l, 1, sizeof *with);
     nj_sql_common *common = nj_sql_allocate(l, 1, sizeof *common);
     if (!common) return (nj_sql_bag){0};
-    *with = (nj_sql_with){view->name, view->columns, view->query};
+    *with = (nj_sql_with){view->name, view->columns, .query = view->query};
     *common = (nj_sql_common){.with = with, .mentions = &view->mentions};
     NJ_SQL_PUSH(l, l->views, common);
     return use(l, common);

@@ -161,7 +161,10 @@ static int run(nj_pattern_cache *cache, const pcre2_code *code, const char *text
 nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *values, const nj_key *sources,
                             const nj_key *texts, size_t row_count, nj_key *out)
 {
-    if (!patterns->caches[cx->worker]) patterns->caches[cx->worker] = new_cache(cx);
+    if (!patterns->caches[cx->worker]) {
+        patterns->caches[cx->worker] = new_cache(cx);
+        patterns->has_caches = true;
+    }
     nj_pattern_cache *cache = patterns->caches[cx->worker];
     if (!cache) return NJ_NOMEM;
     cache->cx = cx;
@@ -186,6 +189,7 @@ nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *
 
 void nj_patterns_clear(nj_ctx *cx, nj_patterns *patterns)
 {
+    if (!patterns->has_caches) return; /* as with nearly every statement of SQL */
     for (size_t worker = 0; worker < NJ_MAX_WORKERS; worker++) free_cache(cx, patterns->caches[worker]);
     memset(patterns->caches, 0, sizeof patterns->caches);
 }

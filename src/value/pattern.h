@@ -12,6 +12,7 @@ typedef struct nj_patterns {
     void (*warn)(void *user, const nj_diagnostic *warning); /* if set, is told of the first invalid pattern */
     void *warn_user;
     atomic_bool warned;
+    atomic_bool has_caches;
 } nj_patterns;
 
 /* Sets `out[row]` to 1 if the whole text matches its pattern, 0 if not, and -1 if the pattern is invalid. */

@@ -203,6 +203,20 @@ const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *lengt
     return stored.text;
 }
 
+void nj_symbol_texts(const nj_values *values, const nj_key *symbols, size_t count, nj_string *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        const nj_page *page = nj_interner_checked_page(&values->symbols, symbols[i]);
+        __builtin_prefetch(out[i].bytes = page ? (const char *)nj_page_words(page, (uint64_t)symbols[i]) : NULL);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (out[i].bytes) __builtin_prefetch(text_address((const nj_key *)out[i].bytes) - sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++) {
+        const nj_slice stored = out[i].bytes ? stored_text((const nj_key *)out[i].bytes) : (nj_slice){"", 0};
+        out[i] = (nj_string){stored.text, stored.length};
+    }
+}
+
 static const nj_key *symbol_words(const nj_values *values, nj_key symbol)
 {
     return &nj_interner_page(&values->symbols, (uint64_t)symbol)->words[(uint64_t)symbol % NJ_PAGE_IDS];

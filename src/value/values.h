@@ -32,6 +32,10 @@ NJ_MUST_USE nj_status nj_symbols_intern(nj_ctx *cx, nj_values *values, nj_cluste
 
 /* NUL-terminated, and empty for a key that is not a symbol. `length` may be NULL. */
 const char *nj_symbol_text(const nj_values *values, nj_key symbol, size_t *length);
+
+/* The same for many, whose cache misses then overlap. */
+void nj_symbol_texts(const nj_values *values, const nj_key *symbols, size_t count, nj_string *out);
+
 bool nj_symbol_exists(const nj_values *values, nj_key key);
 
 /* Sets `out[i * out_stride]` for a few hundred symbols, all of which exist, overlapping their cache misses. */
