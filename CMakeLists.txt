@@ -4,7 +4,7 @@ project(natterjack VERSION 0.1.0 LANGUAGES C)
 option(NJ_WERROR "Treat warnings as errors" OFF)
 option(NJ_TESTS "Build the tests" OFF)
 option(NJ_PYTHON "Build the extension module of the Python package" OFF)
-option(NJ_STATIC_DEPENDENCIES "Link zlib, SQLite and the like statically where the system has them so" OFF)
+option(NJ_STATIC_DEPENDENCIES "Link zlib, SQLite and the like into the command where the system has static ones" OFF)
 set(NJ_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -20,6 +20,7 @@ duckdb, numpy, pyarrow = map(importlib.import_module, ("duckdb", "numpy", "pyarr
 
 # Gets a database ready, and gives the work that is timed.
 Setup = Callable[[Any], Callable[[], object]]
+Step = Callable[[int], object]
 Case = tuple[str, dict[str, Setup]]
 
 ENGINES: dict[str, Callable[[], Any]] = {
@@ -109,11 +110,12 @@ def best_time(engine: str, setup: Setup, clock: Callable[[], float]) -> float:
     return min(times)
 
 
-def median_microseconds(work: Callable[[int], object]) -> float:
+def median_microseconds(write: Step, read: Step) -> float:
     times = []
     for i in range(20_000):
         start = time.perf_counter()
-        work(i)
+        write(i)
+        read(i)
         times.append(time.perf_counter() - start)
     return statistics.median(times) * 1e6
 
@@ -129,21 +131,21 @@ def print_latencies(count: int) -> None:
     relation.insert(frame)
     items = db.collection(tuple, ((i % 1000, i) for i in range(count // 100)))
     chosen = items.where(lambda item: item[1] % 2 == 0).materialize()
-    cases: dict[str, Callable[[int], object]] = {
-        "`execute` of an `INSERT`, and of a `SELECT` by key": lambda i: (
-            db.execute("INSERT INTO t VALUES (?, ?)", (i % 1000, i + 1)),
-            db.execute("SELECT total FROM v WHERE a = ?", (i % 1000,)).fetchone(),
+    cases: dict[str, tuple[Step, Step]] = {
+        "`execute` of an `INSERT`, and of a `SELECT` by key": (
+            lambda i: db.execute("INSERT INTO t VALUES (?, ?)", (i % 1000, i + 1)),
+            lambda i: db.execute("SELECT total FROM v WHERE a = ?", (i % 1000,)).fetchone(),
         ),
-        "`add` to that table, and `find` in its view": lambda i: (
-            table.add((i % 1000, i + 1)),
-            view.find(i % 1000, ...),
+        "`add` to that table, and `find` in its view": (
+            lambda i: table.add((i % 1000, i + 1)),
+            lambda i: view.find(i % 1000, ...),
         ),
-        "The same in Datalog": lambda i: (relation.add((i % 1000, count + i)), total.find(i % 1000, ...)),
-        "`add` to a collection, and `len` of its filtered view": lambda i: (items.add((0, i)), len(chosen)),
+        "The same in Datalog": (lambda i: relation.add((i % 1000, count + i)), lambda i: total.find(i % 1000, ...)),
+        "`add` to a collection, and `len` of its filtered view": (lambda i: items.add((0, i)), lambda i: len(chosen)),
     }
     print("\n| One row inserted and its view read | µs |\n|---|--:|")
-    for title, work in cases.items():
-        print(f"| {title} | {median_microseconds(work):.1f} |", flush=True)
+    for title, steps in cases.items():
+        print(f"| {title} | {median_microseconds(*steps):.1f} |", flush=True)
 
 
 def main() -> None:
@@ -165,10 +167,13 @@ def main() -> None:
         )
         return arrow_cases(f"{fewer:,} rows of an integer and a text", frame, "symbol")
 
+    def rows() -> list[Case]:
+        return row_cases(fewer)
+
     clock = time.process_time if options.cpu_time else time.perf_counter
     print(f"| Milliseconds | {' | '.join(ENGINES)} |\n|---|--:|--:|--:|")
-    for name, make_cases in {"integers": integers, "texts": texts, "rows": lambda: row_cases(fewer)}.items():
-        for title, setups in make_cases() if not options.only or name in options.only else []:
+    for make_cases in (integers, texts, rows):
+        for title, setups in make_cases() if not options.only or make_cases.__name__ in options.only else []:
             cells = [
                 f"{best_time(engine, setups[engine], clock) * 1e3:.0f}" if engine in setups else ""
                 for engine in ENGINES

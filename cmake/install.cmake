@@ -3,11 +3,11 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # What a program that links the static library must link too, by name.
-get_target_property(dependencies nj_objects LINK_LIBRARIES)
-list(FILTER dependencies EXCLUDE REGEX "^::@") # CMake's own marks
-list(TRANSFORM dependencies REPLACE "^.*/lib([^/]+)\\.(so|a)$" "\\1")
-list(TRANSFORM dependencies REPLACE "Threads::Threads" "pthread")
-target_link_libraries(nj_static INTERFACE "$<INSTALL_INTERFACE:${dependencies}>")
+get_target_property(nj_dependency_names nj_objects LINK_LIBRARIES)
+list(FILTER nj_dependency_names EXCLUDE REGEX "^::@") # CMake's own marks
+list(TRANSFORM nj_dependency_names REPLACE "^.*/lib([^/]+)\\.(so|a)$" "\\1")
+list(TRANSFORM nj_dependency_names REPLACE "Threads::Threads" "pthread")
+target_link_libraries(nj_static INTERFACE "$<INSTALL_INTERFACE:${nj_dependency_names}>")
 
 set_target_properties(nj_static PROPERTIES EXPORT_NAME static)
 set_target_properties(nj_shared PROPERTIES EXPORT_NAME natterjack
@@ -21,7 +21,7 @@ write_basic_package_version_file(natterjack-config-version.cmake COMPATIBILITY S
 install(FILES ${PROJECT_BINARY_DIR}/natterjack-config-version.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN dependencies " -l" dependency_flags)
+list(JOIN nj_dependency_names " -l" dependency_flags)
 configure_file(cmake/natterjack.pc.in natterjack.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/natterjack.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -5,7 +5,7 @@ _natterjack() {
     local word=$2 flag=$3 command=() choices
     [[ $word == = ]] && word=
     [[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD - 2]}
-    [[ COMP_CWORD -gt 1 && ${COMP_WORDS[1]} =~ ^(setjoin|matmul|closure)$ ]] && command=("${COMP_WORDS[1]}")
+    [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} =~ ^(setjoin|matmul|closure)$ ]] && command=("${COMP_WORDS[1]}")
     COMPREPLY=()
     case $flag in
     -[FDIL] | --*-dir) compopt -o dirnames +o default; return ;;

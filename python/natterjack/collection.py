@@ -58,7 +58,7 @@ class Query(Shown, Generic[T]):
         load: Callable[[str, str], Any] | None = None,
         stages: tuple[_Stage, ...] = (),
     ) -> None:
-        """`source` has the items' texts in its column `v`, or else the columns `a` and `b`, of which `load` makes them."""
+        """`source` has the items' texts in the column `v`, or else columns `a` and `b` of which `load` makes them."""
         self._connection, self._steps, self._codec = connection, steps, steps.codec
         self._source, self._load, self._stages = source, load, stages
 
@@ -94,7 +94,9 @@ class Query(Shown, Generic[T]):
         """The columns `k` and `v`, stored so that a join can look them up by `k`."""
         encode, encode_key = self._codec.encode, self._codec.encode_key
         rows = self._sql(lambda item: f"{encode_key(key(item))}\t{encode(item) if has_items else ''}")
-        template = f"WITH keyed AS MATERIALIZED (SELECT {_part(1)} AS k, {_part(2)} AS v FROM ({{}}) AS s) SELECT * FROM keyed"
+        template = (
+            f"WITH keyed AS MATERIALIZED (SELECT {_part(1)} AS k, {_part(2)} AS v FROM ({{}}) AS s) SELECT * FROM keyed"
+        )
         return _compose(template, rows)
 
     def _stored(self) -> _Sql:
@@ -184,14 +186,16 @@ class Query(Shown, Generic[T]):
         """The least set that has these items, and all that `step` makes of it."""
         name = self._steps.new_name("recursion")
         more = self._beside(step(self._derive(_Sql(f"SELECT v FROM {name}"))))
-        template = f"WITH RECURSIVE {name}(v) AS (SELECT v FROM ({{}}) AS l UNION SELECT v FROM ({{}}) AS r) SELECT v FROM {name}"
+        union = "SELECT v FROM ({}) AS l UNION SELECT v FROM ({}) AS r"
+        template = f"WITH RECURSIVE {name}(v) AS ({union}) SELECT v FROM {name}"
         return self._derive(_compose(template, self._sql(), more._sql()))
 
     def closure(self, source: Callable[[T], K], target: Callable[[T], K]) -> Query[tuple[K, K]]:
         """Each `(a, b)` such that a path of items leads from `a` to `b`."""
         encode, decode, name = self._codec.encode, self._codec.decode, self._steps.new_name("closure")
         template = (
-            f"WITH RECURSIVE {name}_edges AS MATERIALIZED (SELECT DISTINCT {_part(1)} AS a, {_part(2)} AS b FROM ({{}}) AS s), "
+            f"WITH RECURSIVE {name}_edges AS MATERIALIZED "
+            f"(SELECT DISTINCT {_part(1)} AS a, {_part(2)} AS b FROM ({{}}) AS s), "
             f"{name}(a, b) AS (SELECT a, b FROM {name}_edges UNION "
             f"SELECT p.a, e.b FROM {name} AS p JOIN {name}_edges AS e ON p.b = e.a) SELECT a, b FROM {name}"
         )

@@ -127,7 +127,7 @@ class Relation(Tabular):
             self._engine.change_rows(self.name, change, rows, len(self.columns))
 
     def subscribe(self, subscriber: Callable[[list[Row], list[Row]], object]) -> Subscription:
-        """Has `subscriber(added, removed)` called after each commit that changes the rows. It may read but not write."""
+        """Has `subscriber(added, removed)` called after each commit that changes the rows. It may only read."""
         return Subscription(self._engine, self.name, subscriber)
 
     def __repr__(self) -> str:

@@ -17,7 +17,10 @@ SQL = LANGUAGES["sql"]
 INSERT, DELETE, REPLACE = range(3)  # as nj_change numbers them
 
 _SPACE = re.compile(rb"(?:\s+|--[^\n]*|//[^\n]*|/\*.*?\*/)*", re.S)
-_VERBS = rb"select|with|values|table|create|drop|insert|update|delete|truncate|copy|begin|start|commit|rollback|explain|alter"
+_VERBS = (
+    rb"select|with|values|table|create|drop|insert|update|delete|truncate|copy"
+    rb"|begin|start|commit|rollback|explain|alter"
+)
 # A relation may be named `copy` too, but is then followed by its bracket; `values(1)` is one only if a rule ends there.
 _SQL_START = re.compile(
     rb"(?:%s)\b(?![.?]|\s*\()|(?:select|values|explain)\s*\((?![^;]*?\)\s*(?::-|\.(?:\s|$)))|[(\s]+(?:select|values|with)\b"

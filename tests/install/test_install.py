@@ -72,7 +72,9 @@ class InstallTest(unittest.TestCase):
         self.assertEqual(flags, set(re.findall(r"--[a-z-]+", page)))
 
     def complete(self, *words):
-        script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _natterjack "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
+        script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _natterjack "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"
+        """
         completion = self.prefix / "share/bash-completion/completions/natterjack"
         return self.output("bash", "-c", script, completion, self.prefix / "bin/natterjack", *words).split()
 
