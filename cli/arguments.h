@@ -12,7 +12,8 @@ typedef struct string_list {
 /* Ready when zeroed. Strings outside the lists point into the arguments. */
 typedef struct settings {
     nj_options options;
-    nj_load_options load; /* without its lists, which are these: */
+    unsigned rank, rank_count; /* in `options.team`; 0 without one */
+    nj_load_options load;      /* without its lists, which are these: */
     string_list macros, include_directories, library_directories, libraries;
     string_list programs; /* several only if all are datatoad's */
     const char *fact_directory, *output_directory, *profile, *launcher, *database, *state;

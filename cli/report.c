@@ -37,8 +37,16 @@ static void show_excerpt(const nj_diagnostic *diagnostic)
     fputc('\n', stderr);
 }
 
+static bool is_mute;
+
+void report_mute(void)
+{
+    is_mute = freopen("/dev/null", "w", stdout) != NULL;
+}
+
 void report_diagnostic(const nj_diagnostic *diagnostic)
 {
+    if (is_mute) return;
     show_text(stderr, *diagnostic->file ? diagnostic->file : "natterjack");
     if (diagnostic->line) fprintf(stderr, ":%" PRIu64, diagnostic->line);
     if (diagnostic->line && diagnostic->column) fprintf(stderr, ":%" PRIu32, diagnostic->column);
@@ -94,10 +102,16 @@ bool report_profile(const nj_db *db, FILE *to)
     for (size_t i = 0; nj_get_rule_cost(db, i, &costs[count]); i++) count += costs[count].rounds > 0;
     qsort(costs, count, sizeof *costs, slowest_first);
 
-    fprintf(to, "%10s %9s %13s %10s  %s\n", "seconds", "rounds", "rows", "memory", "rule");
+    const bool is_shared = count && costs->imbalance > 0;
+    fprintf(to, "%10s %9s %13s %10s", "seconds", "rounds", "rows", "memory");
+    if (is_shared) fprintf(to, " %13s %9s %9s", "bytes", "messages", "imbalance");
+    fputs("  rule\n", to);
     for (const nj_rule_cost *cost = costs; cost < costs + count; cost++) {
-        fprintf(to, "%10.6f %9" PRIu64 " %13" PRIu64 " %10s  %s:%" PRIu64 ": ", cost->seconds, cost->rounds, cost->rows,
-                size_in_words(cost->peak_bytes).text, cost->file, cost->line);
+        fprintf(to, "%10.6f %9" PRIu64 " %13" PRIu64 " %10s", cost->seconds, cost->rounds, cost->rows,
+                size_in_words(cost->peak_bytes).text);
+        if (is_shared)
+            fprintf(to, " %13" PRIu64 " %9" PRIu64 " %9.2f", cost->sent_bytes, cost->sent_messages, cost->imbalance);
+        fprintf(to, "  %s:%" PRIu64 ": ", cost->file, cost->line);
         show_text(to, cost->text);
         fputc('\n', to);
     }

@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+/* From now on nothing is said, on either stream. */
+void report_mute(void);
+
 /* An error or a warning, on standard error. */
 void report_diagnostic(const nj_diagnostic *diagnostic);
 

@@ -65,6 +65,43 @@ typedef struct nj_diagnostic {
     uint32_t mark_length;
 } nj_diagnostic;
 
+/* ---- Clusters ----
+ *
+ * The processes of a team, its ranks, each open a database and make the same calls on it in the same order. Every call
+ * then gives the same result on all of them; only rank 0 writes files and prints. See docs/clusters.md. */
+
+enum { NJ_NOTICE_BYTES = 128 };
+
+typedef struct nj_message {
+    unsigned rank; /* the other end */
+    void *bytes;
+    size_t length;
+} nj_message;
+
+/* Each function waits until it is done, and returns false if the ranks have lost touch. */
+typedef struct nj_transport {
+    unsigned rank, rank_count;
+    /* Sends the i-th NJ_NOTICE_BYTES of `out` to rank i, and receives the i-th of `in` from it. All ranks call it. */
+    bool (*notify)(void *user, const void *out, void *in);
+    /* At most one message goes each way between two ranks, and both know its length. */
+    bool (*transfer)(void *user, const nj_message *sends, size_t send_count, const nj_message *receives,
+                     size_t receive_count);
+    void *user;
+} nj_transport;
+
+typedef struct nj_team nj_team;
+
+/* NULL if there is no memory for it. */
+NJ_API nj_team *nj_open_team(const nj_transport *transport);
+
+/* Tells the other ranks that this one has gone, so that none waits for it. Returns false unless all of them left at
+ * the same point. Close its databases first. */
+NJ_API bool nj_close_team(nj_team *team);
+
+/* Gives every rank the `*length` bytes that rank 0 has, which must fit the others' buffers, and sets their `*length`.
+ */
+NJ_API NJ_MUST_USE bool nj_broadcast(nj_team *team, void *bytes, size_t *length);
+
 /* ---- Opening and closing ---- */
 
 typedef struct nj_db nj_db;
@@ -93,6 +130,7 @@ typedef struct nj_options {
     size_t memory_limit_bytes; /* 0 for none; a call that needs more fails with NJ_NOMEM */
     nj_allocator *allocator;   /* NULL for the C library's */
     void *allocator_user;
+    nj_team *team; /* NULL, or the ranks that share the work; it must outlast the database */
 
     nj_printer output;   /* `.printsize` lines, and relations that are written to standard output */
     nj_printer bindings; /* a line for each binding that reaches `:print` */
@@ -518,6 +556,9 @@ typedef struct nj_rule_cost {
     uint64_t rounds;   /* in which it ran */
     uint64_t rows;     /* that it derived */
     size_t peak_bytes; /* the most that the database held when it finished a round */
+    /* In a team: what all ranks sent for it, and the seconds that the busiest computed over those of the mean rank. */
+    uint64_t sent_bytes, sent_messages;
+    double imbalance;
 } nj_rule_cost;
 
 /* What the last run, even one that failed, spent on the rule at `index`, from 0 in the order of the program's text.

@@ -21,6 +21,9 @@ EXCERPTS = ("stdout has", "stdout lacks")  # picked from the output, so --update
 # None of these may change an answer.
 REPLAYS = (["-j1"], ["-j4"], ["--disable-rewrites=all"], ["--wide-keys"], ["--tiny-pieces", "-j4"])
 
+CLUSTER_REPLAYS = ((1, []), (2, []), (3, ["--tiny-pieces"]), (4, ["--tiny-pieces", "-j2"]))
+ONE_MACHINE = "Not on a cluster"  # in a case's remarks, or in those at the top of its file
+
 # A sanitizer exits with 1 unless told otherwise, which would pass for an expected error.
 ENVIRONMENT = os.environ | {
     name: os.environ.get(name, "") + ":exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")
@@ -72,7 +75,7 @@ def observe(engine, case, flags):
         if "stdin" not in case.sections:
             programs = programs or ["program.dl"]
         done = subprocess.run(
-            [engine, "-F", "facts", "-D", "out", *shlex.split(case.sections.get("args", "")), *flags, *programs],
+            [*engine, "-F", "facts", "-D", "out", *shlex.split(case.sections.get("args", "")), *flags, *programs],
             input=case.sections.get("stdin", "").encode(**ENCODING),
             capture_output=True,
             cwd=folder,
@@ -123,12 +126,24 @@ def check(engine, case, flags, update):
     return report
 
 
-def passes(engine, path, case, update):
+def runs_of(case, options):
+    """The commands and flags to run a case with."""
+    if options.cluster:
+        return [(shlex.split(options.cluster.format(ranks=ranks)), flags) for ranks, flags in CLUSTER_REPLAYS]
     replayed = "error" not in case.sections and "--explain" not in case.sections.get("args", "")
-    for flags in ([], *REPLAYS) if replayed else ([],):
-        if report := check(engine, case, flags, update and not flags):
+    return [([options.engine.resolve()], flags) for flags in (([], *REPLAYS) if replayed else ([],))]
+
+
+def suits_cluster(case, top):
+    """Plans differ there."""
+    return "--explain" not in case.sections.get("args", "") and ONE_MACHINE not in case.preamble + top.preamble
+
+
+def passes(path, case, options):
+    for engine, flags in runs_of(case, options):
+        if report := check(engine, case, flags, options.update and not flags and not options.cluster):
             title = case.preamble.partition("\n")[0].removeprefix("=== ")
-            print(f"{path}:{case.line}: FAILED {title} {shlex.join(flags)}\n{report}")
+            print(f"{path}:{case.line}: FAILED {title} {shlex.join(engine[1:] + flags)}\n{report}")
             return False
     return True
 
@@ -139,6 +154,7 @@ def main():
         "paths", nargs="*", type=Path, default=[TESTS / "cases"], help=".test files, or folders of them"
     )
     parser.add_argument("--engine", type=Path, default=TESTS.parent / "build" / "natterjack")
+    parser.add_argument("--cluster", metavar="COMMAND", help="run this instead, with 1 to 4 for its {ranks}")
     parser.add_argument("--only", default="", metavar="TEXT", help="run the cases whose title holds TEXT")
     parser.add_argument("--update", action="store_true", help="rewrite the expectations that are not met")
     options = parser.parse_args()
@@ -149,7 +165,8 @@ def main():
         for path in sorted(root.rglob("*.test")) if root.is_dir() else [root]:
             cases = parse(path)
             chosen = [case for case in cases if case.sections and options.only in case.preamble]
-            results += [passes(options.engine.resolve(), path, case, options.update) for case in chosen]
+            chosen = [case for case in chosen if not options.cluster or suits_cluster(case, cases[0])]
+            results += [passes(path, case, options) for case in chosen]
             if options.update:
                 path.write_bytes("".join(case.text() for case in cases).encode(**ENCODING))
     print(f"{sum(results)} of {len(results)} cases passed")

@@ -22,7 +22,20 @@ void input_take(input *in, size_t bytes)
 bool input_arrives(const input *in, double seconds)
 {
     struct pollfd source = {.fd = in->descriptor, .events = POLLIN};
-    return !in->editor && poll(&source, 1, seconds > 0 ? (int)(seconds * 1000) : 0) > 0;
+    bool arrives = !in->rank && !in->editor && poll(&source, 1, seconds > 0 ? (int)(seconds * 1000) : 0) > 0;
+    return in->team ? nj_broadcast(in->team, &arrives, &(size_t){sizeof arrives}) && arrives : arrives;
+}
+
+/* Returns 0 or an errno. */
+static int read_bytes(const input *in, char *block, size_t *length)
+{
+    const ssize_t count = in->rank ? 0 : read(in->descriptor, block, *length);
+    int failure = count < 0 ? errno : 0;
+    *length = count < 0 ? 0 : (size_t)count;
+    if (in->team &&
+        !(nj_broadcast(in->team, &failure, &(size_t){sizeof failure}) && nj_broadcast(in->team, block, length)))
+        return ECONNRESET;
+    return failure;
 }
 
 static void forget_lines(input *in, position *kept)
@@ -53,14 +66,14 @@ static int read_block(input *in)
 {
     buffer *partial = &in->partial_line;
     /* Reading as much again as is held keeps the scans of one long statement linear. */
-    const size_t wanted = READ_BYTES + in->lines.length;
-    if (!buffer_reserve(partial, wanted)) return ENOMEM;
+    size_t count = READ_BYTES + in->lines.length;
+    if (!buffer_reserve(partial, count)) return ENOMEM;
     char *block = partial->bytes + partial->length;
-    const ssize_t count = read(in->descriptor, block, wanted);
-    if (count < 0) return errno;
-    if (memchr(block, '\0', (size_t)count)) return EILSEQ;
-    buffer_truncate(partial, partial->length + (size_t)count);
-    const char *line_end = memrchr(block, '\n', (size_t)count);
+    const int failure = read_bytes(in, block, &count);
+    if (failure) return failure;
+    if (memchr(block, '\0', count)) return EILSEQ;
+    buffer_truncate(partial, partial->length + count);
+    const char *line_end = memrchr(block, '\n', count);
     if (line_end) offer(in, (size_t)(line_end - partial->bytes) + 1);
     in->has_ended = !count;
     if (in->has_ended && partial->length) {

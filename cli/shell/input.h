@@ -5,7 +5,7 @@
 #include "shell/editor.h"
 #include "shell/text.h"
 
-#include <stdint.h>
+#include <natterjack.h>
 
 /* A place in an input's buffer, which the next input_read moves. */
 typedef struct position {
@@ -18,6 +18,8 @@ typedef struct input {
     const char *path; /* NULL for standard input */
     int descriptor;
     editor *editor; /* NULL, or read in place of the descriptor */
+    nj_team *team;  /* NULL, or the ranks for which the first one reads */
+    unsigned rank;
     struct input *outer;
 
     position position;

@@ -204,6 +204,8 @@ static bool read_all(reader *r)
     session *s = r->s;
     r->in.position.line = 1;
     r->in.outer = s->input;
+    r->in.team = s->given->rank_count > 1 ? s->options.team : NULL;
+    r->in.rank = s->given->rank;
     s->input = &r->in;
     bool ok = buffer_reserve(&r->in.lines, 0) || session_fail_for_memory(s);
     while (ok && (!is_stopped(s) || recovers(r))) {
@@ -243,7 +245,7 @@ bool read_script(session *s, const char *path)
 void read_standard_input(session *s)
 {
     reader r = {.s = s, .in = {.descriptor = STDIN_FILENO}};
-    s->is_interactive = isatty(STDIN_FILENO);
+    s->is_interactive = s->given->rank_count < 2 && isatty(STDIN_FILENO);
     s->shows_tables = s->is_interactive && isatty(STDOUT_FILENO);
     if (s->is_interactive) {
         setlocale(LC_CTYPE, "");

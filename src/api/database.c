@@ -63,6 +63,11 @@ static nj_status own_text(nj_db *db, const char **text)
 static nj_status adopt_options(nj_db *db)
 {
     nj_options *options = &db->options;
+    if (options->team && options->team->size == 1) options->team = NULL;
+    if (options->team && options->team->rank) {
+        options->output = options->bindings = options->explain = options->trace = (nj_printer){0};
+        options->warn = NULL;
+    }
     if (!options->word_bits) options->word_bits = 64;
     if (options->word_bits != 32 && options->word_bits != 64)
         return nj_fail(&db->cx, NJ_INVALID, "bad-option", "the word size must be 32 or 64, not %u", options->word_bits);
@@ -190,6 +195,13 @@ nj_status nj_db_check_ready(nj_db *db)
     return nj_check_interrupt(&db->cx);
 }
 
+nj_status nj_db_check_alone(nj_db *db, const char *feature)
+{
+    if (!db->options.team) return NJ_OK;
+    nj_fail(&db->cx, NJ_INVALID, "unsupported", "%s cannot be used on several ranks", feature);
+    return nj_hint(&db->cx, "Use natterjack on one machine for that.");
+}
+
 nj_status nj_db_enter(nj_db *db)
 {
     NJ_TRY(nj_db_take_turn(db));
@@ -208,10 +220,9 @@ nj_status nj_db_leave(nj_db *db, nj_status rc)
     /* A signal that asks for an interrupt may also break a read or end the preprocessor, which is then no news. */
     if (rc != NJ_OK && rc != NJ_INTERRUPTED && nj_check_interrupt(&db->cx)) rc = NJ_INTERRUPTED;
     if (rc == NJ_INTERRUPTED) atomic_store(&db->host.interrupted, false);
-    if (rc != NJ_OK) {
-        nj_db_locate_failure(db);
-        nj_turn_set_error(&db->turn, &db->cx.error);
-    }
+    if (rc != NJ_OK) nj_db_locate_failure(db);
+    rc = nj_team_agree(&db->cx, db->options.team, rc);
+    if (rc != NJ_OK) nj_turn_set_error(&db->turn, &db->cx.error);
     atomic_store_explicit(&db->position.rule, NULL, memory_order_relaxed);
     nj_turn_give(&db->turn);
     return rc;

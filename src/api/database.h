@@ -150,6 +150,9 @@ void nj_db_release(nj_db *db);
 nj_rewriter nj_db_rewriter(const nj_db *db, nj_program *program);
 nj_evaluation nj_db_evaluation(nj_db *db);
 
+/* Fails in a team, naming the feature. */
+NJ_MUST_USE nj_status nj_db_check_alone(nj_db *db, const char *feature);
+
 void nj_apply_load_options(nj_datalog_source *source, const nj_load_options *options);
 
 /* A source's warnings are held back until it is known whether a pragma turns them off. */

@@ -10,7 +10,9 @@ nj_status nj_db_stage(nj_db *db, nj_table *table, nj_change change, nj_rows *row
 {
     nj_db_will_stage(db);
     if (change == NJ_REPLACE_ROWS) NJ_TRY(nj_live_stage_clear(db->live, table));
-    if (!rows->count) return NJ_OK;
+    uint64_t row_count = rows->count;
+    NJ_TRY(nj_team_sum(&db->cx, db->options.team, &row_count, 1));
+    if (!row_count) return NJ_OK;
     if (change != NJ_DELETE_ROWS) nj_rulebook_note_rows(db, table);
     return nj_live_stage_rows(db->live, table, change == NJ_DELETE_ROWS ? NJ_DELETE : NJ_INSERT, rows);
 }

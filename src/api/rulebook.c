@@ -246,7 +246,8 @@ nj_io nj_db_io(const nj_db *db)
                    .output_directory = ".",
                    .printer = db->options.output,
                    .warn = nj_pragma(&module->program, "no-warn", NULL) ? NULL : db->options.warn,
-                   .warn_user = db->options.warn_user};
+                   .warn_user = db->options.warn_user,
+                   .team = db->options.team};
 }
 
 static nj_status build(builder *b)

@@ -229,7 +229,9 @@ static nj_status assert_rows(addition *a)
 {
     for (size_t id = 0; id < nj_rulebook_relation_count(a->module); id++) {
         const nj_relation_info *relation = nj_rulebook_info(a->module, id);
-        if (!relation->decl->facts.count && !a->revision.drops_rows) continue;
+        uint64_t fact_count = relation->decl->facts.count;
+        NJ_TRY(nj_team_sum(&a->db->cx, a->db->options.team, &fact_count, 1));
+        if (!fact_count && !a->revision.drops_rows) continue;
         nj_table *table = nj_rulebook_table(a->db, relation);
         nj_change change = a->revision.drops_rows ? NJ_REPLACE_ROWS : NJ_INSERT_ROWS;
         if (table) NJ_TRY(nj_db_stage(a->db, table, change, &relation->decl->facts));

@@ -25,9 +25,11 @@ static nj_status run(nj_db *db, const char *state_path, const char *fact_directo
                             .output_directory = output_directory,
                             .printer = options->output,
                             .warn = nj_db_pragma(db, "no-warn", NULL) ? NULL : options->warn,
-                            .warn_user = options->warn_user};
+                            .warn_user = options->warn_user,
+                            .team = options->team};
     evaluation.libraries = &loaded->libraries;
     evaluation.profile = loaded->profile;
+    if (state_path) NJ_TRY(nj_db_check_alone(db, "saved state"));
     if (state_path) return nj_evaluate_with_state(db, &evaluation, state_path);
     NJ_TRY(nj_prepare_files(&db->cx, &loaded->program, &evaluation.io));
     return nj_evaluate(&db->cx, &evaluation);
@@ -69,7 +71,10 @@ static bool get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
                           .seconds = cost->seconds,
                           .rounds = cost->rounds,
                           .rows = cost->rows,
-                          .peak_bytes = cost->peak_bytes};
+                          .peak_bytes = cost->peak_bytes,
+                          .sent_bytes = cost->sent.bytes,
+                          .sent_messages = cost->sent.messages,
+                          .imbalance = cost->imbalance};
     return true;
 }
 

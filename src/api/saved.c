@@ -35,6 +35,7 @@ static nj_status reclaim(nj_db *db)
 
 void nj_db_reclaim(nj_db *db)
 {
+    if (db->options.team) return; /* no rank knows which values the others hold */
     if (!nj_reclaiming_is_due(&db->saved.pace, &db->cx, db->values, nj_live_tables(db->live))) return;
     const nj_diagnostic error = db->cx.error;
     if (reclaim(db) != NJ_OK) db->cx.error = error;
@@ -203,6 +204,7 @@ static nj_status attach(nj_db *db, const char *path)
 {
     nj_ctx *cx = &db->cx;
     nj_saved *saved = &db->saved;
+    NJ_TRY(nj_db_check_alone(db, "a database file"));
     if (db->transaction != NJ_IMPLICIT_TRANSACTION || saved->disk.is_open)
         return nj_fail(cx, NJ_INVALID, "misuse",
                        saved->disk.is_open ? "the database has a file already"
@@ -252,6 +254,7 @@ static nj_status save_copy(nj_db *db, nj_disk *disk, const char *path)
 
 static nj_status save(nj_db *db, const char *path)
 {
+    NJ_TRY(nj_db_check_alone(db, "a database file"));
     if (db->transaction == NJ_OPEN_TRANSACTION)
         return nj_fail(&db->cx, NJ_INVALID, "misuse", "a database cannot be saved inside a transaction");
     if (path ? nj_disk_is_at(&db->saved.disk, path) : db->saved.disk.is_open) return fold(db);

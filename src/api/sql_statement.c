@@ -204,6 +204,7 @@ static nj_status roll_back(nj_db *db)
 nj_status nj_sql_prepare(nj_db *db, const char *text, nj_query **out)
 {
     if (!text) return nj_fail(&db->cx, NJ_INVALID, "misuse", "the statement is NULL");
+    NJ_TRY(nj_db_check_alone(db, "SQL"));
     if (db->options.word_bits != 64) return nj_fail(&db->cx, NJ_INVALID, "unsupported", "SQL needs a word size of 64");
     const size_t bytes = strlen(text) + 1;
     prepared *p = nj_alloc(&db->cx, 1, sizeof *p + bytes);

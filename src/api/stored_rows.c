@@ -133,8 +133,7 @@ nj_status nj_stored_rows_sort(nj_ctx *cx, nj_values *values, nj_stored_rows *row
     if (rc == NJ_OK && rows->keys) rc = nj_run_from_rows(cx, &g.rows, NULL, depth, &gathered);
     const nj_file file = {.io = &(nj_io){.values = values},
                           .directive = &(nj_directive){.relation = "", .columns = columns, .arity = depth}};
-    if (rc == NJ_OK)
-        rc = nj_scan_sorted(cx, &(nj_output){&file, rows->keys ? &gathered : &rows->run, layers}, collect, &sorted);
+    if (rc == NJ_OK) rc = nj_scan_run_sorted(cx, &file, rows->keys ? &gathered : &rows->run, layers, collect, &sorted);
     nj_rows_clear(cx, &g.rows);
     nj_run_clear(cx, &gathered);
     if (rc != NJ_OK) {

@@ -1,4 +1,5 @@
 #include "api/rulebook.h"
+#include "live/team.h"
 #include "store/difference.h"
 
 #include <inttypes.h>
@@ -29,24 +30,29 @@ static nj_subscription *find(const nj_subscriptions *all, uint64_t id)
     return NULL;
 }
 
-static nj_status open_changes(nj_db *db, const nj_table *table, const nj_shape *shape, const nj_pile *rows,
-                              nj_cursor **out)
+static nj_status open_changes(nj_db *db, const nj_table *table, const nj_shape *shape, const nj_pile *added,
+                              const nj_pile *removed, nj_delivery *out)
 {
-    nj_snapshot snapshot;
-    snapshot.run = (nj_run){0};
-    NJ_TRY(nj_table_snapshot(&db->cx, table, rows, &snapshot));
-    return nj_cursor_from_snapshot(db, shape, &snapshot, out);
+    nj_snapshot gained, lost;
+    gained.run = lost.run = (nj_run){0};
+    nj_status rc = nj_table_snapshot(&db->cx, table, added, &gained);
+    if (rc == NJ_OK) rc = nj_table_snapshot(&db->cx, table, removed, &lost);
+    if (rc == NJ_OK) rc = nj_live_gather_change(db->live, added->depth, &gained, &lost);
+    if (rc == NJ_OK) rc = nj_cursor_from_snapshot(db, shape, &gained, &out->added);
+    if (rc == NJ_OK) rc = nj_cursor_from_snapshot(db, shape, &lost, &out->removed);
+    nj_run_clear(&db->cx, &gained.run);
+    nj_run_clear(&db->cx, &lost.run);
+    return rc;
 }
 
 static nj_status prepare(nj_db *db, uint64_t id, const nj_table *table, const nj_shape *shape, const nj_pile *added,
                          const nj_pile *removed)
 {
     nj_subscriptions *all = &db->subscriptions;
-    if (!added->row_count && !removed->row_count) return NJ_OK;
+    if (!added->row_count && !removed->row_count && !db->options.team) return NJ_OK;
     NJ_TRY(NJ_PUSH(&db->cx, all->deliveries, (nj_delivery){.id = id}));
     nj_delivery *delivery = &all->deliveries.items[all->deliveries.count - 1];
-    NJ_TRY(open_changes(db, table, shape, added, &delivery->added));
-    NJ_TRY(open_changes(db, table, shape, removed, &delivery->removed));
+    NJ_TRY(open_changes(db, table, shape, added, removed, delivery));
     return shape->repeat_field || (shape->codec && shape->codec->compare)
                ? nj_cursors_cancel(delivery->added, delivery->removed)
                : NJ_OK;

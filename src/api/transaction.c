@@ -10,7 +10,7 @@ static nj_status make_live(nj_db *db)
     NJ_TRY(nj_db_use_threads(db, 0));
     if (!db->values) {
         NJ_TRY(nj_values_new(&db->cx, db->options.word_bits, &db->values));
-        nj_values_allow_reclaiming(db->values);
+        if (!db->options.team) nj_values_allow_reclaiming(db->values);
     }
     if (!db->observers.count) NJ_TRY(nj_saved_start(db));
     if (!db->sources.module) NJ_TRY(nj_sources_open(db));

@@ -3,3 +3,5 @@ target_sources(nj_objects PRIVATE admission.c aggregate.c bind.c compile.c compu
                                   worklist.c)
 target_sources(nj_objects PRIVATE added_logic.c)
 target_sources(nj_objects PRIVATE summing.c window.c)
+target_sources(nj_objects PRIVATE spread/copies.c spread/explain.c spread/groups.c spread/results.c spread/rounds.c
+  spread/spread.c spread/jobs.c)

@@ -52,6 +52,8 @@ typedef struct nj_part {
     bool changes; /* from round to round; otherwise it is kept for the whole stratum */
 } nj_part;
 
+typedef struct nj_spread nj_spread;
+
 typedef struct nj_engine {
     nj_ctx *cx;
     const nj_evaluation *evaluation;
@@ -59,6 +61,7 @@ typedef struct nj_engine {
     nj_relation *const *relations; /* by id */
     unsigned *member_numbers;      /* by id: its place in its stratum */
     nj_runner *runners;
+    nj_spread *spread; /* NULL on one machine; see exec/spread/spread.h */
     nj_planning planning;
     double planning_cost;
     nj_arena scratch;
@@ -119,6 +122,7 @@ nj_part *nj_part_find(const nj_engine *engine, const nj_node *node);
 
 /* Frees the rows of the parts that the next run of a rule must compute again. */
 void nj_parts_expire(nj_engine *engine);
+void nj_parts_expire_if(nj_engine *engine, bool (*test)(const nj_node *part));
 
 /* Frees every join, part and pipeline. The second also frees the runners' larger scratch. */
 void nj_engine_forget_plans(nj_engine *engine);
@@ -151,6 +155,9 @@ NJ_MUST_USE nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *c
 /* ---- stratum.c ---- */
 
 NJ_MUST_USE nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum);
+
+/* The same without asking whether it needs a single rank. */
+NJ_MUST_USE nj_status nj_run_stratum_here(nj_engine *engine, const nj_node *stratum);
 
 /* The atom of a rule that reads a delta, or NULL. */
 const nj_node *nj_delta_atom(const nj_node *node);

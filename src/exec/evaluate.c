@@ -1,7 +1,9 @@
 /* Takes a program through its strata: loads each relation when its stratum comes, writes it when that is done, and
  * frees it after its last reader. */
 #include "base/pool.h"
+#include "cluster/files.h"
 #include "exec/admission.h"
+#include "exec/spread/spread.h"
 #include "plan/upkeep.h"
 
 #include <inttypes.h>
@@ -66,10 +68,9 @@ static nj_status count_pairs(nj_ctx *cx, nj_relation *partition, uint64_t *pairs
     return NJ_OK;
 }
 
-static nj_status print_size(nj_engine *engine, const nj_decl *decl, nj_relation *relation)
+static nj_status print_size(nj_engine *engine, const nj_decl *decl, uint64_t size)
 {
     const nj_printer *printer = &engine->evaluation->io.printer;
-    uint64_t size = nj_relation_count(relation, NJ_ALL_ROWS);
     if (decl->size_from_partition)
         NJ_TRY(count_pairs(engine->cx, engine->relations[decl->size_from_partition - 1], &size));
     const char *line = nj_arena_format(&engine->arena, "%s\t%" PRIu64 "\n", decl->name, size);
@@ -77,18 +78,27 @@ static nj_status print_size(nj_engine *engine, const nj_decl *decl, nj_relation 
     return line ? NJ_OK : NJ_NOMEM;
 }
 
-static nj_status write_out(nj_engine *engine, const nj_decl *decl, nj_relation *relation)
+static nj_status write_out(nj_engine *engine, int64_t id)
 {
     nj_ctx *cx = engine->cx;
+    const nj_decl *decl = engine->program->relations.items[id];
+    const nj_io *io = &engine->evaluation->io;
+    nj_relation *relation = engine->relations[id];
+    uint64_t size = 0;
+    if (engine->spread && (decl->prints_size || decl->outputs.count || decl->is_kept))
+        NJ_TRY(nj_spread_settle(engine->spread, id, &size));
     if (!decl->prints_size && !decl->outputs.count) return NJ_OK;
     if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, NULL, 0));
     nj_index *primary = nj_relation_primary(relation);
     for (size_t i = 0; i < decl->outputs.count; i++) {
+        const nj_directive *output = &decl->outputs.items[i];
         NJ_TRY(nj_pile_compact(cx, &primary->old));
         const nj_run *run = primary->old.runs.count ? primary->old.runs.items : &(nj_run){0};
-        NJ_TRY(nj_io_write(cx, &engine->evaluation->io, &decl->outputs.items[i], run, primary->columns));
+        NJ_TRY(io->team ? nj_team_write(cx, io, output, run, primary->columns)
+                        : nj_io_write(cx, io, output, run, primary->columns));
     }
-    return decl->prints_size ? print_size(engine, decl, relation) : NJ_OK;
+    if (!decl->prints_size) return NJ_OK;
+    return print_size(engine, decl, engine->spread ? size : nj_relation_count(relation, NJ_ALL_ROWS));
 }
 
 static nj_status run_stratum(nj_engine *engine, const nj_node *stratum)
@@ -119,9 +129,7 @@ static nj_status run_program(nj_engine *engine, nj_arena *arena)
             NJ_TRY(run_stratum(engine, stratum));
         else
             position->fact_count += engine->relations[ids->children[0]->arg]->unsorted.count;
-        for (uint32_t j = 0; j < ids->count; j++)
-            NJ_TRY(write_out(engine, program->relations.items[ids->children[j]->arg],
-                             engine->relations[ids->children[j]->arg]));
+        for (uint32_t j = 0; j < ids->count; j++) NJ_TRY(write_out(engine, ids->children[j]->arg));
         for (size_t j = 0; j < lives.expiring[i].count; j++)
             nj_relation_clear(engine->cx, engine->relations[lives.expiring[i].items[j]]);
     }
@@ -142,7 +150,10 @@ nj_status nj_evaluate(nj_ctx *cx, const nj_evaluation *evaluation)
     for (size_t id = 0; rc == NJ_OK && id < count; id++)
         relations[id] = is_borrowed(evaluation, id) ? evaluation->borrowed[id] : &own[id];
     engine.runners = runners;
+    if (rc == NJ_OK && evaluation->io.team) rc = nj_spread_new(&engine);
     if (rc == NJ_OK) rc = run_program(&engine, &arena);
+    if (rc == NJ_OK && engine.spread && evaluation->profile) rc = nj_spread_unite_profiles(engine.spread);
+    nj_spread_free(&engine);
 
     for (size_t id = 0; own && id < count; id++) nj_relation_clear(cx, &own[id]);
     for (unsigned i = 0; runners && i < nj_worker_count(cx); i++) nj_runner_clear(cx, &runners[i]);

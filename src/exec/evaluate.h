@@ -2,6 +2,7 @@
 #ifndef NJ_EXEC_EVALUATE_H
 #define NJ_EXEC_EVALUATE_H
 
+#include "cluster/team.h"
 #include "plan/rewrite.h"
 
 /* Where the run is. Written by the evaluating thread; any thread may read it. */
@@ -18,6 +19,8 @@ typedef struct nj_rule_profile {
     double seconds;
     uint64_t rounds, rows;
     size_t peak_bytes; /* the most that the database held when the rule finished */
+    nj_traffic sent;
+    double imbalance; /* 0 on one machine */
 } nj_rule_profile;
 
 typedef struct nj_evaluation {

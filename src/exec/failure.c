@@ -1,7 +1,7 @@
 /* A call without a result, such as a division by zero, only drops its row while rules run: a guard may yet come later
  * in the plan. Afterwards each call that failed is looked for again, beside every literal that does not depend on it.
  */
-#include "exec/engine.h"
+#include "exec/spread/spread.h"
 #include "plan/print.h"
 #include "value/sql_code.h"
 
@@ -116,8 +116,11 @@ static nj_status inquire(inquiry *q, const nj_node *literals)
     const nj_node *witnesses = NJ_NODE(algebra, NJ_PROJECT, NJ_SAME_ORDER, nj_node_of(algebra, NJ_LIST, 0, &q->vars),
                                        nj_node_of(algebra, NJ_AND, 0, &kept));
     nj_part *part = NULL;
-    NJ_TRY(witnesses ? nj_part_compute(engine, witnesses, &part) : NJ_NOMEM);
-    return nj_relation_scan(engine->cx, &part->relation, report_first, q);
+    nj_relation *rows = NULL;
+    if (!witnesses) return NJ_NOMEM;
+    NJ_TRY(engine->spread ? nj_spread_gather(engine->spread, q->rule, witnesses, &rows)
+                          : nj_part_compute(engine, witnesses, &part));
+    return nj_relation_scan(engine->cx, part ? &part->relation : rows, report_first, q);
 }
 
 /* Whether the literal only names a result, which no other literal reads. */
@@ -178,6 +181,21 @@ static nj_status visit(inquiry *q, const nj_node *node, const nj_node *literals)
     return inquire_with_others(q, literals, 0, 0);
 }
 
+/* Makes the failed calls those of any rank. */
+static nj_status share_failed_calls(inquiry *q, const nj_node *const *rules, size_t rule_count)
+{
+    nj_nodes calls = {0};
+    for (size_t i = 0; i < rule_count; i++) NJ_TRY(list_partial_calls(q, rules[i], &calls));
+    uint64_t *counts = NJ_NEW_ARRAY(&q->arena, uint64_t, calls.count + 1);
+    if (!counts) return NJ_NOMEM;
+    for (size_t i = 0; i < calls.count; i++) counts[i] = nj_nodes_find(&q->failed, calls.items[i]) >= 0;
+    if (calls.count) NJ_TRY(nj_team_sum(q->engine->cx, q->engine->evaluation->io.team, counts, calls.count));
+    q->failed.count = 0;
+    for (size_t i = 0; i < calls.count; i++)
+        if (counts[i]) NJ_TRY(NJ_ARENA_PUSH(&q->arena, q->failed, calls.items[i]));
+    return NJ_OK;
+}
+
 static nj_status inquire_into(inquiry *q, const nj_node *const *rules, size_t rule_count)
 {
     const nj_engine *engine = q->engine;
@@ -186,6 +204,7 @@ static nj_status inquire_into(inquiry *q, const nj_node *const *rules, size_t ru
             if (step->run == nj_step_call && atomic_exchange(&step->function.failed, false) &&
                 nj_nodes_find(&q->failed, step->node) < 0)
                 NJ_TRY(NJ_ARENA_PUSH(&q->arena, q->failed, step->node));
+    if (engine->spread) NJ_TRY(share_failed_calls(q, rules, rule_count));
     for (size_t i = 0; q->failed.count && i < rule_count; i++) {
         q->rule = rules[i];
         NJ_TRY(visit(q, q->rule, q->rule));
@@ -196,7 +215,7 @@ static nj_status inquire_into(inquiry *q, const nj_node *const *rules, size_t ru
 nj_status nj_report_failed_calls(nj_engine *engine, const nj_node *const *rules, size_t rule_count)
 {
     atomic_bool *has_failed_call = &engine->evaluation->position->has_failed_call;
-    if (!atomic_load_explicit(has_failed_call, memory_order_relaxed)) return NJ_OK;
+    if (!engine->spread && !atomic_load_explicit(has_failed_call, memory_order_relaxed)) return NJ_OK;
     inquiry q = {.engine = engine, .arena.cx = engine->cx};
     nj_status rc = inquire_into(&q, rules, rule_count);
     *has_failed_call = false;

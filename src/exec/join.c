@@ -126,6 +126,13 @@ void nj_parts_expire(nj_engine *engine)
     while (engine->changing_parts.count) expire(engine, engine->changing_parts.items[--engine->changing_parts.count]);
 }
 
+void nj_parts_expire_if(nj_engine *engine, bool (*test)(const nj_node *part))
+{
+    for (size_t i = 0; i < engine->parts.count; i++)
+        if (engine->parts.items[i]->is_computed && test(engine->parts.items[i]->node))
+            expire(engine, engine->parts.items[i]);
+}
+
 void nj_engine_forget_plans(nj_engine *engine)
 {
     for (size_t i = 0; i < engine->parts.count; i++) {

@@ -8,13 +8,6 @@ enum { MORSELS_PER_WORKER = 16, LARGEST_FIRST_MORSEL = 2048, BLIND_MORSEL = 4 };
 enum { WORK_PER_GLANCE = 1 << 12 };
 static const double ALONE_SECONDS = 50e-6; /* about what calling in a sleeping worker costs */
 
-double nj_seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 nj_status nj_check_time(nj_ctx *cx, const nj_evaluation *evaluation, double seconds)
 {
     NJ_TRY(nj_check_interrupt(cx));

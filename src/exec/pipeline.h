@@ -8,6 +8,7 @@
 #ifndef NJ_EXEC_PIPELINE_H
 #define NJ_EXEC_PIPELINE_H
 
+#include "base/clock.h"
 #include "exec/evaluate.h"
 #include "exec/logic.h"
 #include "plan/join_order.h"
@@ -291,8 +292,6 @@ NJ_MUST_USE nj_status nj_added_logic_propose(nj_ctx *cx, nj_values *values, cons
 
 /* Reports that a variable has no end of values. */
 nj_status nj_fail_unbounded(nj_ctx *cx, const nj_pipeline *pipeline, const nj_node *var);
-
-double nj_seconds_now(void);
 
 /* Fails on an interrupt, or if the evaluation's deadline is less than `seconds` away. */
 NJ_MUST_USE nj_status nj_check_time(nj_ctx *cx, const nj_evaluation *evaluation, double seconds);

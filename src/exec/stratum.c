@@ -2,6 +2,7 @@
  * touch. */
 #include "exec/admission.h"
 #include "exec/operators.h"
+#include "exec/spread/spread.h"
 #include "plan/cost_rules.h"
 #include "plan/layout.h"
 #include "store/difference.h"
@@ -34,7 +35,11 @@ struct nj_rounds {
     nj_numbers active;
     rule_run *rules;
     nj_join **joins;
+    nj_column_votes **votes;
     bool removes, is_limited;
+    /* In a team. While it is in step, every rank has the same active relations, in the same order. */
+    nj_pace pace;
+    bool is_in_step;
 };
 
 static member *member_of(const nj_rounds *s, const nj_node *atom)
@@ -59,10 +64,20 @@ static void activate(nj_rounds *s, member *m)
 static nj_status run_rule(nj_rounds *s, const rule_run *rule)
 {
     nj_relation *head = rule->head->admission.relation;
-    NJ_TRY(nj_rule_run(s->engine, rule->node, rule->join, head,
-                       rule->node->traits & NJ_REMOVES ? &rule->head->dead : NULL));
-    if (head->fresh.row_count || rule->head->dead.row_count) activate(s, rule->head);
+    nj_pile *dead = rule->node->traits & NJ_REMOVES ? &rule->head->dead : NULL;
+    bool has_news = false;
+    if (s->engine->spread && !(s->pace == NJ_INDEPENDENT && rule->node->traits & NJ_RECURSIVE))
+        NJ_TRY(nj_spread_run_rule(s->engine->spread, rule->node, rule->join, dead, &has_news));
+    else
+        NJ_TRY(nj_rule_run(s->engine, rule->node, rule->join, head, dead));
+    if (s->is_in_step ? has_news : head->fresh.row_count || rule->head->dead.row_count) activate(s, rule->head);
     return NJ_OK;
+}
+
+static uint64_t count_rows(const nj_rounds *s, const member *m, nj_age age)
+{
+    return s->is_in_step ? nj_spread_rows(s->engine->spread, (size_t)(m - s->members), age)
+                         : nj_relation_count(m->admission.relation, age);
 }
 
 /* Runs the rules, of one kind, that the present deltas set off. */
@@ -86,7 +101,7 @@ static nj_status feed_closure(nj_rounds *s, member *base)
         NJ_TRY(nj_pile_compact(cx, theirs));
         NJ_TRY(nj_pile_subtract(cx, ours, theirs->runs.items));
     }
-    if (ours->row_count) activate(s, base->closure);
+    if (ours->row_count || s->is_in_step) activate(s, base->closure);
     NJ_TRY(nj_pile_share(cx, theirs, ours));
     /* In upkeep a closure may have lost a row that its base has kept, whose rank must stay below its consequences'. */
     if (!s->engine->planning.maintains || !ours->row_count) return NJ_OK;
@@ -104,10 +119,25 @@ static nj_status record_delta(const nj_engine *engine, const member *m)
     return maintains ? nj_relation_note(engine->cx, relation, delta, true) : NJ_OK;
 }
 
+static nj_status remove_dead(nj_rounds *s)
+{
+    nj_engine *engine = s->engine;
+    NJ_TRY(run_readers(s, NJ_REMOVES));
+    if (s->is_in_step) NJ_TRY(nj_spread_deliver_dead(engine->spread, &s->active));
+    for (size_t i = 0; i < s->active.count; i++) {
+        member *m = &s->members[s->active.items[i]];
+        if (!m->dead.row_count) continue;
+        NJ_TRY(nj_relation_remove(engine->cx, m->admission.relation, &m->dead));
+        nj_pile_empty(engine->cx, &m->dead);
+    }
+    return s->is_in_step ? nj_spread_count(engine->spread, &s->active) : NJ_OK;
+}
+
 static nj_status end_round(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
     uint64_t added = 0;
+    if (s->is_in_step) NJ_TRY(nj_spread_deliver(engine->spread, &s->active));
     for (size_t i = 0; i < s->active.count; i++)
         if (s->members[s->active.items[i]].closure) NJ_TRY(feed_closure(s, &s->members[s->active.items[i]]));
     for (size_t i = 0; i < s->active.count; i++) {
@@ -115,15 +145,13 @@ static nj_status end_round(nj_rounds *s)
         if (nj_needs_admission(admission->decl)) NJ_TRY(nj_admit(engine, admission));
         NJ_TRY(nj_relation_advance(engine->cx, admission->relation));
     }
-    if (s->removes) NJ_TRY(run_readers(s, NJ_REMOVES));
+    s->is_in_step &= s->pace == NJ_IN_STEP;
+    if (s->is_in_step) NJ_TRY(nj_spread_publish(engine->spread, &s->active));
+    if (s->removes) NJ_TRY(remove_dead(s));
     size_t kept = 0;
     for (size_t i = 0; i < s->active.count; i++) {
         member *m = &s->members[s->active.items[i]];
-        if (m->dead.row_count) {
-            NJ_TRY(nj_relation_remove(engine->cx, m->admission.relation, &m->dead));
-            nj_pile_empty(engine->cx, &m->dead);
-        }
-        uint64_t rows = nj_relation_count(m->admission.relation, NJ_DELTA_ROWS);
+        uint64_t rows = count_rows(s, m, NJ_DELTA_ROWS);
         if ((m->is_active = rows > 0)) s->active.items[kept++] = s->active.items[i];
         if (rows && m->admission.relation->changes) NJ_TRY(record_delta(engine, m));
         added += rows;
@@ -140,7 +168,7 @@ static bool has_reached_limit(const nj_rounds *s)
     for (size_t i = 0; s->is_limited && i < s->member_count; i++) {
         const nj_admission *a = &s->members[i].admission;
         if (!a->decl->has_size_limit) continue;
-        uint64_t size = a->decl->is_partition ? a->pair_count : nj_relation_count(a->relation, NJ_ALL_ROWS);
+        uint64_t size = a->decl->is_partition ? a->pair_count : count_rows(s, &s->members[i], NJ_ALL_ROWS);
         if (size >= a->decl->size_limit) return true;
     }
     return false;
@@ -159,7 +187,7 @@ static nj_status choose_order(nj_rounds *s, member *m)
         return NJ_OK;
     }
     NJ_TRY(nj_relation_order(s->engine->cx, relation, columns, count));
-    if (relation->fresh.row_count) activate(s, m);
+    if (s->is_in_step ? count_rows(s, m, NJ_ALL_ROWS) : relation->fresh.row_count) activate(s, m);
     return NJ_OK;
 }
 
@@ -179,7 +207,7 @@ static nj_status set_up(nj_rounds *s)
     s->active.items = NJ_NEW_ARRAY(arena, unsigned, ids->count);
     s->rules = NJ_NEW_ARRAY(arena, rule_run, s->node->count);
     s->joins = NJ_NEW_ARRAY(arena, nj_join *, s->node->count);
-    nj_column_votes **votes = NJ_NEW_ARRAY(arena, nj_column_votes *, ids->count);
+    nj_column_votes **votes = s->votes = NJ_NEW_ARRAY(arena, nj_column_votes *, ids->count);
     if (!votes || !s->members || !s->active.items || !s->rules || !s->joins) return NJ_NOMEM;
     for (; s->member_count < ids->count; s->member_count++) {
         int64_t id = ids->children[s->member_count]->arg;
@@ -249,17 +277,27 @@ static nj_status run_flows(nj_rounds *s, const nj_node *flows)
     uint64_t rows = nj_relation_count(relation, NJ_ALL_ROWS) - rows_before;
     evaluation->position->fact_count += rows;
     if (evaluation->profile)
-        evaluation->profile[origin] =
-            (nj_rule_profile){nj_seconds_now() - start, 1, rows, s->engine->cx->host->live_bytes};
+        evaluation->profile[origin] = (nj_rule_profile){
+            nj_seconds_now() - start, 1, rows, s->engine->cx->host->live_bytes, evaluation->profile[origin].sent, 0};
+    return NJ_OK;
+}
+
+static nj_status join_team(nj_rounds *s)
+{
+    NJ_TRY(nj_spread_begin(s->engine->spread, &s->node, s->votes, &s->pace));
+    s->is_in_step = s->pace != NJ_NO_ROUNDS;
+    for (uint32_t i = 1; i < s->node->count; i++) s->rules[i - 1].node = s->node->children[i];
     return NJ_OK;
 }
 
 static nj_status run(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
+    const nj_node *written = s->node;
     NJ_TRY(set_up(s));
+    if (engine->spread) NJ_TRY(join_team(s));
     const nj_node *planned = s->node;
-    if (s->node->traits & NJ_RECURSIVE)
+    if (s->node->traits & NJ_RECURSIVE && s->pace != NJ_IN_STEP)
         NJ_TRY(nj_plan_recursion(engine->evaluation->rewriter, &engine->planning, &planned));
     for (uint32_t i = 1; i < planned->count; i++)
         if (planned->children[i]->op == NJ_FLOW) s->members->votes[planned->children[i]->arg].as_leaf = INFINITY;
@@ -275,8 +313,10 @@ static nj_status run(nj_rounds *s)
     engine->evaluation->position->rule = NULL;
     for (size_t i = 0; i < s->member_count; i++)
         NJ_TRY(nj_relation_finish(engine->cx, s->members[i].admission.relation));
+    if (engine->evaluation->explain.print && engine->spread) NJ_TRY(nj_spread_explain(engine->spread));
     if (engine->evaluation->explain.print) NJ_TRY(nj_explain_stratum(engine, planned, s->joins));
-    NJ_TRY(nj_report_failed_calls(engine, s->node->children + 1, s->node->count - 1));
+    if (engine->spread) NJ_TRY(nj_spread_finish(engine->spread));
+    NJ_TRY(nj_report_failed_calls(engine, written->children + 1, written->count - 1));
     for (size_t i = 0; i < s->member_count; i++) NJ_TRY(nj_admission_finish(engine->cx, &s->members[i].admission));
     return NJ_OK;
 }
@@ -296,7 +336,7 @@ static nj_status run_operator(nj_engine *engine, const nj_node *stratum, const n
     return NJ_OK;
 }
 
-nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
+nj_status nj_run_stratum_here(nj_engine *engine, const nj_node *stratum)
 {
     const nj_operator *how = stratum->count > 1 ? nj_operator_of(engine, stratum->children[1]) : NULL;
     nj_rounds s = {.engine = engine, .node = stratum};
@@ -306,6 +346,14 @@ nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
     nj_status rc = how ? run_operator(engine, stratum, how) : run(&s);
     nj_rounds_close(&s);
     nj_engine_end_stratum(engine);
+    return rc;
+}
+
+nj_status nj_run_stratum(nj_engine *engine, const nj_node *stratum)
+{
+    if (engine->spread && nj_needs_one_rank(engine, stratum)) return nj_run_on_first_rank(engine, stratum);
+    nj_status rc = nj_run_stratum_here(engine, stratum);
+    if (engine->spread) nj_spread_end_stratum(engine->spread);
     return rc;
 }
 

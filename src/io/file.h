@@ -66,8 +66,7 @@ typedef struct nj_input {
 
 typedef struct nj_output {
     const nj_file *file;
-    const nj_run *run;
-    const unsigned *columns;
+    const nj_slabs *slabs;
 } nj_output;
 
 NJ_MUST_USE nj_status nj_read_text(nj_ctx *cx, const nj_input *input);

@@ -28,6 +28,7 @@ typedef struct reading {
     bool is_large; /* more than one piece */
     piece_reader *readers;
     uint64_t first_offset; /* of piece 0 if pieces are read at offsets; otherwise 0 */
+    uint64_t piece_count;  /* beside that */
     nj_turns numbering;
 
     pthread_mutex_t lock;         /* guards the rest, and the source as a stream */
@@ -125,7 +126,7 @@ static bool has_more_pieces(const reading *r)
 {
     if (r->error.status != NJ_OK) return false;
     if (!r->first_offset) return !r->source.ended;
-    return r->first_offset + (uint64_t)r->line_counts.count * r->piece_bytes < r->source.size;
+    return r->line_counts.count < r->piece_count;
 }
 
 /* With the lock held. */
@@ -185,12 +186,24 @@ static nj_status read_top(nj_ctx *cx, reading *r, piece_reader *reader)
     return NJ_OK;
 }
 
+static void choose_pieces(reading *r)
+{
+    const nj_io *io = r->input->file->io;
+    uint64_t start = r->source.offset - r->carried.count, share_count = NJ_MAX(io->share_count, 1);
+    uint64_t total = (r->source.size - start + r->piece_bytes - 1) / r->piece_bytes,
+             first = total * io->share / share_count;
+    r->first_offset = start + first * r->piece_bytes;
+    r->piece_count = total * (io->share + 1) / share_count - first;
+}
+
 static nj_status read_rest(nj_ctx *cx, reading *r, size_t reader_count)
 {
     const nj_file *file = r->input->file;
     uint64_t top_line_count = r->readers[0].lines.line_count;
     if (r->source.size > r->source.offset && !file->rfc4180 && !nj_empty_line_is_row(file))
-        r->first_offset = r->source.offset - r->carried.count;
+        choose_pieces(r);
+    else if (file->io->share)
+        return NJ_OK;
     r->layout.may_warn = false;
     pthread_mutex_init(&r->lock, NULL);
     nj_turns_init(&r->numbering);
@@ -217,6 +230,7 @@ static nj_status read_rows(nj_ctx *cx, reading *r)
     r->readers = nj_alloc_zeroed(cx, reader_count, sizeof *r->readers);
     if (!r->readers) return NJ_NOMEM;
     nj_status rc = read_top(cx, r, &r->readers[0]);
+    if (r->input->file->io->share) nj_rows_clear(cx, &r->readers[0].lines.loader.rows); /* the top is in the first */
     if (rc == NJ_OK && !r->source.ended) rc = read_rest(cx, r, reader_count);
     for (size_t i = 0; i < reader_count; i++) {
         piece_reader *reader = &r->readers[i];

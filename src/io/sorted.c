@@ -16,7 +16,9 @@ typedef struct ranking {
 } ranking;
 
 typedef struct resorting {
-    const nj_output *output;
+    const nj_file *file;
+    const nj_run *run;
+    const unsigned *columns;
     const nj_values *values;
     unsigned arity, ranking_count;
     unsigned layer_of[NJ_MAX_ARITY];              /* by column */
@@ -36,13 +38,13 @@ static nj_status scan_run(nj_ctx *cx, const nj_run *run, nj_batch_reader *read, 
 static nj_status scan_chunk(nj_ctx *cx, void *job, size_t index)
 {
     const resorting *r = job;
-    return nj_chunk_scan(cx, r->output->run->chunks.items[index], r->step, job);
+    return nj_chunk_scan(cx, r->run->chunks.items[index], r->step, job);
 }
 
 static nj_status for_each_batch(nj_ctx *cx, resorting *r, nj_batch_reader *step)
 {
     r->step = step;
-    return nj_parallel_for(cx, r->output->run->chunks.count, scan_chunk, r);
+    return nj_parallel_for(cx, r->run->chunks.count, scan_chunk, r);
 }
 
 static nj_status mark_present(nj_ctx *cx, void *user, nj_key *const *layers, size_t row_count)
@@ -113,7 +115,7 @@ static nj_status read_unranked(nj_ctx *cx, void *user, nj_key *const *columns, s
 
 static nj_status choose_ranking(nj_ctx *cx, resorting *r, unsigned column)
 {
-    const nj_type *type = r->output->file->directive->columns[column].type;
+    const nj_type *type = r->file->directive->columns[column].type;
     if (nj_kind_is_numeric(type->kind)) return NJ_OK;
     if (type->kind == NJ_SYMBOL) type = nj_primitive_type(NJ_SYMBOL);
     ranking *ranked = r->rankings;
@@ -132,7 +134,7 @@ static nj_status resort(nj_ctx *cx, resorting *r, nj_run *sorted)
 {
     unsigned as_declared[NJ_MAX_ARITY];
     for (unsigned column = 0; column < r->arity; column++) {
-        as_declared[column] = r->layer_of[r->output->columns[column]] = column;
+        as_declared[column] = r->layer_of[r->columns[column]] = column;
         NJ_TRY(choose_ranking(cx, r, column));
     }
     if (r->ranking_count) NJ_TRY(for_each_batch(cx, r, mark_present));
@@ -144,17 +146,23 @@ static nj_status resort(nj_ctx *cx, resorting *r, nj_run *sorted)
     return nj_run_from_rows(cx, r->rows, as_declared, r->arity, sorted);
 }
 
-nj_status nj_scan_sorted(nj_ctx *cx, const nj_output *output, nj_batch_reader *read, void *user)
+nj_status nj_scan_run_sorted(nj_ctx *cx, const nj_file *file, const nj_run *run, const unsigned *columns,
+                             nj_batch_reader *read, void *user)
 {
-    const nj_directive *directive = output->file->directive;
-    if (!output->run->row_count) return NJ_OK;
+    const nj_directive *directive = file->directive;
+    if (!run->row_count) return NJ_OK;
     bool is_in_order = true;
     for (unsigned i = 0; i < directive->arity; i++)
-        is_in_order &= output->columns[i] == i && nj_kind_is_numeric(directive->columns[i].type->kind);
-    if (is_in_order) return scan_run(cx, output->run, read, user);
+        is_in_order &= columns[i] == i && nj_kind_is_numeric(directive->columns[i].type->kind);
+    if (is_in_order) return scan_run(cx, run, read, user);
 
-    resorting r = {
-        .output = output, .values = output->file->io->values, .arity = directive->arity, .read = read, .user = user};
+    resorting r = {.file = file,
+                   .run = run,
+                   .columns = columns,
+                   .values = file->io->values,
+                   .arity = directive->arity,
+                   .read = read,
+                   .user = user};
     nj_run sorted = {0};
     r.rankings = nj_alloc_zeroed(cx, r.arity, sizeof *r.rankings);
     r.rows = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *r.rows);
@@ -169,4 +177,15 @@ nj_status nj_scan_sorted(nj_ctx *cx, const nj_output *output, nj_batch_reader *r
     nj_free(cx, r.rows);
     nj_free(cx, r.rankings);
     return rc;
+}
+
+nj_status nj_scan_sorted(nj_ctx *cx, const nj_output *output, nj_batch_reader *read, void *user)
+{
+    for (size_t i = 0; i < output->slabs->count; i++) {
+        const nj_run *run = NULL;
+        const unsigned *columns = NULL;
+        NJ_TRY(output->slabs->next(cx, output->slabs->user, &run, &columns));
+        NJ_TRY(nj_scan_run_sorted(cx, output->file, run, columns, read, user));
+    }
+    return NJ_OK;
 }

@@ -8,4 +8,8 @@
  * A run that is in another order is sorted again on every worker. */
 NJ_MUST_USE nj_status nj_scan_sorted(nj_ctx *cx, const nj_output *output, nj_batch_reader *read, void *user);
 
+/* The same for one run, whose layer `i` holds column `columns[i]`. */
+NJ_MUST_USE nj_status nj_scan_run_sorted(nj_ctx *cx, const nj_file *file, const nj_run *run, const unsigned *columns,
+                                         nj_batch_reader *read, void *user);
+
 #endif

@@ -212,7 +212,7 @@ static nj_status write_table(nj_ctx *cx, connection *c, const nj_output *output)
     NJ_TRY(prepare(cx, c, insert_sql(file)));
     if (file->directive->arity)
         NJ_TRY(nj_scan_sorted(cx, output, insert_rows, c));
-    else if (output->run->row_count)
+    else if (output->slabs->row_count)
         NJ_TRY(check(cx, c, sqlite3_step(c->statement)));
     return execute(cx, c, sqlite3_mprintf("COMMIT"));
 }

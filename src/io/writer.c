@@ -111,7 +111,7 @@ static nj_status write_rows(nj_ctx *cx, writing *w, const nj_output *output)
 
 nj_status nj_write_pieces(nj_ctx *cx, const nj_output *output, const nj_text_form *form)
 {
-    writing w = {.file = output->file, .form = form, .total_rows = output->run->row_count};
+    writing w = {.file = output->file, .form = form, .total_rows = output->slabs->row_count};
     nj_status rc = nj_target_open(cx, output->file, &w.target);
     if (rc == NJ_OK) rc = write_rows(cx, &w, output);
     for (unsigned i = 0; w.buffers && i < nj_worker_count(cx); i++) {

@@ -2,6 +2,7 @@
  * time that computing took, so that no update costs much more than starting again. */
 #include "live/strata.h"
 
+#include "exec/spread/spread.h"
 #include "store/difference.h"
 
 enum {
@@ -21,10 +22,24 @@ nj_status nj_compute_rules(nj_stratum *stratum, nj_engine *engine)
     return stratum->node->count > 1 ? nj_run_stratum(engine, stratum->node) : NJ_OK;
 }
 
+static nj_status compute_in_team(nj_stratum *stratum, nj_engine *engine)
+{
+    const nj_node *ids = stratum->node->children[0];
+    nj_status rc = nj_spread_new(engine);
+    if (rc == NJ_OK) rc = nj_compute_rules(stratum, engine);
+    for (uint32_t i = 0; i < ids->count && rc == NJ_OK; i++)
+        rc = nj_spread_settle(engine->spread, ids->children[i]->arg, &(uint64_t){0});
+    nj_spread_free(engine);
+    uint64_t next_number = engine->evaluation->io.team->rank ? 0 : (uint64_t)engine->next_number;
+    if (rc == NJ_OK) rc = nj_team_sum(engine->cx, engine->evaluation->io.team, &next_number, 1);
+    engine->next_number = (nj_key)next_number;
+    return rc;
+}
+
 static nj_status compute_volatile(nj_stratum *stratum, nj_engine *engine)
 {
     engine->next_number = stratum->numbered_before ? stratum->numbered_before->next_number : 0;
-    NJ_TRY(nj_compute_rules(stratum, engine));
+    NJ_TRY((engine->evaluation->io.team ? compute_in_team : nj_compute_rules)(stratum, engine));
     if (stratum->numbered_after && stratum->next_number != engine->next_number)
         nj_stratum_invalidate(stratum->numbered_after);
     stratum->next_number = engine->next_number;

@@ -66,8 +66,12 @@ static nj_status check_declaration(const definer *d, nj_decl *decl)
     if (decl->is_imported) return nj_live_import(d->live, decl, &table);
     if (table && table->owner != d->old)
         return nj_fail_at(cx, decl->span, "redefinition", "\"%s\" is already defined elsewhere", decl->name);
-    if (table && table->asserted && nj_table_count(table->asserted) + table->asserted->inserts.row_count &&
-        (decl->is_inline || !has_kinds_of(table, decl)))
+    uint64_t fact_count = 0;
+    if (table && table->asserted && (decl->is_inline || !has_kinds_of(table, decl))) {
+        fact_count = nj_table_count(table->asserted) + table->asserted->inserts.row_count;
+        NJ_TRY(nj_team_sum(cx, d->live->settings.io.team, &fact_count, 1));
+    }
+    if (fact_count)
         return nj_fail_at(cx, decl->span, "redefinition", "\"%s\" has facts, so its columns cannot change", decl->name);
     const char *twin = nj_arena_format(&d->module->arena, "%s#asserted", decl->name);
     decl->is_derived |= twin && nj_catalog_has(d->live, twin);
@@ -205,7 +209,10 @@ static nj_status add_stratum(const definer *d, size_t index)
     nj_module *module = d->module;
     const nj_node *node = d->program->strata.items[index], *plain = d->program->plain_strata.items[index];
     const nj_node *ids = node->children[0];
-    nj_stratum stratum = {.module = module, .index = index, .node = node, .keeper = keeper_of(d->program, plain)};
+    nj_stratum stratum = {.module = module,
+                          .index = index,
+                          .node = node,
+                          .keeper = d->live->settings.io.team ? &nj_volatile_keeper : keeper_of(d->program, plain)};
     for (uint32_t i = 0; i < ids->count; i++) {
         NJ_TRY(find_table(d, (size_t)ids->children[i]->arg));
         NJ_TRY(NJ_ARENA_PUSH(&module->arena, stratum.tables, module->tables[ids->children[i]->arg]));
@@ -325,6 +332,7 @@ static nj_status split(nj_live *live, nj_table *table, nj_table *twin)
     NJ_TRY(nj_pile_share(live->cx, &twin->lost, &table->lost));
     nj_pile_swap(&twin->inserts, &table->inserts);
     nj_pile_swap(&twin->deletes, &table->deletes);
+    twin->rows_elsewhere = table->rows_elsewhere;
     twin->is_cleared = table->is_cleared;
     table->is_cleared = false;
     table->split_off = table->asserted = twin;
@@ -357,7 +365,9 @@ static nj_status take_rows(const definer *d)
         bool was_asserted =
             twin && (table->owner ? table->asserted == table : table->is_restored && !table->fingerprint);
         if (was_asserted && !twin->is_restored) NJ_TRY(split(d->live, table, twin));
-        if (decl->is_asserted && decl->facts.count) NJ_TRY(nj_stage_asserted(d->live, table, NJ_INSERT, &decl->facts));
+        uint64_t fact_count = decl->facts.count;
+        if (decl->is_asserted) NJ_TRY(nj_team_sum(d->live->cx, d->live->settings.io.team, &fact_count, 1));
+        if (decl->is_asserted && fact_count) NJ_TRY(nj_stage_asserted(d->live, table, NJ_INSERT, &decl->facts));
     }
     return NJ_OK;
 }

@@ -1,5 +1,6 @@
 /* Reads tables, directly or through a program that is run once. */
 #include "live/strata.h"
+#include "live/team.h"
 
 #include "plan/planner.h"
 #include "store/lookup.h"
@@ -37,8 +38,8 @@ static nj_status select_row(nj_ctx *cx, void *argument, const nj_key *row)
     return nj_pile_collect(cx, &s->pile, &s->more, row);
 }
 
-nj_status nj_live_select(nj_live *live, nj_table *table, const unsigned *columns, const nj_key *keys, unsigned count,
-                         nj_snapshot *out)
+static nj_status select_here(nj_live *live, nj_table *table, const unsigned *columns, const nj_key *keys,
+                             unsigned count, nj_snapshot *out)
 {
     nj_ctx *cx = live->cx;
     out->run = (nj_run){0};
@@ -57,6 +58,13 @@ nj_status nj_live_select(nj_live *live, nj_table *table, const unsigned *columns
     nj_pile_clear(cx, &s.pile);
     nj_rows_clear(cx, &s.more);
     return rc;
+}
+
+nj_status nj_live_select(nj_live *live, nj_table *table, const unsigned *columns, const nj_key *keys, unsigned count,
+                         nj_snapshot *out)
+{
+    NJ_TRY(select_here(live, table, columns, keys, count, out));
+    return nj_live_gather(live, table->rows.arity, out);
 }
 
 static nj_status run_query(nj_live *live, nj_evaluation *evaluation, nj_arena *arena, unsigned result,
@@ -130,6 +138,7 @@ nj_status nj_live_query(nj_live *live, const nj_definition *definition, unsigned
     nj_status rc = run_query(live, &evaluation, &arena, result, &answer);
     nj_index *primary = nj_relation_primary(&answer);
     if (rc == NJ_OK) rc = nj_snapshot_take(cx, &primary->old, primary->columns, out);
+    if (rc == NJ_OK) rc = nj_live_gather(live, answer.arity, out);
     nj_relation_clear(cx, &answer);
     nj_arena_clear(&arena);
     return rc;

@@ -1,5 +1,6 @@
 /* Changes to asserted rows, from the time they are asked for until the table has them. */
 #include "live/strata.h"
+#include "live/team.h"
 
 #include "store/difference.h"
 #include "store/lookup.h"
@@ -18,6 +19,8 @@ nj_status nj_live_stage_row(nj_live *live, nj_table *table, nj_edit_kind kind, c
     nj_pile *same = kind == NJ_INSERT ? &table->inserts : &table->deletes;
     nj_pile *opposite = kind == NJ_INSERT ? &table->deletes : &table->inserts;
     nj_list_table(&live->staged, table, &table->is_staged);
+
+    if (!nj_live_owns_row(live, row)) return NJ_OK;
     NJ_TRY(nj_pile_strike(live->cx, opposite, row));
     NJ_TRY(nj_pile_ready(live->cx, same));
     return nj_pile_has(same, row) ? NJ_OK : nj_pile_insert(live->cx, same, row);
@@ -30,6 +33,7 @@ static nj_status stage_pile(nj_live *live, nj_table *table, nj_edit_kind kind, n
     nj_pile *same = kind == NJ_INSERT ? &table->inserts : &table->deletes;
     nj_pile *opposite = kind == NJ_INSERT ? &table->deletes : &table->inserts;
     nj_list_table(&live->staged, table, &table->is_staged);
+    if (rc == NJ_OK) rc = nj_live_send_home(live, more);
     if (rc == NJ_OK && more->runs.count) rc = nj_pile_compact(cx, more);
     if (rc == NJ_OK) rc = nj_pile_remove(cx, opposite, more);
     if (rc == NJ_OK) rc = nj_pile_remove(cx, more, same);
@@ -89,7 +93,9 @@ static nj_status edit(nj_live *live, nj_table *table, nj_pile *regained, nj_pile
     nj_ctx *cx = live->cx;
     nj_pile *added = nj_relation_delta(&table->changes.added), *removed = nj_relation_delta(&table->changes.removed);
     NJ_TRY(find_changes(cx, table, added, removed));
-    if (!live->is_undoing && nj_table_change_count(table)) {
+    bool has_changed = nj_table_change_count(table);
+    NJ_TRY(nj_live_count_elsewhere(live, table, &has_changed));
+    if (!live->is_undoing && has_changed) {
         nj_list_table(&live->changed, table, &table->is_changed);
         NJ_TRY(nj_pile_divide(cx, added, &table->gained, &table->lost, regained));
         NJ_TRY(nj_pile_divide(cx, removed, &table->lost, &table->gained, lost_again));

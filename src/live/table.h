@@ -22,7 +22,8 @@ struct nj_table {
     uint64_t fingerprint; /* of the stratum that derived the rows; 0 if they are asserted */
     double cost;          /* of computing that stratum afresh, in nanoseconds as the planner counts them */
 
-    nj_pile gained, lost; /* in this transaction, in the primary's order */
+    nj_pile gained, lost;    /* in this transaction, in the primary's order */
+    uint64_t rows_elsewhere; /* on the other ranks of a team */
 
     /* The rest is this folder's own. */
     nj_changes changes;
@@ -41,7 +42,7 @@ struct nj_table {
 
 static inline uint64_t nj_table_count(const nj_table *table)
 {
-    return nj_relation_count(&table->rows, NJ_ALL_ROWS);
+    return nj_relation_count(&table->rows, NJ_ALL_ROWS) + table->rows_elsewhere;
 }
 
 /* Rows that no later change affects. Layer `i` of the run holds column `columns[i]`. Cleared by nj_run_clear. */

@@ -3,6 +3,7 @@
  * Only asserted rows have to survive a failure. A rollback stages the reverse of what was done to them; whatever a
  * failure left unfinished is no longer current, and is computed afresh. */
 #include "live/strata.h"
+#include "live/team.h"
 
 #include "base/pool.h"
 #include "store/difference.h"
@@ -49,7 +50,9 @@ nj_live_counts nj_live_count(const nj_live *live)
 /* Wakes the readers of a table that has its changes for this update. */
 static nj_status publish(nj_live *live, nj_table *table)
 {
-    if (!nj_table_change_count(table)) return NJ_OK;
+    bool has_changed = nj_table_change_count(table);
+    NJ_TRY(nj_live_count_elsewhere(live, table, &has_changed));
+    if (!has_changed) return NJ_OK;
     for (size_t i = 0; i < table->readers.count; i++) nj_schedule_wake(live, table->readers.items[i]);
     if (!table->writer || !table->asserted || live->is_undoing) return NJ_OK;
     nj_list_table(&live->changed, table, &table->is_changed);
@@ -62,6 +65,7 @@ static nj_status update_table(nj_live *live, nj_table *table)
     nj_list_table(&live->touched, table, &table->is_touched);
     nj_status rc = nj_apply_staged(live, table);
     if (rc == NJ_OK) rc = publish(live, table);
+    rc = nj_team_agree(live->cx, live->settings.io.team, rc);
     table->is_damaged |= rc != NJ_OK;
     return rc;
 }
@@ -76,7 +80,7 @@ static nj_status update_stratum(nj_live *live, nj_stratum *stratum)
     nj_status rc = nj_stratum_update(live, stratum);
     live->cx->is_alone = false;
     for (size_t i = 0; i < tables->count && rc == NJ_OK; i++) rc = publish(live, tables->items[i]);
-    if (rc == NJ_OK) return NJ_OK;
+    if ((rc = nj_team_agree(live->cx, live->settings.io.team, rc)) == NJ_OK) return NJ_OK;
     nj_module_forget_plans(live->cx, stratum->module);
     nj_live_reset_runners(live);
     nj_stratum_invalidate(stratum);

@@ -7,3 +7,5 @@ target_sources(nj_objects PRIVATE
   rules/subsumption.c rules/unneeded.c rules/upkeep.c)
 target_sources(nj_objects PRIVATE cost_rules.c estimate.c experience.c join_graph.c join_order.c layout.c worklist.c)
 target_sources(nj_objects PRIVATE projection.c rules/overlap.c)
+target_sources(nj_objects PRIVATE distribution/anchor.c distribution/exchanges.c distribution/holding.c distribution/homes.c
+  distribution/hubs.c)

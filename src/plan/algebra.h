@@ -57,6 +57,7 @@ typedef enum nj_op {
     NJ_ORDERED,
     NJ_ACCESS,
     NJ_FLOW,
+    NJ_EXCHANGE, /* see plan/distribution/distribution.h */
 
     NJ_FIRST_USER_OP
 } nj_op;

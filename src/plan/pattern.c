@@ -1,15 +1,31 @@
 #include "plan/pattern.h"
 
-static const char *const op_names[NJ_FIRST_USER_OP + 1] = {
-    [NJ_VAR] = "Var",         [NJ_CONST] = "Const",     [NJ_ANY] = "Any",
-    [NJ_CALL] = "Call",       [NJ_PACK] = "Pack",       [NJ_AUTOINC] = "Autoinc",
-    [NJ_ORD] = "Ord",         [NJ_ROUND] = "Round",     [NJ_ATOM] = "Atom",
-    [NJ_COMPARE] = "Compare", [NJ_LOGIC] = "Logic",     [NJ_NOT] = "Not",
-    [NJ_AND] = "And",         [NJ_OR] = "Or",           [NJ_AGGREGATE] = "Aggregate",
-    [NJ_PROJECT] = "Project", [NJ_GROUP] = "Group",     [NJ_NUMBERING] = "Numbering",
-    [NJ_LIST] = "List",       [NJ_RULE] = "Rule",       [NJ_SUBSUME] = "Subsume",
-    [NJ_STRATUM] = "Stratum", [NJ_ORDERED] = "Ordered", [NJ_ACCESS] = "Access",
-    [NJ_FLOW] = "Flow"};
+static const char *const op_names[NJ_FIRST_USER_OP + 1] = {[NJ_VAR] = "Var",
+                                                           [NJ_CONST] = "Const",
+                                                           [NJ_ANY] = "Any",
+                                                           [NJ_CALL] = "Call",
+                                                           [NJ_PACK] = "Pack",
+                                                           [NJ_AUTOINC] = "Autoinc",
+                                                           [NJ_ORD] = "Ord",
+                                                           [NJ_ROUND] = "Round",
+                                                           [NJ_ATOM] = "Atom",
+                                                           [NJ_COMPARE] = "Compare",
+                                                           [NJ_LOGIC] = "Logic",
+                                                           [NJ_NOT] = "Not",
+                                                           [NJ_AND] = "And",
+                                                           [NJ_OR] = "Or",
+                                                           [NJ_AGGREGATE] = "Aggregate",
+                                                           [NJ_PROJECT] = "Project",
+                                                           [NJ_GROUP] = "Group",
+                                                           [NJ_NUMBERING] = "Numbering",
+                                                           [NJ_LIST] = "List",
+                                                           [NJ_RULE] = "Rule",
+                                                           [NJ_SUBSUME] = "Subsume",
+                                                           [NJ_STRATUM] = "Stratum",
+                                                           [NJ_ORDERED] = "Ordered",
+                                                           [NJ_ACCESS] = "Access",
+                                                           [NJ_FLOW] = "Flow",
+                                                           [NJ_EXCHANGE] = "Exchange"};
 
 static const char *const trait_names[] = {"Delta", "Old", "Recursive", "Removes", "Silent", NULL};
 

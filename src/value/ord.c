@@ -48,6 +48,7 @@ static nj_status number(nj_ctx *cx, nj_values *values, const nj_type *type, nj_k
     if (news) news->overflowed |= news->list.count == MOST_NEWS;
     if (news && !news->overflowed) NJ_TRY(NJ_PUSH(cx, news->list, (nj_numbered){table, key}));
     values->ordinals[table].items[key] = ++*counter;
+    values->settled_ordinals[table] = NJ_MIN(values->settled_ordinals[table], (size_t)key);
     return NJ_OK;
 }
 

@@ -34,6 +34,9 @@ struct nj_values {
     uint32_t numbered_symbols;
     NJ_VEC(uint32_t) numbered_records; /* by field count */
     nj_ord_news *news;
+
+    nj_values *wishes;                      /* NULL unless they are frozen; see value/replica.h */
+    size_t settled_ordinals[NJ_ORD_TABLES]; /* how many entries are unchanged since they were last written out */
 };
 
 static inline nj_interner *nj_interner_of(const nj_values *values, nj_kind kind)

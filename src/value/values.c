@@ -1,3 +1,4 @@
+#include "value/replica.h"
 #include "value/tables.h"
 
 #define XXH_INLINE_ALL
@@ -147,6 +148,7 @@ static void prefetch_symbols(const nj_interner *interner, const uint32_t *hashes
     for (size_t i = 0; i < guess_count; i++) prefetch_text(guesses[i]);
 }
 
+/* Without a cluster it adds none, and gives NJ_WISHED for those that are missing. */
 static nj_status intern_symbol_group(nj_ctx *cx, nj_interner *interner, nj_cluster *cluster, symbol_batch batch,
                                      size_t count, nj_key *out)
 {
@@ -162,10 +164,10 @@ static nj_status intern_symbol_group(nj_ctx *cx, nj_interner *interner, nj_clust
 
     NJ_TRY(nj_interner_enter(cx, interner, run_count));
     if (run_count > 1 && interner->slot_count > CACHED_SLOTS) prefetch_symbols(interner, hashes, run_count);
-    nj_probe probe = {.contents = &batch, .width = 1, .page = &cluster->page};
+    nj_probe probe = {.contents = &batch, .width = 1, .page = cluster ? &cluster->page : NULL};
     nj_status rc = NJ_OK;
     for (size_t run = 0; run < run_count && rc == NJ_OK; run++) {
-        nj_key id = 0;
+        nj_key id = NJ_WISHED;
         rc = nj_interner_probe(cx, interner, &probe, symbol_equals, store_symbol, rows[run], hashes[run], &id);
         for (size_t row = rows[run]; row < rows[run + 1]; row++) out[row] = id;
     }
@@ -173,15 +175,33 @@ static nj_status intern_symbol_group(nj_ctx *cx, nj_interner *interner, nj_clust
     return rc;
 }
 
+static nj_status wish_for_symbols(nj_ctx *cx, nj_values *values, nj_cluster *cluster, const nj_slice *texts,
+                                  size_t count, nj_key *out)
+{
+    nj_slice missing[GROUP_ROWS];
+    nj_key ids[GROUP_ROWS];
+    size_t missing_count = 0;
+    NJ_TRY(intern_symbol_group(cx, &values->symbols, NULL, (symbol_batch){.texts = texts}, count, out));
+    for (size_t row = 0; row < count; row++)
+        if (out[row] == NJ_WISHED) missing[missing_count++] = texts[row];
+    NJ_TRY(nj_symbols_intern(cx, values->wishes, cluster, missing, missing_count, ids));
+    for (size_t row = count; missing_count && row-- > 0;)
+        if (out[row] == NJ_WISHED) out[row] += ids[--missing_count];
+    return NJ_OK;
+}
+
 nj_status nj_symbols_intern(nj_ctx *cx, nj_values *values, nj_cluster *cluster, const nj_slice *texts, size_t count,
                             nj_key *out)
 {
     nj_value_worker *worker = own_worker(cx, values);
     if (!worker) return NJ_NOMEM;
-    for (size_t at = 0; at < count; at += GROUP_ROWS)
-        NJ_TRY(intern_symbol_group(cx, &values->symbols, cluster ? cluster : &worker->symbols,
-                                   (symbol_batch){texts + at, &values->texts, &worker->room},
-                                   NJ_MIN(count - at, GROUP_ROWS), out + at));
+    for (size_t at = 0; at < count; at += GROUP_ROWS) {
+        size_t rows = NJ_MIN(count - at, GROUP_ROWS);
+        NJ_TRY(values->wishes
+                   ? wish_for_symbols(cx, values, cluster, texts + at, rows, out + at)
+                   : intern_symbol_group(cx, &values->symbols, cluster ? cluster : &worker->symbols,
+                                         (symbol_batch){texts + at, &values->texts, &worker->room}, rows, out + at));
+    }
     return NJ_OK;
 }
 
@@ -299,9 +319,27 @@ nj_status nj_records_intern(nj_ctx *cx, nj_values *values, unsigned field_count,
     return nj_records_intern_linked(cx, values, field_count, UINT8_MAX, columns, row_count, out);
 }
 
+static nj_status wish_for_records(nj_ctx *cx, nj_values *values, unsigned field_count, const nj_key *const *columns,
+                                  size_t row_count, nj_key *out)
+{
+    nj_records_find(values, field_count, columns, row_count, out);
+    const nj_key **rest = nj_alloc(cx, field_count + 1, sizeof *rest);
+    nj_status rc = rest ? NJ_OK : NJ_NOMEM;
+    for (size_t from = 0, to = 0; from < row_count && rc == NJ_OK; from = ++to) {
+        while (to < row_count && out[to] == NJ_NIL) to++;
+        if (to == from) continue;
+        for (unsigned field = 0; field < field_count; field++) rest[field] = columns[field] + from;
+        rc = nj_records_intern(cx, values->wishes, field_count, rest, to - from, out + from);
+        for (size_t row = from; row < to; row++) out[row] += NJ_WISHED;
+    }
+    nj_free(cx, rest);
+    return rc;
+}
+
 nj_status nj_records_intern_linked(nj_ctx *cx, nj_values *values, unsigned field_count, nj_links links,
                                    const nj_key *const *columns, size_t row_count, nj_key *out)
 {
+    if (values->wishes) return wish_for_records(cx, values, field_count, columns, row_count, out);
     nj_value_worker *worker = own_worker(cx, values);
     if (!worker) return NJ_NOMEM;
     while (worker->record_pages.count <= field_count) NJ_TRY(NJ_PUSH(cx, worker->record_pages, NULL));

@@ -32,6 +32,7 @@ class Run:
     salt: int  # orders the rules and their literals
     outputs: frozenset  # the rest may be inlined, pruned or computed on demand
     counted: frozenset
+    ranks: int = 1  # on a cluster
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Failure:
 
 
 class Engine:
-    def __init__(self, path):
+    def __init__(self, path, cluster=None):
+        self.cluster = cluster
         self.path = path.resolve()
         listing = subprocess.run([self.path, "--list-rewrites"], capture_output=True, text=True, check=True)
         self.rewrites = [line.split()[0] for line in listing.stdout.splitlines()]
@@ -63,7 +65,7 @@ class Engine:
             flags = self.random_flags(rng, rng.random() < 0.6, disables_rewrites=i >= RUNS_PER_PROGRAM // 2)
             outputs = [name for name in names if i % 2 == 0 or name == names[-1] or rng.random() < 0.2]
             counted = [name for name in names if rng.random() < 0.1]
-            yield Run(flags, rng.randrange(2**32), frozenset(outputs), frozenset(counted))
+            yield Run(flags, rng.randrange(2**32), frozenset(outputs), frozenset(counted), (seed + i) % 4 + 1)
 
     def failure(self, program, rows, run):
         with tempfile.TemporaryDirectory() as scratch:
@@ -71,7 +73,8 @@ class Engine:
             (folder / "facts").mkdir()
             for name, content in inputs(program, run).items():
                 (folder / name).write_bytes(content.encode())
-            command = [self.path, "-F", "facts", *run.flags, "program.dl"]
+            engine = shlex.split(self.cluster.format(ranks=run.ranks)) if self.cluster else [self.path]
+            command = [*engine, "-F", "facts", *run.flags, "program.dl"]
             try:
                 done = subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
             except subprocess.TimeoutExpired:
@@ -138,7 +141,7 @@ def shrunk_case(engine, program, budget, run, failure):
     kept = ("body", "relations", "heads", "qualifiers") if "unbound-variable]: variable" in failure.kind else ()
     program = shrink(program, fails, kept)
     for flag in run.flags:
-        simpler = Run(tuple(each for each in run.flags if each != flag), run.salt, run.outputs, run.counted)
+        simpler = replace(run, flags=tuple(each for each in run.flags if each != flag))
         if not flag.startswith("-j") and fails(program, simpler):
             run = simpler
     rows, sections = evaluate(program, budget), {"args": shlex.join(run.flags) + "\n"} | inputs(program, run)
@@ -150,6 +153,7 @@ def shrunk_case(engine, program, budget, run, failure):
 def announce(seed, kind, options):
     command = [sys.argv[0], "--engine", str(options.engine), "--seed", str(seed), "--count", "1"]
     command += ["--size", options.size] if options.size else []
+    command += ["--cluster", options.cluster] if options.cluster else []
     print(f"=== seed {seed}: {kind}\nTo repeat: {shlex.join(command)}", flush=True)
 
 
@@ -158,7 +162,7 @@ def passes(engine, seed, options):
     runs = list(engine.random_runs(program, seed))
     for run in runs:
         if failure := engine.failure(program, rows, run):
-            announce(seed, failure.kind, options)
+            announce(seed, failure.kind + f" on {run.ranks} ranks" * bool(options.cluster), options)
             print(failure.details if options.no_shrink else shrunk_case(engine, program, budget, run, failure))
             return False
     if faulty := sabotaged(program, rows, budget, seed):
@@ -174,6 +178,7 @@ def passes(engine, seed, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", type=Path, default=Path(__file__).parents[2] / "build" / "natterjack")
+    parser.add_argument("--cluster", metavar="COMMAND", help="run this instead, with 1 to 4 for its {ranks}")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="how many programs to try")
     parser.add_argument("--size", choices=SIZES, help="make every program this size")
@@ -181,7 +186,7 @@ def main():
     parser.add_argument("--no-shrink", action="store_true")
     options = parser.parse_args()
 
-    engine, results = Engine(options.engine), Counter()
+    engine, results = Engine(options.engine, options.cluster), Counter()
     for seed in range(options.seed, options.seed + options.count):
         results[passes(engine, seed, options)] += 1
         if results[False] == options.failures:
