@@ -121,7 +121,7 @@ export interface Requests {
   why(relation: string, index: number): ProofStep[];
   plan(table: string): string;
   draw(table: string): Drawing;
-  /** The text that loads a file into a new relation. Fails with "bad-header" if `hasHeader` must be given. */
+  /** The text that loads a file into a new relation. In Datalog, fails with "bad-header" if `hasHeader` is needed. */
   loader(language: Language, files: DataFile[], name: string, relation: string, hasHeader?: boolean): string;
 }
 

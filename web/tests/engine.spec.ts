@@ -29,3 +29,16 @@ test("counts and spans beyond 32 bits are not cut short", async ({ app }) => {
     CREATE MATERIALIZED VIEW v AS SELECT i FROM t ORDER BY i OFFSET 4294967297; SELECT count(*) FROM v`);
   await app.expectRows(["0"]);
 });
+
+test("ORDER BY sorts rows that are scattered, equal or in order", async ({ app }) => {
+  for (const key of [(i) => (i * 7919) % 1009, (i) => i % 2, (i) => -i]) {
+    const values = Array.from({ length: 1000 }, (_, i) => key(i + 1));
+    await app.command(`SELECT v FROM (VALUES (${values.join("), (")})) AS t(v) ORDER BY v OFFSET 450`);
+    await app.expectRows(
+      values
+        .sort((a, b) => a - b)
+        .slice(450, 550)
+        .map(String),
+    );
+  }
+});

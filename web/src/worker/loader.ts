@@ -1,4 +1,4 @@
-// Writes the statements that load a dropped file. The engine's read_csv finds its columns and their types.
+// Writes the statements that load a dropped file. For a CSV file's declaration, SQL's read_csv finds the columns.
 import type { Column, DataFile, Language } from "../protocol";
 import { freeName } from "../words";
 import { Database } from "./database";
@@ -45,9 +45,9 @@ export function loader(language: Language, file: DataFile, relation: string, has
   if (header !== undefined) options.push(`header = ${header}`);
   if (isFacts) options.push("delimiter = '\\t'");
   const source = `read_csv(${options.join(", ")})`;
-  const columns = columnsOf(source);
   if (language === "sql") return `CREATE TABLE "${relation}" AS SELECT * FROM ${source};\n`;
 
+  const columns = columnsOf(source);
   const unquoted = line.replace(/"[^"]*"/g, "");
   const delimiter = DELIMITERS.find((mark) => unquoted.split(mark).length === columns.length) ?? ",";
   const names: string[] = [];
