@@ -22,4 +22,8 @@ const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
 const licences = Object.keys(packages)
   .filter((folder) => folder && !packages[folder].dev)
   .map((folder) => `${folder.replace("node_modules/", "")}\n\n${readFileSync(`${folder}/LICENSE`, "utf8")}`);
+licences.push(
+  readFileSync("../build-web/xxhash/xxhash.h", "utf8").split("*/")[0],
+  "engine.wasm and worker.js hold parts of Emscripten and musl, which are under the MIT licence.\n",
+);
 writeFileSync(`${site}/licences.txt`, licences.join("\n\n"));

@@ -43,11 +43,12 @@ test("examples", async ({ app, page, site }) => {
     return page.evaluate(() => performance.now());
   });
   let fact = 0;
-  await measure("Edit a fact", () =>
-    untilShown(page, "keydown", "1 row", () =>
-      app.run(`e(${++fact}, 0). p(x, y) :- e(x, y). p(x, z) :- p(x, y), e(y, z).`),
-    ),
-  );
+  await page.getByLabel("Run as I type").uncheck();
+  await measure("Add a fact, and press Run", async () => {
+    await app.at(".cm-content").press("ControlOrMeta+End");
+    await page.keyboard.insertText(`parent("Ares", "${++fact}").`);
+    return untilShown(page, "click", `${24 + 4 * fact} rows`, () => app.at("#run").click());
+  });
 
   const native = await measure("Triangles, native", () => {
     const start = performance.now();

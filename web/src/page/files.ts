@@ -5,7 +5,7 @@ import type { Client } from "./client";
 import { button, byId, bytesText, html } from "./dom";
 
 const MOST_DATA_BYTES = 500e6;
-const MOST_PROGRAM_BYTES = 20e6;
+const MOST_PROGRAM_BYTES = 5e6;
 
 const list = byId("files", HTMLElement);
 const picker = byId("picker", HTMLInputElement);
