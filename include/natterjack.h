@@ -451,8 +451,7 @@ NJ_API NJ_MUST_USE nj_status nj_sort_cursor(nj_cursor *cursor);
 /* Another cursor on all the same rows, in the same order, from the first. */
 NJ_API NJ_MUST_USE nj_status nj_copy_cursor(const nj_cursor *cursor, nj_cursor **out);
 
-/* Makes the row at `index`, from 0, the next one; past the last there is none. It takes no time to speak of in a sorted
- * Datalog relation, and elsewhere at most that of passing over the rows before it. */
+/* Makes the row at `index`, from 0, the next one; past the last there is none. */
 NJ_API void nj_seek_cursor(nj_cursor *cursor, uint64_t index);
 
 /* The next row, or NULL after the last. The array is valid until the cursor moves, and the texts and records in it

@@ -216,10 +216,8 @@ void nj_seek_cursor(nj_cursor *cursor, uint64_t index)
 {
     rewind_cursor(cursor);
     index = NJ_MIN(index, cursor->size);
-    if (cursor->source.keys && !cursor->shape->repeat_field)
-        cursor->reader.rows_read = index;
-    else
-        while (index) index -= advance(cursor, (size_t)NJ_MIN(index, cursor->capacity));
+    if (!cursor->shape->repeat_field) index -= nj_stored_rows_skip(&cursor->source, &cursor->reader, index);
+    while (index) index -= advance(cursor, (size_t)NJ_MIN(index, cursor->capacity));
 }
 
 const nj_datum *nj_next_row(nj_cursor *cursor)

@@ -62,6 +62,15 @@ size_t nj_stored_rows_read(const nj_host *host, const nj_stored_rows *rows, nj_s
     return count;
 }
 
+uint64_t nj_stored_rows_skip(const nj_stored_rows *rows, nj_stored_reader *reader, uint64_t most)
+{
+    if (rows->keys) return reader->rows_read = most;
+    while (reader->rows_read < most &&
+           rows->run.chunks.items[reader->next_chunk]->row_count <= most - reader->rows_read)
+        reader->rows_read += rows->run.chunks.items[reader->next_chunk++]->row_count;
+    return reader->rows_read;
+}
+
 nj_status nj_stored_rows_scan(nj_ctx *cx, const nj_stored_rows *rows, nj_batch_reader *read, void *user)
 {
     const size_t batch_rows = NJ_MIN(rows->row_count, NJ_BATCH_ROWS);

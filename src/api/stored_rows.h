@@ -34,6 +34,10 @@ static inline void nj_stored_reader_rewind(nj_stored_reader *reader)
 size_t nj_stored_rows_read(const nj_host *host, const nj_stored_rows *rows, nj_stored_reader *reader,
                            nj_key *const *out, size_t most);
 
+/* Moves a reader that is at the start past as many of the first `most` rows as need no reading, and returns how many.
+ */
+uint64_t nj_stored_rows_skip(const nj_stored_rows *rows, nj_stored_reader *reader, uint64_t most);
+
 /* Shows `read` every row, with a column for each field. */
 NJ_MUST_USE nj_status nj_stored_rows_scan(nj_ctx *cx, const nj_stored_rows *rows, nj_batch_reader *read, void *user);
 
