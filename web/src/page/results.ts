@@ -8,7 +8,7 @@ import { graph } from "./graph";
 import { proofTree } from "./proof";
 import { PAGE_ROWS, pager, rowTable } from "./rows";
 
-type Shown = { body: Element; bar?: (HTMLElement | string)[] };
+type Shown = { body: Element; bar?: HTMLElement[] };
 
 const tableList = byId("tables", HTMLElement);
 const viewList = byId("views", HTMLFormElement);

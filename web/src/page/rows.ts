@@ -62,7 +62,7 @@ export function rowTable(page: Page, fresh: Set<string>, choose?: (index: number
 }
 
 /** The controls have ids, by which they keep the focus from page to page. */
-export function pager({ size, first }: Page, turnTo: (first: number) => void): (HTMLElement | string)[] {
+export function pager({ size, first }: Page, turnTo: (first: number) => void): HTMLElement[] {
   const total = html("span", { class: "total" }, counted(size, "row"));
   const last = Math.ceil(size / PAGE_ROWS);
   if (last < 2) return [total];
@@ -83,8 +83,7 @@ export function pager({ size, first }: Page, turnTo: (first: number) => void): (
     "aria-label": "Page",
   });
   input.addEventListener("change", () => go(input.valueAsNumber));
-  return [
-    total,
+  const turners = [
     turner("First", "«", 1),
     turner("Previous", "‹", Math.max(present - 1, 1)),
     input,
@@ -92,4 +91,5 @@ export function pager({ size, first }: Page, turnTo: (first: number) => void): (
     turner("Next", "›", Math.min(present + 1, last)),
     turner("Last", "»", last),
   ];
+  return [total, html("span", { class: "turners" }, ...turners)];
 }
