@@ -3,7 +3,7 @@
 function __natterjack_flags
     set -l words (commandline -opc)
     natterjack (string match -r '^(?:setjoin|matmul|closure)$' -- $words[2]) --help |
-        string replace -rf '^ +(?:-., )?(--[a-z-]+)(?:=\S+)? *(.*)' '$1\t$2'
+        string replace -rf '^ +(?:-., )?(--[a-z-]+)(?:=\x27.*\x27|=\S+)? *(.*)' '$1\t$2'
 end
 
 complete -c natterjack -n 'string match -q -- "-*" (commandline -ct)' -a '(__natterjack_flags)'

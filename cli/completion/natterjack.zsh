@@ -2,11 +2,11 @@
 # The flags are those that natterjack's --help lists.
 
 local -a command specs
-local line name action
+local line name action pattern="^ +((-.), )?(--[a-z-]+)(=('.*'|[^ ]+))? *(.*)"
 [[ CURRENT -gt 2 && $words[2] == (setjoin|matmul|closure) ]] && command=($words[2])
 
 for line in ${(f)"$(${~words[1]} $command --help)"}; do
-    [[ $line =~ '^ +((-.), )?(--[a-z-]+)(=([^ ]+))? *(.*)' ]] || continue
+    [[ $line =~ $pattern ]] || continue
     name=$match[3]
     case $match[5] in
     '') action= ;;
@@ -19,4 +19,4 @@ for line in ${(f)"$(${~words[1]} $command --help)"}; do
     [[ -n $match[2] ]] && specs+=("*$match[2]${action:++}[${match[6]//[][:]/ }]$action")
 done
 
-_arguments -s $specs '1: :_alternative "commands:command:(setjoin matmul closure)" "files:program:_files"' '*:file:_files'
+_arguments -s $specs '1: : _alternative "commands:command:(setjoin matmul closure)" "files:program:_files"' '*:file:_files'

@@ -268,6 +268,9 @@ class Query(Shown, Generic[T]):
         decode = self._codec.decode
         return (decode(text) for (text,) in self._rows())
 
+    def __bool__(self) -> bool:
+        return self._rows().size() > 0
+
     def one(self) -> T:
         """The only item."""
         rows = self._rows()
@@ -324,6 +327,9 @@ class _Named(Query[T]):
 
     def __len__(self) -> int:
         return self._rows().size() if self._source.is_virtual else self._engine.count(self._name)
+
+    def __bool__(self) -> bool:
+        return len(self) > 0
 
     def __contains__(self, item: object) -> bool:
         return self._engine.select(self._name, (self._codec.encode(item),)).size() > 0

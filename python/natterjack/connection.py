@@ -151,6 +151,9 @@ class Connection:
             return False
         return True
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.relations())
+
     def relations(self) -> list[str]:
         """The names of all but SQL's plain views, in order."""
         return [row[0] for row in self._engine.list_relations()]
@@ -230,8 +233,13 @@ def connect(path: Path | None = None, *, threads: int = 0, memory_limit: int = 0
 
     By default it has a thread for each core, and no limit on its bytes of memory.
     """
-    if threads < 0 or memory_limit < 0:
-        raise ValueError("neither threads nor memory_limit can be negative")
+    for name, value, bits in (
+        ("threads", threads, 32),
+        ("memory_limit", memory_limit, 64),
+        ("word_size", word_size, 32),
+    ):
+        if not isinstance(value, int) or not 0 <= value < 2**bits:
+            raise ValueError(f"{name} must be a whole number from 0 to 2**{bits} - 1, and not {value!r}")
     connection = Connection(Database(threads, memory_limit, word_size))
     if path and path != ":memory:":
         connection.attach(path)

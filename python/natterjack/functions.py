@@ -29,7 +29,9 @@ def add_function(
 ) -> None:
     """Without a version, what a file has saved of the function's results is never trusted."""
     if not callable(function):
-        raise TypeError(f"{name} must be callable, and not {type(function).__name__}")
+        raise TypeError(
+            f"expected a name, a function and its types, and not {type(function).__name__} for the function"
+        )
     annotations: Sequence[object] | None = parameters
     if annotations is None:
         declared = inspect.signature(function).parameters.values()

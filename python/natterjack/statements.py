@@ -29,6 +29,9 @@ _SQL_START = re.compile(
 )
 _DATALOG_START = re.compile(rb"[-+.?#!:]|[\w.?]+\s*[(=<]")
 FACT_OF_PARAMETERS = re.compile(rb"([-+]?)\s*([\w.]+)\s*\(\s*\?(?:\s*,\s*\?)*\s*\)\s*\.\s*")
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
+_ATOM_OF_VALUES = re.compile(rb'[\w.]+\s*\((?:[-\s,.?"]|\d)*\)\s*')
+_DIRECTIVE_OF_PREPROCESSOR = re.compile(rb"#(?:\\\r?\n|[^\n])*")
 _NAMED_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::|(?<!\w)[:$]([^\W\d]\w*)""", re.S)
 
 
@@ -68,7 +71,10 @@ class Action:
 
     def run(self, parameters: Sequence[object]) -> Rows | int:
         if len(parameters) and not self._takes_parameters:
-            raise misuse("only a single statement, query or fact such as edge(?, ?). takes parameters", "bad-parameter")
+            raise misuse(
+                "parameters need one statement: SQL, a query as in ?- path(?, y). or a fact as in edge(?, ?).",
+                "bad-parameter",
+            )
         result = self._act(parameters)
         return -1 if result is None else result
 
@@ -87,6 +93,14 @@ def _skip_space(text: bytes, at: int) -> int:
     return match.end() if match else at
 
 
+def _is_rule(unfinished: bytes) -> bool:
+    """An atom of values alone could be a question, or a fact that would silently not be added."""
+    bare = _STRING.sub(b'""', unfinished)
+    if _ATOM_OF_VALUES.fullmatch(bare):
+        raise misuse('end this with "." to add the fact, or begin it with "?-" to ask whether it holds', "syntax")
+    return b":-" in bare
+
+
 def _next_statement(text: bytes, start: int, language: int | None, follows_program: bool) -> tuple[_Kind, int]:
     """Its kind and its end. The last need not have its semicolon, nor a query its point."""
     if (
@@ -98,12 +112,12 @@ def _next_statement(text: bytes, start: int, language: int | None, follows_progr
     if language is None or language == SQL:
         length = statement_length(text, start, SQL)
         return "sql", start + length if length else len(text)
-    if text.startswith(b"#", start):
-        return "program", text.find(b"\n", start) + 1 or len(text)
+    if directive := _DIRECTIVE_OF_PREPROCESSOR.match(text, start):
+        return "program", directive.end()
     sign = 2 if text.startswith(b"?-", start) else int(text.startswith((b"+", b"-"), start))
     length = statement_length(text, start + sign, language)
     end = start + sign + length if length else len(text)
-    if sign == 2 or not (length or sign or follows_program or text.startswith(b".", start) or b":-" in text[start:]):
+    if sign == 2 or not (length or sign or follows_program or text.startswith(b".", start) or _is_rule(text[start:])):
         return "query", end
     return "delete" if text.startswith(b"-", start) else "program", end
 

@@ -74,7 +74,10 @@ static bool describe_column(const exporter *e, unsigned index, struct ArrowSchem
     nj_status rc = column->type == NJ_TYPE_DECIMAL
                        ? nj_text_format(&own->cx, &format, "d:%d,%u", NJ_SQL_DIGITS, column->scale)
                        : nj_text_format(&own->cx, &format, "%s", e->has_months[index] ? "tin" : formats[column->type]);
+    unsigned repeats = 0; /* a query may repeat a name, which Polars refuses */
+    for (unsigned i = 0; i < index; i++) repeats += !strcmp(e->columns[i].name, column->name);
     if (rc == NJ_OK) rc = nj_text_format(&own->cx, &name, "%s", column->name);
+    if (rc == NJ_OK && repeats) rc = nj_text_format(&own->cx, &name, "_%u", repeats);
     *out = (struct ArrowSchema){.format = own->blocks[0] = format.items,
                                 .name = own->blocks[1] = name.items,
                                 .flags = ARROW_FLAG_NULLABLE,

@@ -262,7 +262,7 @@ def test_a_failing_function_undoes_the_change(db):
     inverses = numbers.select(lambda n: 1 / n).materialize()
     with pytest.raises(ZeroDivisionError):
         numbers.add_all([2, 0])
-    assert len(numbers) == len(inverses) == 0
+    assert not numbers and not inverses and not numbers.distinct()
     inverses.drop()
     numbers.add(0)
 

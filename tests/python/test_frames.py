@@ -127,6 +127,7 @@ def test_polars(db):
     )
     assert db.create_table("t", frame.slice(1)).pl().rows() == frame.slice(1).rows()
     assert db.execute("SELECT * FROM t WHERE false").pl().columns == frame.columns
+    assert db.execute("SELECT count(s), count(n) FROM t").pl().columns == ["count", "count_1"]
 
 
 def test_columns_are_matched_by_name_or_else_by_position(graph):

@@ -125,6 +125,15 @@ def test_datalog_statements(graph):
     assert graph.execute("select count(*) from path").fetchall() == [(6,)]
 
 
+def test_a_fact_without_its_point_is_not_taken_for_a_question(db):
+    db.execute('likes(1, ":-").')
+    for text, parameters in [('likes(-2, "a(b")', ()), ("likes(?, ?)", (2, "b"))]:
+        with pytest.raises(natterjack.ProgrammingError, match="to add the fact"):
+            db.execute(text, parameters)
+    assert db.execute("?- likes(?, ?)", (1, ":-")).fetchall() == [()]
+    assert db.execute('likes(x, ":-")').fetchall() == [(1,)]
+
+
 def test_a_relation_may_have_the_name_of_a_verb(db):
     db.execute('copy(1). values(2). select(x) :- copy(x). table ("t").')
     db.execute("values(3).")
@@ -138,7 +147,8 @@ def test_a_script_mixes_the_languages_and_gives_its_last_result(db):
     script = """\ufeff-- links;\r
         CREATE TABLE link(a INTEGER, b INTEGER, PRIMARY KEY (a, b));\r
         INSERT INTO link VALUES (1, 2), (2, 3); // and rules
-        #define HOP link
+        #define HOP \\
+            link
         reach(x, y) :- HOP(x, y).
         reach(x, z) :- reach(x, y), HOP(y, z).
         SELECT count(*), ';' FROM reach; -- done
