@@ -65,6 +65,10 @@ class InstallTest(unittest.TestCase):
         (self.folder / "header.cpp").write_text("#include <natterjack.h>\n")
         self.output("c++", "-fsyntax-only", "-Wall", "-Werror", "header.cpp", *self.flags("--cflags"))
 
+    def test_every_command_that_was_built_is_installed(self):
+        built = {path.name for path in Path(os.environ["NJ_BUILD"]).glob("natterjack*") if os.access(path, os.X_OK)}
+        self.assertEqual({path.name for path in (self.prefix / "bin").iterdir()}, built)
+
     def test_the_man_page_has_every_flag(self):
         flags = set(re.findall(r"(?m)^ +(?:-., )?(--[a-z-]+)", self.output(self.prefix / "bin/natterjack", "--help")))
         page = (self.prefix / "share/man/man1/natterjack.1").read_text().replace("\\-", "-")
