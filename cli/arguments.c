@@ -130,6 +130,7 @@ bool set_memory_limit(settings *into, const char *text)
     static const char units[] = "KMGT";
     unsigned long long count = 0;
     char *rest = NULL;
+    into->has_memory_limit = true;
     if (read_count(text, &count, &rest)) {
         const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
         unsigned long long scale = unit ? 1ULL << (10 * (unit - units + 1)) : 1;
@@ -325,6 +326,13 @@ bool arguments_parse(settings *into, int count, char **arguments)
 static nj_strings view_of(string_list list)
 {
     return (nj_strings){(const char *const *)list.items, list.count};
+}
+
+nj_options settings_options(const settings *from)
+{
+    nj_options options = from->options;
+    if (!from->has_memory_limit) options.memory_limit_bytes = nj_usual_memory_limit();
+    return options;
 }
 
 nj_load_options settings_load_options(const settings *from)

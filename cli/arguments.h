@@ -17,7 +17,8 @@ typedef struct settings {
     string_list macros, include_directories, library_directories, libraries;
     string_list programs; /* several only if all are datatoad's */
     const char *fact_directory, *output_directory, *profile, *launcher, *database, *state;
-    bool interactive, help, version, list_rewrites, check_only, run_launcher_too, quiet, explain, trace;
+    bool has_memory_limit, interactive, help, version, list_rewrites, check_only, run_launcher_too, quiet, explain,
+        trace;
     string_list lasting; /* the flags that a launcher repeats, each as "--name" or "--name=value" */
 } settings;
 
@@ -31,6 +32,7 @@ bool set_memory_limit(settings *into, const char *text);
 /* The first, or NULL. */
 const char *settings_program(const settings *from);
 
+nj_options settings_options(const settings *from);
 nj_load_options settings_load_options(const settings *from);
 void settings_clear(settings *owned);
 

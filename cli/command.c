@@ -28,7 +28,7 @@ static bool succeeded(const nj_db *db, nj_status rc)
 static nj_options options_of(const settings *given)
 {
     const nj_printer printer = {.print = terminal_print};
-    nj_options options = given->options;
+    nj_options options = settings_options(given);
     options.output = options.bindings = printer;
     if (given->explain) options.explain = printer;
     if (given->trace) options.trace = printer;

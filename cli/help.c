@@ -18,7 +18,7 @@ void print_help(void)
           "  -F, --fact-dir=DIR          where inputs are (default: .)\n"
           "  -D, --output-dir=DIR        where outputs go (default: .); - prints them\n"
           "  -j, --jobs=N                threads (default: auto, one for each core)\n"
-          "      --memory-limit=SIZE     stop rather than hold more, such as 512M or 8G\n"
+          "      --memory-limit=SIZE     stop rather than hold more, such as 8G; default 80%\n"
           "      --word-size=32|64       bits in a number, unsigned or float (default: 64)\n"
           "      --check                 load, check and plan, but do not run\n"
           "  -o, --dl-program=FILE       write an executable that runs the program\n"

@@ -117,7 +117,8 @@ bool run_set_command(int count, char **arguments)
     if (given.escaped) peer_unescape(given.files[0]);
     if (!given.quiet) given.common.options.warn = terminal_warn;
     nj_db *db = NULL;
-    nj_status rc = nj_open(&given.common.options, &db);
+    const nj_options options = settings_options(&given.common);
+    nj_status rc = nj_open(&options, &db);
     terminal_attach(db);
     bool ok = succeeded(db, rc) && (given.command == MATMUL ? multiply(db, &given) : join_and_report(db, &given));
     terminal_detach();

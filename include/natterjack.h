@@ -156,6 +156,10 @@ typedef struct nj_options {
     bool tiny_pieces;    /* cut data into tiny pieces, so that small inputs reach every boundary */
 } nj_options;
 
+/* A `memory_limit_bytes` for a process that has one database: four fifths of what the machine has, or of what the
+ * process's control group allows if that is less. */
+NJ_API size_t nj_usual_memory_limit(void);
+
 /* Opens an empty database in memory. Close `*out` whether or not this succeeds: after a failure it serves only
  * nj_last_error, and is NULL if there was no memory for it. */
 NJ_API NJ_MUST_USE nj_status nj_open(const nj_options *options, nj_db **out);

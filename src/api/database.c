@@ -6,6 +6,7 @@
 #include "plan/planner.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -212,7 +213,12 @@ nj_status nj_db_enter(nj_db *db)
 void nj_db_locate_failure(nj_db *db)
 {
     const nj_origin *rule = atomic_exchange(&db->position.rule, NULL);
-    if (rule && !*db->cx.error.file) nj_locate(&db->cx, rule->span);
+    nj_diagnostic *error = &db->cx.error;
+    if (!rule) return;
+    if (!*error->file) nj_locate(&db->cx, rule->span);
+    if (error->status != NJ_NOMEM || !rule->relation) return;
+    const size_t used = strlen(error->message);
+    snprintf(error->message + used, sizeof error->message - used, " while relation \"%s\" was growing", rule->relation);
 }
 
 nj_status nj_db_leave(nj_db *db, nj_status rc)

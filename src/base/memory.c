@@ -51,6 +51,9 @@ void *nj_resize(nj_ctx *cx, void *block, uint64_t count, uint64_t item_bytes)
     if (!header) {
         atomic_fetch_sub_explicit(&host->live_bytes, growth, memory_order_relaxed);
         nj_fail(cx, NJ_NOMEM, "out-of-memory", over_limit ? "the memory limit was reached" : "out of memory");
+        if (over_limit)
+            nj_hint(cx, "It is %.1f MiB. Bound a recursion that does not end, or allow more with --memory-limit.",
+                    (double)host->limit_bytes / (1 << 20));
         return NULL;
     }
     *header = bytes;

@@ -126,7 +126,7 @@ static nj_status add_inline_rules(nj_loader *loader, const nj_loader *base, nj_a
     nj_program *program = loader->program;
     for (size_t i = 0; i < base->inline_rules.count; i++) {
         nj_statement statement = base->inline_rules.items[i];
-        NJ_TRY(nj_add_origin(program, statement.syntax->span, statement.syntax->text));
+        NJ_TRY(nj_add_origin(program, statement.syntax->span, statement.syntax->text, NULL));
         for (uint32_t j = 0; j < nj_head_count(statement.syntax); j++) {
             const nj_syntax *head = statement.syntax->children[j];
             const nj_relation_info *relation = nj_meaning_of(loader, statement.scope, NJ_AS_RELATION, head);

@@ -131,16 +131,41 @@ static nj_status attempt(trial *t, const nj_choice *choices, unsigned depth)
     return NJ_OK;
 }
 
-nj_status nj_add_origin(nj_program *program, nj_span span, const char *text)
+nj_status nj_add_origin(nj_program *program, nj_span span, const char *text, const char *relation)
 {
-    nj_origin origin = {span, nj_arena_text(&program->arena, text, strlen(text))};
+    nj_origin origin = {span, nj_arena_text(&program->arena, text, strlen(text)), relation};
     return origin.text ? NJ_ARENA_PUSH(&program->arena, program->origins, origin) : NJ_NOMEM;
+}
+
+/* How many nodes with forms from `first` to `last` the largest alternative has. */
+static size_t count_forms(const nj_syntax *node, nj_construct first, nj_construct last)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < node->count; i++) {
+        const size_t part = count_forms(node->children[i], first, last);
+        count = node->form == NJ_SYN_OR ? NJ_MAX(count, part) : count + part;
+    }
+    return count + (first <= node->form && node->form <= last);
+}
+
+static nj_status check_size(nj_ctx *cx, const nj_syntax *rule, const nj_syntax *head)
+{
+    const nj_syntax *body = rule->children[rule->count - 1];
+    if (count_forms(body, NJ_SYN_ATOM, NJ_SYN_LOGIC) > NJ_MAX_LITERALS)
+        return nj_fail_at(cx, rule->span, "too-complex", "this rule has more than %d literals", NJ_MAX_LITERALS);
+    /* A fact's records and constants are worked out without a plan. */
+    const nj_construct first = nj_is_fact(rule) ? NJ_SYN_FUNCTOR : NJ_SYN_RECORD;
+    if (count_forms(head, first, NJ_SYN_AGGREGATE) + count_forms(body, first, NJ_SYN_AGGREGATE) > NJ_MAX_OPERATIONS)
+        return nj_fail_at(cx, rule->span, "too-complex", "this rule has more than %d operators, calls and records",
+                          NJ_MAX_OPERATIONS);
+    return NJ_OK;
 }
 
 nj_status nj_add_head(nj_loader *loader, nj_arena *arena, nj_statement statement, const nj_syntax *head, int64_t origin)
 {
     nj_rule start = {
         .cx = loader->cx, .loader = loader, .arena = arena, .scope = statement.scope, .syntax = statement.syntax};
+    NJ_TRY(check_size(loader->cx, statement.syntax, head));
     return attempt(&(trial){.start = start, .head = head, .origin = origin}, NULL, 0);
 }
 
@@ -171,7 +196,8 @@ static nj_status add_rule(nj_loader *loader, nj_arena *arena, nj_statement state
         if (nj_is_fact(syntax)) NJ_TRY(add_fact(&fact, relation, head, &is_row));
         if (is_row) continue;
         has_inline_head |= relation->decl->is_inline;
-        if (origin == program->origins.count) NJ_TRY(nj_add_origin(program, syntax->span, syntax->text));
+        if (origin == program->origins.count)
+            NJ_TRY(nj_add_origin(program, syntax->span, syntax->text, relation->decl->name));
         NJ_TRY(nj_add_head(loader, arena, statement, head, (int64_t)origin));
     }
     if (!loader->module) return NJ_OK;
@@ -201,7 +227,7 @@ static nj_status add_delta_log(nj_loader *loader, nj_arena *arena, const nj_synt
     const nj_node *new_entry = nj_node_new(algebra, NJ_ATOM, NJ_NUMBER, log->id, terms, arity + 1);
 
     int64_t origin = (int64_t)program->origins.count;
-    NJ_TRY(nj_add_origin(program, syntax->span, "debug_delta"));
+    NJ_TRY(nj_add_origin(program, syntax->span, "debug_delta", log->decl->name));
     const nj_node *rules[] = {NJ_NODE(algebra, NJ_RULE, origin, new_entry, NJ_NODE(algebra, NJ_AND, 0, row)),
                               NJ_NODE(algebra, NJ_RULE, origin, row, NJ_NODE(algebra, NJ_AND, 0, entry))};
     for (int i = 0; i < 2; i++) {

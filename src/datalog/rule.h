@@ -110,7 +110,7 @@ NJ_MUST_USE nj_status nj_add_head(nj_loader *loader, nj_arena *arena, nj_stateme
                                   int64_t origin);
 
 /* Adds a new origin, the last of the program's. */
-NJ_MUST_USE nj_status nj_add_origin(nj_program *program, nj_span span, const char *text);
+NJ_MUST_USE nj_status nj_add_origin(nj_program *program, nj_span span, const char *text, const char *relation);
 
 NJ_MUST_USE nj_status nj_rule_resolve(nj_rule *rule, const nj_syntax *head);
 NJ_MUST_USE nj_status nj_rule_infer_kinds(nj_rule *rule);

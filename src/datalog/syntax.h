@@ -8,6 +8,9 @@
 enum {
     NJ_MAX_NESTING = 400,          /* of terms, formulas, types, components and included files */
     NJ_MAX_AGGREGATE_NESTING = 12, /* a witness doubles the work at each level */
+    NJ_MAX_LITERALS = 1000,        /* in one alternative of a rule: planning takes time in their square or cube */
+    NJ_MAX_OPERATIONS = 5000,      /* likewise */
+    NJ_MAX_PROGRAM_BYTES = 1 << 30,
 };
 
 /* Beside each: its name; its `arg`; its children. */

@@ -23,8 +23,9 @@ struct member {
     NJ_VEC(rule_run *) readers; /* the rules that its delta sets off */
     nj_column_votes *votes;
     nj_pile dead;
-    member *closure; /* if it is the base of one */
-    bool is_active;  /* it has a delta or fresh rows */
+    const nj_node *feeder; /* the last rule that gave it rows, to blame if they do not fit */
+    member *closure;       /* if it is the base of one */
+    bool is_active;        /* it has a delta or fresh rows */
 };
 
 struct nj_rounds {
@@ -70,6 +71,7 @@ static nj_status run_rule(nj_rounds *s, const rule_run *rule)
         NJ_TRY(nj_spread_run_rule(s->engine->spread, rule->node, rule->join, dead, &has_news));
     else
         NJ_TRY(nj_rule_run(s->engine, rule->node, rule->join, head, dead));
+    if (head->fresh.row_count) rule->head->feeder = rule->node;
     if (s->is_in_step ? has_news : head->fresh.row_count || rule->head->dead.row_count) activate(s, rule->head);
     return NJ_OK;
 }
@@ -143,7 +145,10 @@ static nj_status end_round(nj_rounds *s)
     for (size_t i = 0; i < s->active.count; i++) {
         nj_admission *admission = &s->members[s->active.items[i]].admission;
         if (nj_needs_admission(admission->decl)) NJ_TRY(nj_admit(engine, admission));
-        NJ_TRY(nj_relation_advance(engine->cx, admission->relation));
+        const nj_status rc = nj_relation_advance(engine->cx, admission->relation);
+        const nj_node *feeder = s->members[s->active.items[i]].feeder;
+        if (rc != NJ_OK && feeder) engine->evaluation->position->rule = &engine->program->origins.items[feeder->arg];
+        NJ_TRY(rc);
     }
     s->is_in_step &= s->pace == NJ_IN_STEP;
     if (s->is_in_step) NJ_TRY(nj_spread_publish(engine->spread, &s->active));

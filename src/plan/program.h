@@ -60,7 +60,8 @@ typedef struct nj_decl {
 /* The rule as its user wrote it. */
 typedef struct nj_origin {
     nj_span span;
-    const char *text; /* on one line */
+    const char *text;     /* on one line */
+    const char *relation; /* that it adds to, or the first of several; NULL for a query */
 } nj_origin;
 
 typedef struct nj_program {

@@ -93,7 +93,7 @@ static nj_status add_law(nj_written_program *book, nj_chapter *chapter, const ch
 {
     const nj_rule_sort sort = body == guide ? NJ_RECURSIVE_RULE : NJ_TRANSITIVE_RULE;
     const nj_written_rule rule = {
-        NJ_NODE(&book->algebra, NJ_RULE, 0, head, body), sort, {chapter->decl->span, text}, guide};
+        NJ_NODE(&book->algebra, NJ_RULE, 0, head, body), sort, {chapter->decl->span, text, NULL}, guide};
     return rule.node && guide && text ? NJ_ARENA_PUSH(&book->arena, chapter->rules, rule) : NJ_NOMEM;
 }
 

@@ -186,7 +186,8 @@ const nj_node *nj_sql_rule_node(nj_sql_lowering *l, const nj_sql_rule *rule)
 void nj_sql_finish(nj_sql_lowering *l, int64_t result)
 {
     const nj_sql_statement *statement = l->context->statement;
-    NJ_SQL_PUSH(l, l->program->origins, (nj_origin){statement->span, l->context->view ? l->context->view : "query"});
+    NJ_SQL_PUSH(l, l->program->origins,
+                (nj_origin){statement->span, l->context->view ? l->context->view : "query", l->context->view});
     if (!l->status) prune(l, result);
     if (!l->status && l->has_recursion) check_recursions(l);
     const bool calls_once = l->context->view && l->program->functors.count; /* for each row, whoever asks for it */

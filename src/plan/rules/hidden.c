@@ -95,7 +95,7 @@ int64_t nj_origin_of_decl(nj_rewriter *w, const nj_decl *decl, const char *quali
 {
     nj_program *program = w->program;
     const char *text = nj_arena_format(&program->arena, ".decl %s %s", decl->name, qualifier);
-    if (!text || NJ_ARENA_PUSH(&program->arena, program->origins, (nj_origin){decl->span, text}))
+    if (!text || NJ_ARENA_PUSH(&program->arena, program->origins, (nj_origin){decl->span, text, decl->name}))
         w->out_of_memory = true;
     return (int64_t)program->origins.count - 1;
 }
