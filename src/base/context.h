@@ -23,13 +23,14 @@ typedef struct nj_host {
     void *allocator_user;
     size_t limit_bytes; /* 0 for none */
     atomic_size_t live_bytes;
-    atomic_bool interrupted;
+    atomic_bool interrupted, has_read_standard_input;
     struct nj_pool *pool; /* NULL to run on the calling thread alone */
     const struct nj_kernels *kernels;
     struct nj_extensions *extensions; /* NULL until the user adds one */
     bool calls_on_one_thread;
-    bool wide_keys;   /* store 64 bits even where 32 would do */
-    bool tiny_pieces; /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
+    bool wide_keys;    /* store 64 bits even where 32 would do */
+    bool tiny_pieces;  /* cut chunks, batches and morsels tiny, so that small tests reach every boundary */
+    bool exact_arenas; /* give each object a block, so that a test can refuse it and a sanitizer can guard it */
 } nj_host;
 
 typedef struct nj_ctx {

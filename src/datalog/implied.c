@@ -3,6 +3,8 @@
 #include "datalog/module.h"
 #include "datalog/rule.h"
 
+enum { MOST_SEARCHES = 20 }; /* for a name like an undefined one, each of which goes through all the names */
+
 static const nj_scope outermost = {0};
 
 static nj_relation_info *last_relation(const nj_loader *loader)
@@ -150,7 +152,7 @@ static nj_status warn_if_undefined(nj_loader *loader, nj_statement statement, co
         return NJ_OK;
     relation->is_defined = true; /* once is enough */
     nj_suggestion suggestion = {.word = atom->name->text};
-    nj_suggestion_offer_names(&suggestion, &loader->names, NJ_AS_RELATION);
+    if (loader->search_count++ < MOST_SEARCHES) nj_suggestion_offer_names(&suggestion, &loader->names, NJ_AS_RELATION);
     nj_fail_at(loader->cx, atom->span, "undefined-relation", "nothing defines relation \"%s\" yet", atom->name->text);
     nj_suggest(loader->cx, &suggestion, "It is empty until it gets facts or rules.");
     nj_loader_warn(loader);

@@ -44,6 +44,7 @@ typedef struct nj_loader {
     NJ_VEC(struct nj_dependency) dependencies;
     NJ_VEC(const nj_syntax *) asserted; /* in a module, the new facts outside components that have become rows */
     NJ_VEC(nj_statement) inline_rules;  /* in a module, those with an inline head */
+    unsigned search_count;              /* for names like those that nothing defines */
 } nj_loader;
 
 /* The loader may not move afterwards. */

@@ -12,10 +12,18 @@ static nj_status fail_to_read(nj_ctx *cx, const char *what)
     return nj_fail(cx, NJ_IO, "cannot-read", "cannot read \"%s\": %s", what, strerror(errno));
 }
 
+static nj_status refuse_size(nj_ctx *cx, const char *what)
+{
+    nj_fail(cx, NJ_INVALID, "too-long", "\"%s\" has more than %d GiB of program text", what,
+            NJ_MAX_PROGRAM_BYTES >> 30);
+    return nj_hint(cx, "Put its facts in fact files, and read them with .input.");
+}
+
 nj_status nj_source_drain(nj_ctx *cx, int descriptor, const char *what, nj_text *text)
 {
     for (;;) {
         NJ_TRY(nj_check_interrupt(cx));
+        if (text->count > NJ_MAX_PROGRAM_BYTES) return refuse_size(cx, what);
         NJ_TRY(NJ_RESERVE(cx, *text, text->count + READ_BYTES));
         ssize_t got = read(descriptor, text->items + text->count, text->capacity - text->count - 1);
         if (got < 0 && errno == EINTR) continue;
@@ -29,6 +37,7 @@ nj_status nj_source_drain(nj_ctx *cx, int descriptor, const char *what, nj_text 
 
 static nj_status adopt(nj_loader *loader, const char *path, const char *bytes, size_t length, nj_source_file *out)
 {
+    if (length > NJ_MAX_PROGRAM_BYTES) return refuse_size(loader->cx, path);
     if (length >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3)) {
         bytes += 3;
         length -= 3;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { GZIP_MAGIC_BYTES = 2, COMPRESSED_BYTES = 64 * 1024, SNIFFED_BYTES = 256 };
+enum { GZIP_MAGIC_BYTES = 2, COMPRESSED_BYTES = 64 * 1024, SNIFFED_BYTES = 256, LONGEST_ROW_BYTES = 256 << 20 };
 
 /* With a negative offset it reads on from where the descriptor is. Stops short only at the end of the file. */
 static nj_status read_fully(nj_ctx *cx, const nj_source *source, off_t offset, nj_text *out, size_t total)
@@ -38,6 +38,16 @@ static nj_status read_raw(nj_ctx *cx, nj_source *source, size_t bytes)
     return NJ_OK;
 }
 
+static void note_standard_input(nj_ctx *cx, const nj_source *source)
+{
+    const nj_file *file = source->file;
+    if (!atomic_exchange(&cx->host->has_read_standard_input, true) || source->unread.length || !file->io) return;
+    nj_fail_at(cx, file->directive->span, "shared-input",
+               "an earlier input has taken all of standard input, and left none%s", nj_file_purpose(file).text);
+    nj_hint(cx, "Only one input can be standard input. Put the others in files.");
+    nj_file_warn(cx, file);
+}
+
 nj_status nj_source_open(nj_ctx *cx, const nj_file *file, nj_source *source)
 {
     *source =
@@ -51,6 +61,7 @@ nj_status nj_source_open(nj_ctx *cx, const nj_file *file, nj_source *source)
         return nj_hint(cx, "Name the folder of the fact files with -F, or this file with filename=\"...\".");
     }
     NJ_TRY(read_raw(cx, source, GZIP_MAGIC_BYTES));
+    if (!file->path) note_standard_input(cx, source);
     if (nj_is_gzip(source->unread)) return nj_inflater_new(cx, file, &source->inflater);
     struct stat status;
     if (file->path && fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode))
@@ -122,8 +133,17 @@ static nj_status check_start(nj_ctx *cx, const nj_source *source, nj_text *text)
     return NJ_OK;
 }
 
+static nj_status check_unfinished_row(nj_ctx *cx, const nj_source *source, const nj_text *held)
+{
+    if (held->count < LONGEST_ROW_BYTES) return NJ_OK;
+    nj_fail(cx, NJ_IO, "too-long", "cannot read \"%s\"%s: it has a row of more than %d MiB",
+            nj_file_label(source->file), nj_file_purpose(source->file).text, LONGEST_ROW_BYTES >> 20);
+    return nj_hint(cx, "Look for a quote that is left open, or for lines that do not end with LF.");
+}
+
 nj_status nj_source_fill(nj_ctx *cx, nj_source *source, nj_text *out, size_t total)
 {
+    NJ_TRY(check_unfinished_row(cx, source, out));
     bool is_start = source->offset == 0;
     size_t before = out->count;
     if (is_start) total = NJ_MAX(total, SNIFFED_BYTES);
@@ -135,5 +155,6 @@ nj_status nj_source_fill(nj_ctx *cx, nj_source *source, nj_text *out, size_t tot
 
 nj_status nj_source_fill_at(nj_ctx *cx, const nj_source *source, uint64_t offset, nj_text *out, size_t total)
 {
+    NJ_TRY(check_unfinished_row(cx, source, out));
     return read_fully(cx, source, (off_t)offset, out, total);
 }

@@ -23,7 +23,7 @@ NJ_MUST_USE nj_status nj_source_open(nj_ctx *cx, const nj_file *file, nj_source 
 void nj_source_close(nj_ctx *cx, nj_source *source);
 
 /* Appends to `out` until it holds `total` bytes or the source has ended. Refuses text that is not in bytes, as UTF-16.
- */
+ * What `out` holds already is taken for an unfinished row, and refused if it is too long. */
 NJ_MUST_USE nj_status nj_source_fill(nj_ctx *cx, nj_source *source, nj_text *out, size_t total);
 
 /* The same for a plain file, where `out` begins at `offset`. Several threads may call it at once. */

@@ -1,0 +1,86 @@
+"""Large programs and values take time in proportion to their size, and those past a limit are refused at once.
+
+Each runs as a batch and in a live database, under caps on memory and processor time that are several times its need."""
+
+import gzip
+import resource
+import subprocess
+
+from harness import CommandTest
+
+RULES, ATOMS = 10_000, 200
+CAP_SECONDS, CAP_BYTES = 10, 2 << 30
+EDGES = ".decl e, r(a: number, b: number)\ne(x, x + 1) :- x = range(0, 1000).\n.printsize r\n"
+
+
+def apply_caps():
+    resource.setrlimit(resource.RLIMIT_CPU, (CAP_SECONDS, CAP_SECONDS))
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+
+
+def lines(count, pattern):
+    return "".join(pattern.format(i=i, next=i + 1) for i in range(count))
+
+
+def path(count):
+    return f"{EDGES}r(x0, x{count}) :- {lines(count, 'e(x{i}, x{next}), ')}true."
+
+
+class Limits(CommandTest):
+    def both_ways(self, program, status=0, typed=""):
+        self.write("p.dl", program)
+        yield self.command("-j1", "p.dl", status=status, preexec_fn=apply_caps)
+        yield self.command("-j1", "-i", "p.dl", status=status, preexec_fn=apply_caps, input=typed)
+
+    def check(self, program, size, typed=""):
+        for done in self.both_ways(program, typed=typed):
+            self.assertEqual(done.stdout, f"r\t{size}\n")
+
+    def refuse(self, program, message):
+        for done in self.both_ways(program, status=1):
+            self.assertIn(message, done.stderr)
+
+    def test_inline_facts(self):
+        self.check(".decl r(a: number, b: symbol)\n.printsize r\n" + lines(100_000, 'r({i}, "s{i}").'), 100_000)
+
+    def test_a_cycle_of_rules(self):
+        cycle = lines(RULES, ".decl s{next}(a: number)\ns{next}(x) :- s{i}(x), x <= {i}.\n")
+        self.check(f".decl s0, r(a: number)\ns0(0).\n{cycle}s0(x), r(x) :- s{RULES}(x).\n.printsize r\n", 1)
+
+    def test_rules_with_aggregates(self):
+        rules = lines(RULES, "r({i}, n) :- n = count : {{ e(x, _), x < {i} }}.\n")
+        self.check(EDGES.replace("1000", "10") + rules, RULES)
+
+    def test_undefined_relations(self):
+        self.write("p.dl", lines(RULES, "derived{i}(x) :- missing{i}(x).\n"))
+        done = self.command("-i", "p.dl", stdin=subprocess.DEVNULL, preexec_fn=apply_caps)
+        self.assertEqual(done.stderr.count("warning[undefined-relation]"), RULES)
+
+    def test_long_bodies(self):
+        changes = "+e(5000, 5001).\n-e(5000, 5001).\n"
+        self.check(path(ATOMS), 1001 - ATOMS, changes)
+        self.check(f"{EDGES}r(x, y) :- {lines(ATOMS, '!e(x, y + {next}), ')}e(x, y).", 1000, changes)
+
+    def test_a_long_symbol(self):
+        symbol, length = "ab" * 50_000_000, ".decl s(a: symbol)\n.decl r(n: number)\n.printsize r\n"
+        length += 'r(1) :- s(x), strlen(x) = 100000000, match("(?:ab)*+", x).\n'
+        self.check(f'{length}s("{symbol}").', 1)
+        self.write("s.facts", symbol)
+        self.check(length + ".input s", 1)
+
+    def test_too_many_literals(self):
+        self.check(path(1000), 1)
+        for count in (1001, 100_000):
+            self.refuse(path(count), "this rule has more than 1000 literals")
+
+    def test_too_many_operators(self):
+        term = " + ".join("x" * 300)
+        self.refuse(f"{EDGES}r(x, x) :- e(x, _), {lines(500, term + ' != {i}, ')}true.", "more than 5000 operators")
+
+    def test_too_deep_and_too_wide(self):
+        self.refuse(f"{EDGES}r(1, {'(' * 1_000_000}", "nested more than 400 deep")
+        self.refuse(f".decl r({lines(100_000, 'c{i}: number, ')}c: number)", "more than 256")
+
+    def test_too_long_a_row(self):
+        (self.folder / "r.facts").write_bytes(gzip.compress(b"x" * (1 << 20)) * 4096)
+        self.refuse(".decl r(a: symbol)\n.input r\n.printsize r\n", "a row of more than 256 MiB")
