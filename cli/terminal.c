@@ -159,6 +159,7 @@ void terminal_attach(nj_db *db)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     attached = db;
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on the size of files fails a write, as a full disk does */
     struct sigaction inherited, action = {.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND};
     /* A shell makes its background jobs ignore Ctrl-C, and nohup ignores the end of the terminal. */
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)

@@ -104,7 +104,9 @@ static bool add_value(loading *l, uint32_t column, nj_string capture)
 
 static bool add_line(loading *l, const char *line, size_t length)
 {
-    const int found = pcre2_match(l->pattern, (PCRE2_SPTR)line, length, 0, 0, l->match, NULL);
+    int found = pcre2_match(l->pattern, (PCRE2_SPTR)line, length, 0, 0, l->match, NULL);
+    if (found == PCRE2_ERROR_JIT_STACKLIMIT) /* which has only 32 KB */
+        found = pcre2_match(l->pattern, (PCRE2_SPTR)line, length, 0, PCRE2_NO_JIT, l->match, NULL);
     if (found == PCRE2_ERROR_NOMATCH) {
         if (length && !l->miss_count++) l->first_miss = l->line;
         return true;

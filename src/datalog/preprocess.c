@@ -163,12 +163,16 @@ static nj_status run(nj_loader *loader, const nj_source_file *file, child *job)
     close(job->output[0]); /* which ends a child that is still writing */
     job->output[0] = job->output[1] = -1;
     int status = 0;
-    while (waitpid(process, &status, 0) < 0 && errno == EINTR) continue;
+    pid_t ended = 0;
+    while ((ended = waitpid(process, &status, 0)) < 0 && errno == EINTR) continue;
     NJ_TRY(rc);
     NJ_TRY(nj_check_interrupt(loader->cx));
     lseek(fileno(job->errors), 0, SEEK_SET);
     NJ_TRY(nj_source_drain(loader->cx, fileno(job->errors), "the preprocessor's messages", &job->complaints));
-    return report(loader, file, job->complaints.items, !WIFEXITED(status) || WEXITSTATUS(status));
+    /* A process that ignores SIGCHLD is not told how its children end. */
+    const bool has_failed =
+        ended < 0 ? strstr(job->complaints.items, "error: ") != NULL : !WIFEXITED(status) || WEXITSTATUS(status);
+    return report(loader, file, job->complaints.items, has_failed);
 }
 
 nj_status nj_preprocess(nj_loader *loader, const nj_source_file *file, const char **out)

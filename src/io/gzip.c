@@ -27,13 +27,20 @@ static void release(void *cx, void *block)
     nj_free(cx, block);
 }
 
+/* It also fails if the library's version does not suit its header's. */
+static nj_status check_start(nj_ctx *cx, const nj_file *file, int result)
+{
+    if (result == Z_OK) return NJ_OK;
+    return result == Z_MEM_ERROR ? NJ_NOMEM : nj_file_fail(cx, file, "use zlib on", zError(result));
+}
+
 nj_status nj_inflater_new(nj_ctx *cx, const nj_file *file, nj_inflater **out)
 {
     nj_inflater *inflater = nj_alloc(cx, 1, sizeof *inflater);
     if (!inflater) return NJ_NOMEM;
     *inflater = (nj_inflater){.stream = {.zalloc = allocate, .zfree = release, .opaque = cx}, .file = file};
     *out = inflater;
-    return inflateInit2(&inflater->stream, GZIP_WINDOW_BITS) == Z_OK ? NJ_OK : NJ_NOMEM;
+    return check_start(cx, file, inflateInit2(&inflater->stream, GZIP_WINDOW_BITS));
 }
 
 void nj_inflater_free(nj_ctx *cx, nj_inflater *inflater)
@@ -60,6 +67,8 @@ static int step(int (*code)(z_stream *, int), z_stream *stream, int flush, nj_sl
 
 nj_status nj_inflate(nj_ctx *cx, nj_inflater *inflater, nj_slice *input, nj_text *out, size_t total)
 {
+    while (inflater->is_between_members && input->length && !*input->text) /* padding, which gzip passes over */
+        *input = (nj_slice){input->text + 1, input->length - 1};
     if (inflater->is_between_members && !input->length) return NJ_OK;
     inflater->stream.opaque = cx;
     if (inflater->is_between_members) inflateReset(&inflater->stream);
@@ -74,8 +83,8 @@ nj_status nj_inflate(nj_ctx *cx, nj_inflater *inflater, nj_slice *input, nj_text
 nj_status nj_deflate(nj_ctx *cx, const nj_file *file, nj_slice text, nj_text *out)
 {
     z_stream stream = {.zalloc = allocate, .zfree = release, .opaque = cx};
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        return NJ_NOMEM;
+    NJ_TRY(check_start(
+        cx, file, deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY)));
     size_t bound = deflateBound(&stream, text.length);
     nj_status rc = NJ_RESERVE(cx, *out, bound);
     out->count = 0;

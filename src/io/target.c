@@ -58,6 +58,22 @@ static nj_status open_hidden(nj_ctx *cx, nj_target *target)
     return NJ_OK;
 }
 
+/* A rename would replace the link itself. */
+static nj_status follow_dangling_links(nj_ctx *cx, nj_target *target)
+{
+    enum { MOST_LINKS = 40 };
+    nj_text *path = &target->final_path;
+    for (unsigned i = 0; i < MOST_LINKS; i++) {
+        char link[PATH_MAX];
+        const ssize_t length = readlink(path->items, link, sizeof link);
+        if (length <= 0) return NJ_OK;
+        path->count = *link == '/' ? 0 : (size_t)folder_length_of(path->items);
+        NJ_TRY(nj_text_append(cx, path, link, (size_t)length));
+    }
+    errno = ELOOP;
+    return fail(cx, target->file);
+}
+
 nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target)
 {
     *target = (nj_target){.file = file, .descriptor = -1};
@@ -73,6 +89,7 @@ nj_status nj_target_open(nj_ctx *cx, const nj_file *file, nj_target *target)
     char resolved[PATH_MAX];
     if (exists && (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))) return fail(cx, target->file);
     NJ_TRY(nj_text_format(cx, &target->final_path, "%s", exists ? resolved : file->path));
+    if (!exists) NJ_TRY(follow_dangling_links(cx, target));
     NJ_TRY(open_hidden(cx, target));
     if (exists) (void)fchmod(target->descriptor, old.st_mode & 0777); /* some file systems have no permissions */
     return NJ_OK;

@@ -42,6 +42,8 @@ static bool check_braces(nj_ctx *cx, nj_patterns *patterns, const char *text)
 
 /* Machine code takes as long to make as some tens of matches, and lies outside the memory limit. */
 enum { USES_BEFORE_JIT = 32, FIRST_SLOT_COUNT = 16 };
+/* PCRE2's own limit on steps is the first alone, which a long text passes without any backtracking. */
+enum { FREE_STEPS = 10000000, STEPS_PER_BYTE = 16 };
 
 typedef struct pattern {
     nj_key source;
@@ -53,6 +55,7 @@ typedef struct nj_pattern_cache {
     nj_ctx *cx; /* of the thread that is using the cache, for PCRE2's allocations */
     pcre2_general_context *memory;
     pcre2_compile_context *compiler;
+    pcre2_match_context *matcher;
     pcre2_match_data *scratch;
     pattern *slots; /* open addressing, at most half full */
     size_t slot_count, count;
@@ -74,6 +77,7 @@ static void free_cache(nj_ctx *cx, nj_pattern_cache *cache)
     cache->cx = cx;
     for (size_t i = 0; i < cache->slot_count; i++) pcre2_code_free(cache->slots[i].code);
     pcre2_match_data_free(cache->scratch);
+    pcre2_match_context_free(cache->matcher);
     pcre2_compile_context_free(cache->compiler);
     pcre2_general_context_free(cache->memory);
     nj_free(cx, cache->slots);
@@ -107,13 +111,21 @@ static nj_pattern_cache *new_cache(nj_ctx *cx)
     cache->cx = cx;
     cache->memory = pcre2_general_context_create(allocate, release, cache);
     if (cache->memory) cache->compiler = pcre2_compile_context_create(cache->memory);
-    if (cache->compiler) cache->scratch = pcre2_match_data_create(1, cache->memory);
+    if (cache->compiler) cache->matcher = pcre2_match_context_create(cache->memory);
+    if (cache->matcher) cache->scratch = pcre2_match_data_create(1, cache->memory);
     if (!cache->scratch || grow(cache) != NJ_OK) {
         free_cache(cx, cache);
         return NULL;
     }
     pcre2_set_newline(cache->compiler, PCRE2_NEWLINE_ANYCRLF); /* so that `.` matches neither CR nor LF */
     return cache;
+}
+
+/* Such a pattern has a meaning, so matching nothing would be a wrong answer. */
+static bool is_past_a_limit(int failure)
+{
+    return failure == PCRE2_ERROR_PATTERN_TOO_LARGE || failure == PCRE2_ERROR_PATTERN_TOO_COMPLICATED ||
+           failure == PCRE2_ERROR_PARENTHESES_NEST_TOO_DEEP || failure == PCRE2_ERROR_QUANTIFIER_TOO_BIG;
 }
 
 static nj_status compile(nj_pattern_cache *cache, nj_patterns *patterns, const char *text, size_t length,
@@ -129,6 +141,11 @@ static nj_status compile(nj_pattern_cache *cache, nj_patterns *patterns, const c
     if (failure == PCRE2_ERROR_HEAP_FAILED) return NJ_NOMEM;
     PCRE2_UCHAR reason[160];
     pcre2_get_error_message(failure, reason, sizeof reason);
+    if (is_past_a_limit(failure)) {
+        nj_fail(cache->cx, NJ_INVALID, "pattern-too-large", "the pattern \"%.200s\" passes a limit of PCRE2: %s", text,
+                (const char *)reason);
+        return nj_hint(cache->cx, "Split it into several, or put its alternatives in a relation.");
+    }
     warn_invalid(cache->cx, patterns, text, (const char *)reason);
     return NJ_OK;
 }
@@ -153,9 +170,11 @@ static nj_status find(nj_pattern_cache *cache, nj_patterns *patterns, const nj_v
 
 static int run(nj_pattern_cache *cache, const pcre2_code *code, const char *text, size_t length)
 {
-    int result = pcre2_match(code, (PCRE2_SPTR)text, length, 0, 0, cache->scratch, NULL);
+    pcre2_set_match_limit(cache->matcher, (uint32_t)NJ_MIN(FREE_STEPS + STEPS_PER_BYTE * (uint64_t)length, UINT32_MAX));
+    int result = pcre2_match(code, (PCRE2_SPTR)text, length, 0, 0, cache->scratch, cache->matcher);
     if (result != PCRE2_ERROR_JIT_STACKLIMIT) return result;
-    return pcre2_match(code, (PCRE2_SPTR)text, length, 0, PCRE2_NO_JIT, cache->scratch, NULL); /* on the heap */
+    return pcre2_match(code, (PCRE2_SPTR)text, length, 0, PCRE2_NO_JIT, cache->scratch,
+                       cache->matcher); /* on the heap */
 }
 
 nj_status nj_patterns_match(nj_ctx *cx, nj_patterns *patterns, const nj_values *values, const nj_key *sources,
