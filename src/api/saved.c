@@ -164,9 +164,10 @@ static void closing(nj_db *db, void *user)
 {
     (void)user;
     const nj_saved *saved = &db->saved;
-    bool is_slow_to_open = saved->replay_bytes > saved->disk.header.image_end / CLOSING_IMAGE_SHARE ||
-                           computed_count(db) != saved->computed_count;
-    if (saved->disk.is_open && is_slow_to_open && !saved->retry_bytes) try_to_fold(db);
+    const bool may_fold = saved->disk.is_open && !saved->retry_bytes;
+    if (may_fold && (saved->replay_bytes > saved->disk.header.image_end / CLOSING_IMAGE_SHARE ||
+                     computed_count(db) != saved->computed_count))
+        try_to_fold(db); /* or it would be slow to open */
     detach(db);
 }
 
