@@ -3,6 +3,11 @@ foreach(seed 0 150)
     COMMAND Python3::Interpreter compare.py --engine ${PROJECT_BINARY_DIR}/natterjack --seed ${seed} --count 150
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+if(NOT NJ_SANITIZE)
+  add_test(NAME random_variants
+    COMMAND Python3::Interpreter metamorphic.py --engine ${PROJECT_BINARY_DIR}/natterjack --seed 1000 --count 50
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endif()
 
 add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE nj_static)
