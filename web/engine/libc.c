@@ -38,9 +38,9 @@ void nj_qsort_r(void *items, size_t count, size_t item_bytes, int (*compare)(con
 }
 
 /* A page has no processes. */
-int posix_spawnp(pid_t *process, const char *file, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
+int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *file_actions,
+                 const posix_spawnattr_t *attrp, char *const *argv, char *const *envp)
 {
-    (void)process, (void)file, (void)actions, (void)attributes, (void)arguments, (void)environment;
+    (void)pid, (void)file, (void)file_actions, (void)attrp, (void)argv, (void)envp;
     return ENOSYS;
 }
