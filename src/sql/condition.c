@@ -21,8 +21,11 @@ static void require_comparison(nj_sql_lowering *l, nj_nodes *literals, nj_sql_op
 {
     nj_sql_require_value(l, literals, a);
     nj_sql_require_value(l, literals, b);
-    NJ_SQL_PUSH(l, *literals,
-                nj_sql_comparison(l, (nj_comparison)(op - NJ_SQL_EQ), nj_sql_value_of(l, a), nj_sql_value_of(l, b)));
+    const nj_node *sides[] = {nj_sql_value_of(l, a), nj_sql_value_of(l, b)};
+    const bool may_join = op == NJ_SQL_EQ && sides[0]->op != NJ_CONST && sides[1]->op != NJ_CONST;
+    for (size_t i = 0; i < 2 && may_join; i++)
+        if (sides[i]->op == NJ_CALL) sides[i] = nj_sql_name_value(l, literals, sides[i]);
+    NJ_SQL_PUSH(l, *literals, nj_sql_comparison(l, (nj_comparison)(op - NJ_SQL_EQ), sides[0], sides[1]));
 }
 
 static bool has_conjunct(const nj_sql_term *truth, const nj_sql_term *conjunct)

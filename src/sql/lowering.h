@@ -236,6 +236,11 @@ void nj_sql_require_value(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_t
 /* Keeps the rows of the scope's bag for which the condition, which may be NULL, is true. */
 void nj_sql_filter(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *condition);
 
+/* ---- keyed.c ---- */
+
+/* Replaces, in place, the calls that a join compares with relations of their results. */
+void nj_sql_store_join_keys(nj_sql_lowering *l, nj_nodes *literals);
+
 /* ---- operators.c, functions.c: types ---- */
 
 typedef enum nj_sql_force { NJ_SQL_IMPLICIT, NJ_SQL_ASSIGNMENT, NJ_SQL_EXPLICIT } nj_sql_force;

@@ -237,6 +237,7 @@ void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule)
     if (l->frame) nj_sql_include_variables(l, &head, rule.head);
     rule.literals = nj_sql_with_literal(l, &rule.literals, NULL);
     if (!rule.groups) nj_sql_bind_parameters(l, &rule.literals, &head);
+    nj_sql_store_join_keys(l, &rule.literals);
     NJ_SQL_PUSH(l, l->rules, rule);
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Compares ORDER BY with LIMIT, which reads only the start of an index, with SQLite while a table's first rows come and
-go. Then runs statements that are too long to finish in quadratic time, and some that are past a limit."""
+go. Then runs statements and a join that are too large to finish in quadratic time, and some that are past a limit."""
 
 from __future__ import annotations
 
@@ -60,6 +60,9 @@ def check_long_statements(db: Database) -> None:
         " OR ".join(f"id = {i}" for i in range(0, LONG, 2)),
     ]:
         assert db.run(f"SELECT COUNT(*) FROM t WHERE {condition}") == [(LONG // 2,)], condition[:40]
+    join = "SELECT COUNT(*) FROM t a JOIN t b ON upper(a.name) = upper(b.name || '0')"
+    db.run(f"CREATE MATERIALIZED VIEW joined AS {join}")
+    assert db.run(join) == db.run("TABLE joined") == [(LONG // 10 - 1,)]
     for text, words in [
         ("SELECT " + "(" * LONG + "1" + ")" * LONG, "nested more than"),
         ("SELECT " + "NOT " * LONG + "TRUE", "nested more than"),
