@@ -8,6 +8,7 @@ typedef struct guess {
     unsigned ruled_out; /* a bit for each candidate */
     unsigned scale, whole_digits;
     bool has_value, has_null;
+    bool has_fraction; /* a point that cannot be one between thousands */
 } guess;
 
 static const nj_data_type candidates[] = {NJ_TYPE_BOOLEAN, NJ_TYPE_INTEGER, NJ_TYPE_DECIMAL,
@@ -35,15 +36,19 @@ static void note_value(guess *g, nj_slice text)
     text = nj_slice_trim(text);
     const char *point = memchr(text.text, '.', text.length);
     const unsigned scale = point ? (unsigned)(text.text + text.length - point - 1) : 0;
+    const char *digits = text.text + (*text.text == '-');
     g->has_value = true;
+    g->has_fraction |= point && (scale != 3 || point == digits || point > digits + 3 || *digits == '0');
     g->scale = NJ_MAX(g->scale, scale);
     g->whole_digits = NJ_MAX(g->whole_digits, (unsigned)text.length - scale - (point != NULL));
     for (size_t i = 0; i < NJ_COUNT(candidates); i++)
         if (!(g->ruled_out >> i & 1) && !could_be(candidates[i], text, scale)) g->ruled_out |= 1U << i;
 }
 
-static nj_sql_type type_guessed(const guess *g)
+/* Spreadsheets that put semicolons between fields write 1.300 for 1300. */
+static nj_sql_type type_guessed(const guess *g, const nj_csv_format *format)
 {
+    if (g->scale && !g->has_fraction && !strcmp(format->delimiter, ";")) return NJ_SQL_TYPE(TEXT);
     for (size_t i = 0; g->has_value && i < NJ_COUNT(candidates); i++) {
         if (g->ruled_out >> i & 1 || (candidates[i] == NJ_TYPE_DECIMAL && g->whole_digits + g->scale > NJ_SQL_DIGITS))
             continue;
@@ -69,6 +74,18 @@ static nj_status name_column(nj_sql_lowering *l, nj_csv_reader *reader, size_t f
     return (*out = name) ? NJ_OK : NJ_NOMEM;
 }
 
+static nj_status refuse_title(nj_csv_reader *reader)
+{
+    const size_t width = reader->splitter.cells.count;
+    for (size_t i = 1; i < width; i++)
+        if (reader->splitter.cells.items[i].text.length) return NJ_OK;
+    if (width < 2 || reader->format->header != NJ_HEADER_UNSTATED) return NJ_OK;
+    nj_fail(reader->cx, NJ_INVALID, "bad-header",
+            "the first line fills only its first field, so it looks like a title");
+    nj_hint(reader->cx, "Take it out, or give the option header = true.");
+    return nj_csv_locate(reader);
+}
+
 static nj_status find_layout(nj_sql_lowering *l, nj_csv_reader *reader, nj_sql_layout *layout)
 {
     NJ_TRY(nj_csv_next(reader, 0));
@@ -78,6 +95,7 @@ static nj_status find_layout(nj_sql_lowering *l, nj_csv_reader *reader, nj_sql_l
     if (width >= NJ_MAX_ARITY - 2)
         return nj_fail_at(l->cx, l->span, "limit", "\"%s\" has more than %d columns", reader->format->path,
                           NJ_MAX_ARITY - 3);
+    NJ_TRY(refuse_title(reader));
     guess *guesses = nj_sql_allocate(l, width, sizeof *guesses);
     for (size_t i = 0; i < width; i++) {
         nj_sql_stored_column column = {0};
@@ -100,7 +118,8 @@ static nj_status find_layout(nj_sql_lowering *l, nj_csv_reader *reader, nj_sql_l
     for (size_t i = 0; i < width; i++) {
         nj_sql_stored_column *column = &layout->columns.items[i];
         const int field = (int)layout->fields.count;
-        column->cell = (nj_sql_cell){type_guessed(&guesses[i]), field, guesses[i].has_null ? field + 1 : NJ_NO_FIELD};
+        column->cell = (nj_sql_cell){type_guessed(&guesses[i], reader->format), field,
+                                     guesses[i].has_null ? field + 1 : NJ_NO_FIELD};
         NJ_SQL_PUSH(l, layout->fields, (nj_field){column->name, nj_primitive_type(nj_sql_kind(column->cell.type))});
         if (guesses[i].has_null) NJ_SQL_PUSH(l, layout->fields, (nj_field){"", nj_primitive_type(NJ_NUMBER)});
     }
