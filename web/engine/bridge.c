@@ -69,10 +69,13 @@ EXPORTED nj_rules_id web_set_program(nj_db *db, const char *name, const char *te
     return id;
 }
 
-EXPORTED void web_change_facts(nj_db *db, const char *text, bool inserts)
+/* Returns whether the text held more than facts. */
+EXPORTED bool web_change_facts(nj_db *db, const char *text, bool inserts)
 {
     const nj_rule_options options = {.name = "query"};
-    check(db, inserts ? nj_add_rules(db, text, &options, NULL) : nj_delete_facts(db, text, &options));
+    nj_rules_id id = 0;
+    check(db, inserts ? nj_add_rules(db, text, &options, &id) : nj_delete_facts(db, text, &options));
+    return id != 0;
 }
 
 /* Returns whether there was a transaction. */

@@ -25,6 +25,13 @@ test("rules, types and relations may change between runs, and a run undoes comma
   await app.expectRows(["2"]);
   await app.run('e("a"). p(x, x) :- e(x).');
   await expect(app.changes("p")).toHaveText(["− b, b"]);
+  await app.command('+p("c", x) :- e(x)');
+  await app.run('e("a"). p(x, x) :- e(x).');
+  await expect(app.changes("p")).toHaveText(["− c, a"]);
+  await app.run('.decl p(_, _) view\ne("a"). p(x, x) :- e(x).');
+  await app.choose("p");
+  await app.expectRows(["a|a"]);
+  await expect(app.at("#problems")).toBeEmpty();
   await app.run("");
   await expect(app.at("#table")).toHaveText("There are no relations yet.");
 });

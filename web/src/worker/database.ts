@@ -28,8 +28,8 @@ function placeInScript(diagnostic: Diagnostic, before: string): Diagnostic {
 }
 
 export class Database {
-  /** Whether SQL has written to it, which a Datalog program's text cannot undo. */
-  hasSql = false;
+  /** Whether it may have SQL's tables or a command's rules, which replacing the program would not remove. */
+  hasExtras = false;
   /** The name of the last query's result, until the caller clears it. */
   answer?: string;
 
@@ -100,9 +100,9 @@ export class Database {
   /** `+fact.`, `-fact.` and `?- body.` are Datalog, as in the shell, and anything else is SQL. */
   command(text: string): void {
     const [, sign, rest] = /^\s*(\?-|\+|-(?!-))?(.*?)\s*$/s.exec(text) as string[];
-    if (sign === "?-") this.query("answer", rest, false);
-    else if (sign) call("change_facts", this.db, rest.endsWith(".") ? rest : `${rest}.`, sign === "+");
-    else for (const statement of splitSql(text)) this.query("answer", statement, true);
+    if (!sign) for (const statement of splitSql(text)) this.query("answer", statement, true);
+    else if (sign === "?-") this.query("answer", rest, false);
+    else if (call("change_facts", this.db, rest.endsWith(".") ? rest : `${rest}.`, sign === "+")) this.hasExtras = true;
   }
 
   tables(): Table[] {
@@ -132,7 +132,7 @@ export class Database {
     let plan = "";
     const rows = listening({ plan: (part) => (plan += part) }, () => call("ask", this.db, text, isSql));
     if (!rows) {
-      this.hasSql = true;
+      this.hasExtras = true;
       this.keepPlans(plan);
       return;
     }

@@ -42,7 +42,14 @@ export async function start(module: WebAssembly.Module, progress: Listeners["pro
       done(new WebAssembly.Instance(module, imports));
       return {};
     },
-    receive: (kind, json) => listeners[kind as keyof Messages]?.(JSON.parse(decoder.decode(json)) as never),
+    receive(kind, json) {
+      try {
+        listeners[kind as keyof Messages]?.(JSON.parse(decoder.decode(json)) as never);
+      } catch (error) {
+        // This unwinds C's frames, so the engine cannot be used again, as it can after a Failure.
+        throw new Error(String(error), { cause: error });
+      }
+    },
   });
   instance.FS.mkdir(FOLDER);
   instance.FS.chdir(FOLDER);

@@ -56,7 +56,7 @@ export function createSession(): Requests {
     run: (program, files) => {
       setFiles(files);
       return report((outcome, changes) => {
-        if (!hasRun || program.language === "sql" || database.hasSql) runAfresh(program, outcome);
+        if (!hasRun || program.language === "sql" || database.hasExtras) runAfresh(program, outcome);
         else database.changing(() => database.setDatalog(program.text), changes);
       });
     },
