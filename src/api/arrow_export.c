@@ -4,6 +4,7 @@
 #include "value/calendar.h"
 #include "value/sql_type.h"
 
+#include <assert.h>
 #include <errno.h>
 
 enum {
@@ -160,6 +161,7 @@ static nj_status append_texts(exporter *e, unsigned index, const nj_string *text
     size_t total = bytes->count;
     for (size_t i = 0; i < count; i++) ends[i] = (int64_t)(total += texts[i].length);
     NJ_TRY(NJ_RESERVE(&e->cx, *bytes, total + 1));
+    assert(bytes->items);
     for (size_t i = 0; i < count; i++)
         memcpy(bytes->items + ends[i] - texts[i].length, texts[i].bytes, texts[i].length);
     unsigned char any_bits = 0;

@@ -163,9 +163,12 @@ static nj_status copy_cursor(nj_db *db, const nj_cursor *cursor, nj_cursor **out
     const nj_stored_rows *rows = &cursor->source;
     nj_stored_rows copy = {.row_count = rows->row_count};
     nj_status rc = nj_run_share(&db->cx, &copy.run, &rows->run);
-    if (rc == NJ_OK && rows->keys && !(copy.keys = nj_alloc(&db->cx, rows->row_count, rows->width * sizeof(nj_key))))
-        rc = NJ_NOMEM;
-    if (copy.keys) memcpy(copy.keys, rows->keys, rows->row_count * rows->width * sizeof(nj_key));
+    if (rc == NJ_OK && rows->keys) {
+        if ((copy.keys = nj_alloc(&db->cx, rows->row_count, rows->width * sizeof(nj_key))))
+            memcpy(copy.keys, rows->keys, rows->row_count * rows->width * sizeof(nj_key));
+        else
+            rc = NJ_NOMEM;
+    }
     if (rc == NJ_OK) return open_cursor(db, cursor->shape, copy, rows->fields, out);
     nj_stored_rows_clear(&db->cx, &copy);
     return rc;

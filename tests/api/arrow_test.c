@@ -67,7 +67,10 @@ static void a_child_array_outlives_all_else(void **state)
     session *s = *state;
     struct ArrowArrayStream stream;
     struct ArrowArray batch, end;
-    OK(open_stream(s, "SELECT 1, 'kept'", &stream));
+    nj_cursor *cursor = NULL;
+    OK(nj_ask(s->db, NJ_SQL, "SELECT 1, 'kept'", NULL, 0, &cursor));
+    OK(nj_cursor_to_arrow(cursor, &stream));
+    nj_close_cursor(cursor);
     OK(session_open(s, (nj_options){0}));
     assert_int_equal(stream.get_next(&stream, &batch) | stream.get_next(&stream, &end), 0);
     assert_null(end.release);
