@@ -104,6 +104,27 @@ static nj_status load_value(nj_ctx *cx, connection *c, nj_loader *loader, unsign
     return nj_loader_explain(cx, loader, column, (size_t)field, text);
 }
 
+static void doubt_order(nj_ctx *cx, const connection *c)
+{
+    const nj_file *file = c->file;
+    const nj_directive *directive = file->directive;
+    unsigned named = 0, in_place = 0;
+    for (unsigned field = 0; field < file->field_count; field++) {
+        const char *name = sqlite3_column_name(c->statement, (int)field);
+        for (unsigned column = 0; name && column < directive->arity; column++) {
+            if (sqlite3_stricmp(name, directive->columns[column].name) != 0) continue;
+            named++;
+            in_place += file->column_of_field[field] == (int)column;
+        }
+    }
+    if (named != directive->arity || in_place == named) return;
+    nj_fail_at(cx, directive->span, "header-order",
+               "table %s of %s names the columns in another order, but they are read by position", file->name,
+               file->path);
+    nj_hint(cx, "To choose the positions, add columns=\"...\" to the .input.");
+    nj_file_warn(cx, file);
+}
+
 static nj_status read_table(nj_ctx *cx, connection *c, nj_loader *loader)
 {
     const nj_file *file = c->file;
@@ -114,6 +135,7 @@ static nj_status read_table(nj_ctx *cx, connection *c, nj_loader *loader)
         return nj_fail_at(cx, file->directive->span, "ragged-row",
                           "relation %s needs %u columns, but table %s of %s has %d", file->directive->relation,
                           file->field_count, file->name, file->path, field_count);
+    doubt_order(cx, c);
     for (c->row = 1; (result = sqlite3_step(c->statement)) == SQLITE_ROW; c->row++) {
         for (unsigned field = 0; field < file->field_count; field++) {
             int column = file->column_of_field[field];

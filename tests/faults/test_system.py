@@ -60,6 +60,13 @@ class System(CommandTest):
         (self.folder / "n.facts").write_bytes(gzip.compress(b"1\n") + gzip.compress(b"2\n") + bytes(100_000))
         self.assertEqual(self.command("p.dl").stdout, "n\t2\n")
 
+    def test_an_sqlite_table_with_columns_in_another_order(self):
+        self.write("p.dl", ".decl r(b: number, a: number)\nr(1, 2).\n.output r(IO=sqlite)")
+        self.command("p.dl")
+        for parameters, warns in (("", True), (', columns="1:0"', False)):
+            self.write("p.dl", f".decl r(a: number, b: number)\n.input r(IO=sqlite{parameters})\n.printsize r")
+            self.assertEqual("warning[header-order]" in self.command("p.dl").stderr, warns)
+
     def test_a_pattern_past_the_limits_of_pcre2_is_an_error(self):
         words = "|".join(f"word{i}" for i in range(ROWS))
         self.write("p.dl", f'.decl s, r(x: symbol)\ns("word7").\nr(x) :- s(x), match("{words}", x).\n.printsize r')
