@@ -223,6 +223,8 @@ void nj_db_locate_failure(nj_db *db)
 
 nj_status nj_db_leave(nj_db *db, nj_status rc)
 {
+    /* Work that goes on after a refusal may run out of memory, and that is then the failure on record. */
+    if (rc != NJ_OK && rc != NJ_INTERRUPTED && db->cx.error.status == NJ_NOMEM) rc = NJ_NOMEM;
     /* A signal that asks for an interrupt may also break a read or end the preprocessor, which is then no news. */
     if (rc != NJ_OK && rc != NJ_INTERRUPTED && nj_check_interrupt(&db->cx)) rc = NJ_INTERRUPTED;
     if (rc == NJ_INTERRUPTED) atomic_store(&db->host.interrupted, false);
