@@ -17,7 +17,7 @@ void *nj_arena_alloc(nj_arena *arena, size_t bytes)
     bytes = (NJ_MIN(bytes, SIZE_MAX / 2) + 7) & ~(size_t)7;
     if (bytes > arena->room_bytes || !arena->blocks) {
         size_t usual = arena->blocks ? NJ_MIN(2 * arena->blocks->bytes, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
-        size_t block_bytes = NJ_MAX(usual, bytes);
+        size_t block_bytes = arena->cx->host->exact_arenas ? bytes : NJ_MAX(usual, bytes);
         nj_arena_block *block = nj_alloc(arena->cx, 1, sizeof *block + block_bytes);
         if (!block) return NULL;
         *block = (nj_arena_block){arena->blocks, block_bytes};

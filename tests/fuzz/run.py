@@ -1,6 +1,7 @@
 """Runs a fuzz target on its seeds and on what it once found. From tests/: python3 -m fuzz.run --build FOLDER TARGET"""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from fuzz import seeds
 
+TIMEOUT_SECONDS = 600
 TRIALS = {"csv": 2000, "datalog": 2500, "facts": 3000, "sql": 300, "state": 500, "wire": 3000}
 
 
@@ -17,7 +19,9 @@ def main():
     parser.add_argument("target", choices=TRIALS)
     parser.add_argument("--build", type=Path, required=True, help="a build with the sanitizers")
     parser.add_argument("--seconds", type=int, help="run libFuzzer for so long; the build must have it")
+    parser.add_argument("--refuse", metavar="DEPTH", help="refuse an allocation at each stack of so many calls")
     options = parser.parse_args()
+    os.environ["ASAN_OPTIONS"] = "handle_abort=1:" + os.environ.get("ASAN_OPTIONS", "")
     build = options.build.resolve()
     target, kept = build / "tests" / "bin" / f"fuzz_{options.target}", build / "fuzz" / options.target
     (kept / "corpus").mkdir(parents=True, exist_ok=True)
@@ -31,9 +35,13 @@ def main():
         if options.seconds:
             limits = [f"-max_total_time={options.seconds}", "-max_len=8192", "-timeout=60"]
             arguments = [*limits, f"-artifact_prefix={kept}/", kept / "corpus", "seeds"]
+        elif options.refuse:
+            arguments = ["refuse", options.refuse, *inputs]
         else:
-            arguments = [str(max(TRIALS[options.target] // len(inputs), 1)), *inputs]
-        status = subprocess.run([target, *arguments], cwd=folder, stdin=subprocess.DEVNULL, check=False).returncode
+            arguments = ["change", str(max(TRIALS[options.target] // len(inputs), 1)), *inputs]
+        timeout = None if options.seconds else TIMEOUT_SECONDS
+        command = [target, *arguments]
+        status = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, timeout=timeout, check=False).returncode
         if status and not options.seconds:
             print("The input is in", shutil.copy(folder / "tried", kept))
         return status

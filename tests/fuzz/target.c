@@ -1,33 +1,49 @@
 #include "target.h"
 
+#include "api/database.h"
+
 #include <stdio.h>
 
 enum { MEMORY_BYTES = 64 << 20, MOST_ROWS = 200 };
 
-static void drop_text(void *user, const char *text, size_t length)
+trial current_trial;
+
+static void digest_text(void *user, const char *text, size_t length)
 {
     (void)user;
-    static volatile char last;
-    for (size_t i = 0; i < length; i++) last = (char)(last ^ text[i]);
+    for (size_t i = 0; i < length; i++) current_trial.digest = current_trial.digest * 257 + (uint8_t)text[i];
 }
 
-const nj_printer sink = {drop_text, NULL};
+const nj_printer sink = {digest_text, NULL};
+
+static void *allocate(void *user, void *block, size_t old_bytes, size_t new_bytes)
+{
+    trial *t = user;
+    if (new_bytes && t->refuses && t->live_bytes && t->refuses(++t->allocation_count)) return NULL;
+    t->live_bytes += new_bytes - old_bytes;
+    if (new_bytes) return realloc(block, new_bytes);
+    free(block);
+    return NULL;
+}
 
 static bool give_up(void *user, const nj_progress *progress)
 {
     (void)user, (void)progress;
-    return false;
+    return current_trial.spare_tenths-- > 0;
 }
 
 nj_db *open_confined(bool tiny_pieces)
 {
     const nj_options options = {.thread_count = 1,
                                 .memory_limit_bytes = MEMORY_BYTES,
+                                .allocator = allocate,
+                                .allocator_user = &current_trial,
                                 .output = sink,
                                 .progress = give_up,
                                 .tiny_pieces = tiny_pieces};
     nj_db *db = NULL;
     if (nj_open(&options, &db)) abort();
+    db->host.exact_arenas = true;
     return db;
 }
 
@@ -35,6 +51,8 @@ bool succeeded(const nj_db *db, nj_status rc)
 {
     if (rc == NJ_OK) return true;
     const nj_diagnostic *error = nj_last_error(db);
+    current_trial.was_cut_short |= rc == NJ_NOMEM || rc == NJ_INTERRUPTED;
+    digest_text(NULL, error->message, strlen(error->message));
     if (error->status == rc && error->code && *error->message && !strstr(error->code, "internal") &&
         error->mark_start + error->mark_length <= strlen(error->excerpt))
         return false;

@@ -10,7 +10,18 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
-/* One thread, little memory, and a tenth of a second for each call. Printed text is read and dropped. */
+/* Of one input. Zeroed, it refuses nothing. */
+typedef struct trial {
+    bool (*refuses)(size_t allocation); /* counted from 1, once the database is open */
+    int spare_tenths;                   /* of a second, beyond the one that each call has */
+    size_t allocation_count, live_bytes;
+    uint64_t digest;    /* of what was printed, and of the failures */
+    bool was_cut_short; /* a call ran out of memory or time */
+} trial;
+
+extern trial current_trial;
+
+/* One thread, little memory, and a tenth of a second for each call. Printed text goes into the digest. */
 nj_db *open_confined(bool tiny_pieces);
 extern const nj_printer sink;
 

@@ -70,8 +70,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (!(bytes[ROLE] & KEEPS_CHECKSUMS)) mend_checksums(in);
     nj_db *db = open_confined(false);
     nj_family *family = NULL;
-    if (nj_family_read(db, bytes[ROLE] & SERVES ? "right.tsv" : "left.tsv", &family) == NJ_IO) abort();
-    if (family) succeeded(db, take_part(db, family, bytes, &(nj_channel){read_stream, write_nowhere, NULL, &in}));
+    const nj_status rc = nj_family_read(db, bytes[ROLE] & SERVES ? "right.tsv" : "left.tsv", &family);
+    if (rc == NJ_IO) abort();
+    if (succeeded(db, rc))
+        succeeded(db, take_part(db, family, bytes, &(nj_channel){read_stream, write_nowhere, NULL, &in}));
     nj_family_free(family);
     nj_close(db);
     free(copy);
