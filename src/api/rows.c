@@ -1,5 +1,6 @@
 /* Changes to asserted rows, one at a time and by columns. */
 #include "api/destination.h"
+#include "base/pool.h"
 
 static nj_status find_destination(nj_db *db, const char *relation, unsigned column_count, nj_destination *to)
 {
@@ -95,17 +96,23 @@ nj_status nj_intern_texts(nj_ctx *cx, nj_values *values, nj_cluster *cluster, co
     return NJ_OK;
 }
 
+/* Whether any worker may turn the vector's values into keys, which cannot fail. */
+static bool holds_plain_numbers(const nj_db *db, const nj_field *field, const nj_vector *vector)
+{
+    return vector->type == nj_data_type_of(field->type) && vector->type <= NJ_TYPE_FLOAT && !vector->nulls &&
+           db->options.word_bits == 64;
+}
+
 /* Gives the keys of `count` rows from `first` on, in `room` or where the caller has them. */
 static nj_status encode_vector(nj_db *db, const nj_shape *shape, unsigned column, const nj_vector *vector,
                                nj_cluster *cluster, size_t first, size_t count, nj_key *room, const nj_key **out)
 {
     const nj_field *field = &shape->fields[column];
-    const bool is_plain = vector->type == nj_data_type_of(field->type) && !vector->nulls;
     *out = room;
-    if (is_plain && vector->type == NJ_TYPE_TEXT)
+    if (vector->type == NJ_TYPE_TEXT && nj_data_type_of(field->type) == NJ_TYPE_TEXT && !vector->nulls)
         return nj_intern_texts(&db->cx, db->values, cluster, (const nj_string *)vector->values + first, NULL, count,
                                room);
-    if (is_plain && db->options.word_bits == 64 && vector->type != NJ_TYPE_RECORD) {
+    if (holds_plain_numbers(db, field, vector)) {
         if (vector->type == NJ_TYPE_INTEGER) *out = (const nj_key *)vector->values + first;
         for (size_t i = 0; vector->type == NJ_TYPE_UNSIGNED && i < count; i++)
             room[i] = nj_key_of_unsigned(((const uint64_t *)vector->values)[first + i]);
@@ -122,27 +129,57 @@ static nj_status encode_vector(nj_db *db, const nj_shape *shape, unsigned column
     return NJ_OK;
 }
 
+typedef struct encoding {
+    nj_db *db;
+    const nj_shape *shape;
+    const nj_vector *vectors;
+    size_t row_count, part_rows;
+    nj_rows *parts;
+} encoding;
+
+static nj_status encode_part(nj_ctx *cx, void *argument, size_t part)
+{
+    enum { LEAST_CLUSTERED_ROWS = 4096 }; /* a cluster takes a page of ids for itself */
+    const encoding *e = argument;
+    const unsigned arity = e->parts[part].arity = e->shape->arity;
+    const size_t batch_rows = NJ_MIN(e->row_count, NJ_BATCH_ROWS),
+                 end = NJ_MIN(e->row_count, (part + 1) * e->part_rows);
+    nj_key *room = nj_alloc(cx, batch_rows, arity * sizeof *room);
+    const nj_key *columns[NJ_MAX_ARITY];
+    nj_cluster clusters[NJ_MAX_ARITY];
+    memset(clusters, 0, arity * sizeof *clusters);
+    nj_status rc = room ? NJ_OK : NJ_NOMEM;
+    for (size_t first = part * e->part_rows; rc == NJ_OK && first < end; first += batch_rows) {
+        const size_t count = NJ_MIN(batch_rows, end - first);
+        rc = nj_check_interrupt(cx);
+        for (unsigned i = 0; rc == NJ_OK && i < arity; i++)
+            rc = encode_vector(e->db, e->shape, i, &e->vectors[i],
+                               e->row_count < LEAST_CLUSTERED_ROWS ? NULL : &clusters[i], first, count,
+                               room + i * batch_rows, &columns[i]);
+        if (rc == NJ_OK) rc = nj_rows_append(cx, &e->parts[part], columns, count);
+    }
+    nj_free(cx, room);
+    return rc;
+}
+
 static nj_status encode_columns(nj_db *db, const nj_shape *shape, const nj_vector *vectors, size_t row_count,
                                 nj_rows *rows)
 {
-    enum { LEAST_CLUSTERED_ROWS = 4096 }; /* a cluster takes a page of ids for itself */
+    enum { LEAST_PART_ROWS = 1 << 18 };
     nj_ctx *cx = &db->cx;
     if (!shape->arity) return row_count ? nj_rows_add(cx, rows, &(nj_key){0}) : NJ_OK;
-    const size_t batch_rows = NJ_MIN(row_count, NJ_BATCH_ROWS);
-    nj_key *room = nj_alloc(cx, batch_rows, shape->arity * sizeof *room);
-    const nj_key *columns[NJ_MAX_ARITY];
-    nj_cluster clusters[NJ_MAX_ARITY];
-    memset(clusters, 0, shape->arity * sizeof *clusters);
-    nj_status rc = room ? NJ_OK : NJ_NOMEM;
-    for (size_t first = 0; rc == NJ_OK && first < row_count; first += batch_rows) {
-        const size_t count = NJ_MIN(batch_rows, row_count - first);
-        rc = nj_check_interrupt(cx);
-        for (unsigned i = 0; rc == NJ_OK && i < shape->arity; i++)
-            rc = encode_vector(db, shape, i, &vectors[i], row_count < LEAST_CLUSTERED_ROWS ? NULL : &clusters[i], first,
-                               count, room + i * batch_rows, &columns[i]);
-        if (rc == NJ_OK) rc = nj_rows_append(cx, rows, columns, count);
+    size_t part_count = NJ_MIN(nj_worker_count(cx), row_count / nj_piece_size(cx, LEAST_PART_ROWS, 4) + 1);
+    for (unsigned i = 0; part_count > 1 && i < shape->arity; i++)
+        if (!holds_plain_numbers(db, &shape->fields[i], &vectors[i])) part_count = 1;
+    encoding e = {
+        db, shape, vectors, row_count, row_count / part_count + 1, nj_alloc_zeroed(cx, part_count, sizeof(nj_rows))};
+    if (!e.parts) return NJ_NOMEM;
+    nj_status rc = nj_parallel_for(cx, part_count, encode_part, &e);
+    for (size_t i = 0; i < part_count; i++) {
+        if (rc == NJ_OK) rc = nj_rows_take(cx, rows, &e.parts[i]);
+        nj_rows_clear(cx, &e.parts[i]);
     }
-    nj_free(cx, room);
+    nj_free(cx, e.parts);
     return rc;
 }
 

@@ -208,3 +208,10 @@ def test_records_have_no_arrow_form(db):
     db.execute(".type P = [n: number] .decl r(pair: P)")
     with pytest.raises(natterjack.NotSupportedError, match='"pair"'):
         db["r"].arrow()
+
+
+def test_workers_share_out_many_numbers(db):
+    numbers = numpy.arange(600_001)
+    db.execute(".decl r(n: number, x: float)")
+    db["r"].insert(pa.table({"n": numbers[::-1], "x": numbers[::-1] / 2}))
+    assert db["r"].arrow().sort_by("n").equals(pa.table({"n": numbers, "x": numbers / 2}))
