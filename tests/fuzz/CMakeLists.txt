@@ -1,8 +1,3 @@
-# Most of what a target can find shows only under the sanitizers.
-if(NOT NJ_SANITIZE MATCHES address)
-  return()
-endif()
-
 add_library(fuzz_support OBJECT target.c)
 target_link_libraries(fuzz_support PUBLIC nj_objects)
 if(NJ_SANITIZE MATCHES fuzzer-no-link)
@@ -11,11 +6,20 @@ else()
   target_sources(fuzz_support PRIVATE driver.c)
 endif()
 
-foreach(target csv datalog facts sql state wire)
+set(targets csv datalog facts sql state wire)
+foreach(target ${targets})
   add_executable(fuzz_${target} ${target}.c)
   target_link_libraries(fuzz_${target} PRIVATE fuzz_support nj_objects)
   set_target_properties(fuzz_${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  set(run Python3::Interpreter -B -m fuzz.run --build ${PROJECT_BINARY_DIR} ${target})
-  add_test(NAME fuzz/${target} COMMAND ${run} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
-  add_test(NAME faults/${target} COMMAND ${run} --refuse 9 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
 endforeach()
+
+# Most of what they can find shows only under the sanitizers. Other builds only describe them to the linter.
+if(NOT NJ_SANITIZE MATCHES address)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+elseif(NOT NJ_SANITIZE MATCHES fuzzer-no-link)
+  foreach(target ${targets})
+    set(run Python3::Interpreter -B -m fuzz.run --build ${PROJECT_BINARY_DIR} ${target})
+    add_test(NAME fuzz/${target} COMMAND ${run} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+    add_test(NAME faults/${target} COMMAND ${run} --refuse 9 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  endforeach()
+endif()
