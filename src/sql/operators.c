@@ -184,12 +184,12 @@ const nj_sql_term *nj_sql_add_mixed_interval(nj_sql_lowering *l, nj_sql_op op, c
                                              const char *text)
 {
     int64_t months = 0, time = 0;
-    nj_key parts[2];
+    nj_key parts[2] = {0};
     if (nj_interval_parse_parts((nj_slice){text, strlen(text)}, &months, &time) ||
         nj_interval_make(months, 0, &parts[0]) || nj_interval_make(0, time, &parts[1]))
         nj_sql_fail(l, l->span, "out-of-range", "this interval is out of range");
     for (size_t i = 0; i < 2 && !l->status; i++)
-        moment = nj_sql_binary(l, op, moment, nj_sql_constant(l, NJ_SQL_TYPE(INTERVAL), parts[i]));
+        moment = nj_sql_operator(l, op, (const nj_sql_term *[]){moment, nj_sql_constant(l, NJ_SQL_TYPE(INTERVAL), parts[i])}, 2);
     return moment;
 }
 

@@ -55,7 +55,16 @@ NARROWINGS = [
     "SELECT x.* FROM t JOIN ({0}) x ON x.a = t.a WHERE t.b = 1",
     "SELECT x.* FROM k LEFT JOIN ({0}) x ON x.b = k.b WHERE k.a > 1",
 ]
-LINKS = ["x.a + 1 = y.b * 2", "COALESCE(x.b, 0) = COALESCE(y.a, 1)", "x.a = y.a", "x.b = y.a", "x.a = y.b AND y.a > 0", "x.a < y.b", "x.a = y.a OR x.b = y.b", "x.a + 1 = y.b"]
+LINKS = [
+    "x.a + 1 = y.b * 2",
+    "COALESCE(x.b, 0) = COALESCE(y.a, 1)",
+    "x.a = y.a",
+    "x.b = y.a",
+    "x.a = y.b AND y.a > 0",
+    "x.a < y.b",
+    "x.a = y.a OR x.b = y.b",
+    "x.a + 1 = y.b",
+]
 AGGREGATES = [
     "COUNT(*)",
     "COUNT(y.b)",
