@@ -1,7 +1,8 @@
 /* Runs a target without libFuzzer. The input that is being tried is in the file "tried".
  *
  *     TARGET change COUNT FILE...   tries each file, and so many seeded changes of it
- *     TARGET refuse DEPTH FILE...   refuses, in turn, each allocation whose innermost DEPTH calls have not been met */
+ *     TARGET refuse DEPTH FILE...   refuses, in turn, each allocation whose innermost DEPTH calls have not been met,
+ *                                   and interrupts at some of them */
 #include "target.h"
 
 #include "base/key.h"
@@ -10,7 +11,14 @@
 #include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
 
-enum { MOST_BYTES = 1 << 16, MOST_EDITS = 3, LONGEST_SPAN = 12, MOST_DEPTH = 64, SITE_BITS = 1 << 26 };
+enum {
+    MOST_BYTES = 1 << 16,
+    MOST_EDITS = 3,
+    LONGEST_SPAN = 12,
+    MOST_DEPTH = 64,
+    SITE_BITS = 1 << 26,
+    REFUSALS_PER_INTERRUPT = 4
+};
 
 static size_t random_below(size_t bound)
 {
@@ -83,11 +91,25 @@ static bool refuse(size_t allocation)
     return first_refused % 2 ? allocation == first_refused : allocation >= first_refused;
 }
 
+static bool interrupt(size_t allocation)
+{
+    if (allocation == first_refused) nj_interrupt(current_trial.db);
+    return false;
+}
+
 static trial run_with(bool (*refuses)(size_t allocation), const uint8_t *input, size_t length)
 {
     current_trial = (trial){.refuses = refuses, .spare_tenths = refuses == note_site ? 5 : 0};
     LLVMFuzzerTestOneInput(input, length);
     return current_trial;
+}
+
+static void compare(trial sound, trial faulty)
+{
+    if (!faulty.live_bytes && (faulty.was_cut_short || sound.was_cut_short || faulty.digest == sound.digest)) return;
+    fprintf(stderr, "%s allocation %zu %s\n", faulty.refuses == refuse ? "Refusing" : "An interrupt at", first_refused,
+            faulty.live_bytes ? "left memory allocated" : "changed the outcome, but no call said so");
+    abort();
 }
 
 static size_t try_refusals(const uint8_t *input, size_t length, int depth)
@@ -98,12 +120,8 @@ static size_t try_refusals(const uint8_t *input, size_t length, int depth)
     const trial sound = run_with(note_site, input, length);
     for (size_t i = 0; i < sites.fresh_count; i++) {
         first_refused = sites.fresh[i];
-        const trial faulty = run_with(refuse, input, length);
-        if (!faulty.live_bytes && (faulty.was_cut_short || sound.was_cut_short || faulty.digest == sound.digest))
-            continue;
-        fprintf(stderr, "Refusing allocation %zu %s\n", first_refused,
-                faulty.live_bytes ? "left memory allocated" : "changed the outcome, but no call said so");
-        abort();
+        compare(sound, run_with(refuse, input, length));
+        if (i % REFUSALS_PER_INTERRUPT == 0) compare(sound, run_with(interrupt, input, length));
     }
     return sites.fresh_count;
 }

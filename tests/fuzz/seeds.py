@@ -1,6 +1,7 @@
 """Sound inputs for each fuzz target, behind the bytes that choose how it takes them. Most come from the cases."""
 
 import gzip
+import re
 import shlex
 import sqlite3
 import subprocess
@@ -9,14 +10,14 @@ from random import Random
 
 from run_cases import ENCODING, TESTS, parse
 
-LONGEST_SEED = 4096
+SLOW = re.compile(r"(range|series)\([^)]*\d{3}|\A.{4096}", re.S)
 
 
 def sections(*suffixes):
     for path in sorted((TESTS / "cases").rglob("*.test")):
         for case in parse(path):
             for header, body in case.sections.items():
-                if header.endswith(suffixes) and not header.startswith("expect ") and len(body) <= LONGEST_SEED:
+                if header.endswith(suffixes) and not header.startswith("expect ") and not SLOW.search(body):
                     yield header, body.encode(**ENCODING)
 
 

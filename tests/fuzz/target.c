@@ -44,7 +44,7 @@ nj_db *open_confined(bool tiny_pieces)
     nj_db *db = NULL;
     if (nj_open(&options, &db)) abort();
     db->host.exact_arenas = true;
-    return db;
+    return current_trial.db = db;
 }
 
 bool succeeded(const nj_db *db, nj_status rc)

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 typedef struct trial {
     bool (*refuses)(size_t allocation); /* counted from 1, once the database is open */
     int spare_tenths;                   /* of a second, beyond the one that each call has */
+    nj_db *db;
     size_t allocation_count, live_bytes;
     uint64_t digest;    /* of what was printed, and of the failures */
     bool was_cut_short; /* a call ran out of memory or time */
