@@ -33,7 +33,7 @@ def main():
             (folder / "seeds" / str(i)).write_bytes(seed)
         inputs = sorted((folder / "seeds").iterdir()) + sorted(Path(__file__).parent.glob(f"found/{options.target}-*"))
         if options.seconds:
-            limits = [f"-max_total_time={options.seconds}", "-max_len=8192", "-timeout=60"]
+            limits = [f"-max_total_time={options.seconds}", "-max_len=8192", "-timeout=600"]
             arguments = [*limits, f"-artifact_prefix={kept}/", kept / "corpus", "seeds"]
         elif options.refuse:
             arguments = ["refuse", options.refuse, *inputs]

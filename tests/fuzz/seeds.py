@@ -4,6 +4,7 @@ import gzip
 import re
 import shlex
 import sqlite3
+import struct
 import subprocess
 from itertools import product
 from random import Random
@@ -63,6 +64,16 @@ def csv(engine, folder):
     yield from (bytes([i]) + text for i, (_, text) in enumerate(sections(".csv")))
 
 
+def without_cache(saved):
+    """Of a file with no log. Its checksums are left for the target to mend."""
+    kept, at = b"", 64
+    while at < len(saved):
+        kind, length = struct.unpack_from("<2Q", saved, at)
+        kept += saved[at : at + 24 + length] * (kind < 64)
+        at += 24 + length
+    return saved[:40] + struct.pack("<3Q", 64 + len(kept), 64 + len(kept), 0) + kept
+
+
 def state(engine, folder):
     saved = (TESTS / "state" / "format-1.db").read_bytes()
     yield from (b"\0" + saved, b"\1" + saved)
@@ -73,7 +84,7 @@ def state(engine, folder):
     table = "CREATE TABLE t(a TEXT PRIMARY KEY, b DATE);\nINSERT INTO t VALUES ('x', DATE '2020-01-01'), ('y', NULL);\n"
     for i, script in enumerate((rows, table)):
         subprocess.run([engine], input=f"{script}.save {i}.db\n".encode(), cwd=folder, check=True)
-        yield b"\1" + (folder / f"{i}.db").read_bytes()
+        yield b"\1" + without_cache((folder / f"{i}.db").read_bytes())
 
 
 def wire(engine, folder):
