@@ -205,6 +205,42 @@ static nj_status split_edit(nj_sql_run *run, const targets *t, const nj_sql_resu
     return NJ_OK;
 }
 
+/* How many of the primary key's first columns the condition equates with literals, in order, if that is all it does. */
+static unsigned read_key_prefix(nj_sql_run *run, const nj_sql_entry *table, unsigned *fields, nj_key *keys)
+{
+    nj_sql_expr *const where = run->statement->where;
+    const bool is_list = where->form == NJ_SQL_OPERATOR && where->op == NJ_SQL_AND;
+    const size_t count = is_list ? where->operands.count : 1;
+    if (table->has_row_ids || count > table->keys.items[0].count) return 0;
+    for (unsigned i = 0; i < count; i++) {
+        const nj_sql_expr *test = is_list ? where->operands.items[i] : where;
+        const nj_sql_stored_column *column = &table->relation.layout.columns.items[table->keys.items[0].items[i]];
+        if (test->form != NJ_SQL_OPERATOR || test->op != NJ_SQL_EQ || column->cell.type.base == NJ_TYPE_DECIMAL)
+            return 0;
+        const nj_sql_expr *name = test->operands.items[0];
+        if (name->form != NJ_SQL_COLUMN || name->qualifier || strcmp(name->text, column->name) != 0 ||
+            !nj_sql_read_literal(run->calculator, test->operands.items[1], column->cell.type, &keys[i]))
+            return 0;
+        fields[i] = i;
+    }
+    return (unsigned)count;
+}
+
+/* Lowering a DELETE by key would take longer than all the rest of it. Sets `*is_found` if it is one. */
+static nj_status find_by_key(nj_sql_run *run, nj_sql_change *change, bool *is_found)
+{
+    const nj_sql_statement *s = run->statement;
+    unsigned fields[NJ_MAX_ARITY];
+    nj_key keys[NJ_MAX_ARITY];
+    if (s->verb != NJ_SQL_DELETE || !s->where || s->from || s->with) return NJ_OK;
+    NJ_TRY(nj_db_apply(run->db));
+    NJ_TRY(nj_sql_show_rows(run, change->table, NULL, NULL));
+    const unsigned count = read_key_prefix(run, change->table, fields, keys);
+    if (!(*is_found = count)) return NJ_OK;
+    return nj_sql_select(run->db, nj_live_find(run->db->live, change->table->relation.name), fields, keys, count,
+                         &change->removed);
+}
+
 nj_status nj_sql_update_or_delete(nj_sql_run *run)
 {
     const nj_sql_statement *s = run->statement;
@@ -216,13 +252,16 @@ nj_status nj_sql_update_or_delete(nj_sql_run *run)
         return conclude(run, &change, rc == NJ_OK ? nj_sql_match_removed(run->db, &change) : rc);
     }
     if (table->relation.is_virtual) return nj_sql_refuse_virtual(run->cx, table, s->name.span);
+    bool is_found = false;
+    nj_status rc = find_by_key(run, &change, &is_found);
+    if (rc != NJ_OK || is_found) return conclude(run, &change, rc);
     targets t;
     nj_sql_result result;
     nj_sql_rows rows = {0};
     NJ_TRY(find_assigned(run, table, &t));
     NJ_TRY(nj_sql_lower_edit(run->program, &run->context, &table->relation, &result));
     if (s->from) result.to--; /* any ending sorts by key, and so brings the matches of one row together */
-    nj_status rc = nj_sql_fetch(run, &result, &rows);
+    rc = nj_sql_fetch(run, &result, &rows);
     if (rc == NJ_OK) rc = split_edit(run, &t, &result, &rows, &change);
     NJ_VEC_CLEAR(run->cx, rows.keys);
     return conclude(run, &change, rc);

@@ -36,7 +36,7 @@ static const nj_node *substitute(nj_sql_lowering *l, const substitution *s, cons
     const nj_node **children = node->count ? nj_sql_allocate(l, node->count, sizeof *children) : NULL;
     const nj_key **keys = node->count ? nj_sql_allocate(l, node->count, sizeof *keys) : NULL;
     const int place = node->op == NJ_VAR ? nj_nodes_find(&s->from, node) : -1;
-    if (!keys) return (size_t)place < s->to.count ? s->to.items[place] : node;
+    if (!keys) return s->to.items && (size_t)place < s->to.count ? s->to.items[place] : node;
     bool is_constant = node->op == NJ_CALL;
     for (uint32_t i = 0; i < node->count; i++) {
         children[i] = substitute(l, s, node->children[i]);

@@ -183,6 +183,11 @@ static bool read_plainly(nj_sql_lowering *l, const nj_sql_expr *expr, nj_sql_typ
            nj_sql_check(l, nj_symbol_intern(l->cx, l->program->values, text.text, text.length, out));
 }
 
+bool nj_sql_read_literal(nj_sql_calculator *calculator, const nj_sql_expr *expr, nj_sql_type type, nj_key *out)
+{
+    return read_plainly(&calculator->l, expr, type, out);
+}
+
 nj_status nj_sql_calculate(nj_sql_calculator *calculator, const nj_sql_expr *expr, nj_sql_type type, nj_key *key,
                            bool *is_null)
 {

@@ -263,6 +263,7 @@ nj_sql_type nj_sql_unify(nj_sql_lowering *l, const nj_sql_term **terms, size_t c
 /* Checks and coerces the operands, which it may overwrite. */
 const nj_sql_term *nj_sql_operator(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term **operands, size_t count);
 const nj_sql_term *nj_sql_binary(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *a, const nj_sql_term *b);
+const nj_sql_term *nj_sql_not(nj_sql_lowering *l, const nj_sql_term *truth);
 const nj_sql_term *nj_sql_function(nj_sql_lowering *l, const nj_sql_scope *scope, const char *name,
                                    nj_sql_terms arguments);
 

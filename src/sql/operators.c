@@ -189,7 +189,8 @@ const nj_sql_term *nj_sql_add_mixed_interval(nj_sql_lowering *l, nj_sql_op op, c
         nj_interval_make(months, 0, &parts[0]) || nj_interval_make(0, time, &parts[1]))
         nj_sql_fail(l, l->span, "out-of-range", "this interval is out of range");
     for (size_t i = 0; i < 2 && !l->status; i++)
-        moment = nj_sql_operator(l, op, (const nj_sql_term *[]){moment, nj_sql_constant(l, NJ_SQL_TYPE(INTERVAL), parts[i])}, 2);
+        moment = nj_sql_operator(
+            l, op, (const nj_sql_term *[]){moment, nj_sql_constant(l, NJ_SQL_TYPE(INTERVAL), parts[i])}, 2);
     return moment;
 }
 
@@ -248,7 +249,7 @@ static const nj_sql_term *choice(nj_sql_lowering *l, nj_sql_op op, const nj_sql_
     return nj_sql_apply(l, op, type, 0, operands, count);
 }
 
-static const nj_sql_term *opposite(nj_sql_lowering *l, const nj_sql_term *truth)
+const nj_sql_term *nj_sql_not(nj_sql_lowering *l, const nj_sql_term *truth)
 {
     const nj_sql_op op = truth->is.op;
     if (op == NJ_SQL_NOT) return truth->operands[0];
@@ -265,7 +266,7 @@ const nj_sql_term *nj_sql_operator(nj_sql_lowering *l, nj_sql_op op, const nj_sq
     case NJ_SQL_OR:
         for (size_t i = 0; i < count; i++) operands[i] = as(l, operands[i], NJ_TYPE_BOOLEAN);
         return nj_sql_apply(l, op, truth, 0, operands, count);
-    case NJ_SQL_NOT: return opposite(l, as(l, operands[0], NJ_TYPE_BOOLEAN));
+    case NJ_SQL_NOT: return nj_sql_not(l, as(l, operands[0], NJ_TYPE_BOOLEAN));
     case NJ_SQL_TEST_NULL: return nj_sql_apply(l, op, truth, 0, operands, 1);
     case NJ_SQL_CASE:
     case NJ_SQL_SWITCH: return choice(l, op, operands, count);
@@ -290,5 +291,5 @@ const nj_sql_term *nj_sql_operator(nj_sql_lowering *l, nj_sql_op op, const nj_sq
 
 const nj_sql_term *nj_sql_binary(nj_sql_lowering *l, nj_sql_op op, const nj_sql_term *a, const nj_sql_term *b)
 {
-    return nj_sql_operator(l, op, (const nj_sql_term *[]){a, b}, b ? 2 : 1);
+    return nj_sql_operator(l, op, (const nj_sql_term *[]){a, b}, 2);
 }

@@ -68,6 +68,9 @@ NJ_MUST_USE nj_status nj_sql_calculator_new(nj_program *program, const nj_sql_co
 void nj_sql_calculator_show(nj_sql_calculator *calculator, const char *name, const nj_sql_layout *layout,
                             const nj_key *row, const nj_key *excluded);
 
+/* As nj_sql_calculate, for a plain literal or parameter. Returns false for anything else, and if that would fail. */
+bool nj_sql_read_literal(nj_sql_calculator *calculator, const nj_sql_expr *expr, nj_sql_type type, nj_key *out);
+
 /* Assigns to the type. A NULL `expr` is NULL. */
 NJ_MUST_USE nj_status nj_sql_calculate(nj_sql_calculator *calculator, const nj_sql_expr *expr, nj_sql_type type,
                                        nj_key *key, bool *is_null);

@@ -48,7 +48,7 @@ static const nj_sql_term *truth_of(nj_sql_lowering *l, const nj_sql_scope *scope
     const nj_sql_term *missing = NULL;
     if (l->status) return &l->null;
     NJ_SQL_PUSH(l, scope->bag->literals, nj_sql_make_total(l, atom, atom->count, &scope->bag->literals, &missing));
-    return nj_sql_binary(l, NJ_SQL_NOT, missing, NULL);
+    return nj_sql_not(l, missing);
 }
 
 static const nj_node *lower_exists(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
@@ -151,7 +151,7 @@ void nj_sql_filter_by_subquery(nj_sql_lowering *l, const nj_sql_scope *scope, co
     else
         m = lower_any(l, scope, expr, is_negated);
     if (m.has_rows) {
-        nj_sql_require(l, literals, nj_sql_binary(l, NJ_SQL_NOT, truth_of_any(l, scope, &m), NULL));
+        nj_sql_require(l, literals, nj_sql_not(l, truth_of_any(l, scope, &m)));
         return;
     }
     if (m.subject) nj_sql_require_value(l, literals, m.subject);
