@@ -41,7 +41,7 @@ class System(CommandTest):
             text = b""
             while part := writer.stdout.read(fcntl.fcntl(writer.stdout, fcntl.F_GETPIPE_SZ) // 4):
                 text += part
-                for number in (signal.SIGSTOP, signal.SIGCONT):
+                for number in (signal.SIGSTOP, signal.SIGCONT) if len(text) < 100_000 else ():  # while it is blocked
                     time.sleep(0.005)
                     writer.send_signal(number)
             self.assertEqual(writer.wait(TIMEOUT_SECONDS), 0)
