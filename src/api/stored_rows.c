@@ -10,9 +10,27 @@ void nj_stored_rows_clear(nj_ctx *cx, nj_stored_rows *rows)
     rows->keys = NULL;
 }
 
+/* Reads leaves for as long as they are short arrays and there is room to write too much, and returns the new `done`. */
+static size_t read_short_leaves(nj_stored_reader *r, nj_key *const *layers, unsigned last, size_t done, size_t count)
+{
+    for (; done + NJ_SHORT_SET <= count; r->next_leaf++) {
+        const nj_set leaf = nj_leaf_walk_to(&r->walk, r->next_leaf);
+        if (nj_set_is_short(&leaf))
+            nj_short_set_read(&leaf, layers[last] + done);
+        else if (leaf.shape == NJ_WIDE && leaf.count <= NJ_SHORT_SET)
+            memcpy(layers[last] + done, leaf.data, NJ_SHORT_SET * sizeof(nj_key));
+        else
+            break;
+        for (unsigned layer = 0; layer < last; layer++) nj_fill_keys(layers[layer] + done, 1, r->walk.prefix[layer]);
+        done += leaf.count;
+    }
+    return done;
+}
+
 static void read_leaves(const nj_host *host, nj_stored_reader *r, nj_key *const *layers, unsigned last, size_t count)
 {
     for (size_t done = 0; done < count;) {
+        if (!r->leaf_left && (done = read_short_leaves(r, layers, last, done, count)) == count) return;
         while (!r->leaf_left) {
             r->leaf = nj_leaf_walk_to(&r->walk, r->next_leaf++);
             r->leaf_at = 0;
