@@ -14,6 +14,12 @@ static PyObject *module_statement_length(PyObject *module, PyObject *arguments)
     return PyLong_FromSize_t(nj_statement_length(PyBytes_AS_STRING(text) + start, (nj_language)language));
 }
 
+static PyObject *module_usual_memory_limit(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    return PyLong_FromSize_t(nj_usual_memory_limit());
+}
+
 static bool import_part(const char *module_name, const char *name, PyObject **out)
 {
     PyObject *module = PyImport_ImportModule(module_name);
@@ -31,7 +37,8 @@ static bool import_parts(void)
            import_part(errors, "misuse", &parts.misuse) && import_part(errors, "warn", &parts.warn);
 }
 
-static PyMethodDef functions[] = {METHOD(module, statement_length, METH_VARARGS), {0}};
+static PyMethodDef functions[] = {
+    METHOD(module, statement_length, METH_VARARGS), METHOD(module, usual_memory_limit, METH_NOARGS), {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "natterjack._engine", .m_size = -1,
                                  .m_methods = functions};

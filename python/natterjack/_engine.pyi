@@ -7,6 +7,7 @@ _Row = tuple[Any, ...]
 
 version: str
 
+def usual_memory_limit() -> int: ...
 def statement_length(text: bytes, start: int, language: int, /) -> int: ...
 
 @final

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ._engine import Database
+from ._engine import Database, usual_memory_limit
 from .collection import Collection
 from .cursor import Cursor
 from .errors import UnknownRelation, misuse
@@ -228,11 +228,15 @@ class Connection:
         self._engine.save(os.fsencode(path))
 
 
-def connect(path: Path | None = None, *, threads: int = 0, memory_limit: int = 0, word_size: int = 64) -> Connection:
+def connect(
+    path: Path | None = None, *, threads: int = 0, memory_limit: int | None = None, word_size: int = 64
+) -> Connection:
     """Opens a database in memory, or the one in a file, which is created if it is absent.
 
-    By default it has a thread for each core, and no limit on its bytes of memory.
+    By default it has a thread for each core, and may hold 80% of the machine's memory. A limit is in bytes; 0 is none.
     """
+    if memory_limit is None:
+        memory_limit = usual_memory_limit()
     for name, value, bits in (
         ("threads", threads, 32),
         ("memory_limit", memory_limit, 64),

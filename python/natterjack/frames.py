@@ -27,6 +27,8 @@ class Frame(Protocol):
 def open_stream(frame: Frame) -> object:
     """An index of pandas is a column only if it has a name: filtering alone must not add one."""
     pandas = sys.modules.get("pandas")
+    if pandas and isinstance(frame, pandas.Series):
+        frame = frame.to_frame()
     if pandas and isinstance(frame, pandas.DataFrame):
         named = [name for name in frame.index.names if name is not None and name not in frame.columns]
         frame = (frame.reset_index(level=named) if named else frame).reset_index(drop=True)

@@ -191,6 +191,7 @@ def test_a_stream_may_read_the_database_or_fail(graph):
 
 
 def test_memory_is_given_back_and_streams_outlive_the_database():
+    gc.collect()
     before = pa.total_allocated_bytes()
     with natterjack.connect() as db:
         table = db.create_table("t", pa.table({"s": ["a", "b"] * 1000}))
