@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from generated import Tables, layered_edges
 
@@ -12,28 +13,28 @@ def shuffled(chance: random.Random, count: int) -> list[int]:
 
 def closure(chance: random.Random) -> Tables:
     """Acyclic graphs of 1,000 nodes."""
-    groups, size = 600, 1000
+    groups, size = 650, 1000
     ids = shuffled(chance, groups * size)
     return {"edge": ((ids[x], ids[y]) for x, y in layered_edges(chance, groups, size, 3))}
 
 
 def same_generation(chance: random.Random) -> Tables:
-    """Pedigrees of 20 generations of 200, in which everyone has two parents in the generation before."""
-    families, depth, width = 450, 20, 200
-    ids = shuffled(chance, families * depth * width)
+    """Trees of seven generations, each three times the last."""
+    families, widths = 500, [3**generation for generation in range(7)]
+    ids = iter(shuffled(chance, families * sum(widths)))
 
     def edges() -> Iterator[tuple[int, int]]:
-        for child in range(len(ids)):
-            first_parent = child - child % width - width
-            if child // width % depth:
-                yield from ((ids[first_parent + at], ids[child]) for at in chance.sample(range(width), 2))
+        for _ in range(families):
+            generations = [[next(ids) for _ in range(width)] for width in widths]
+            for parents, children in pairwise(generations):
+                yield from ((chance.choice(parents), child) for child in children)
 
     return {"edge": edges()}
 
 
 def triangles(chance: random.Random) -> Tables:
     """Communities of 400, in which a pair is linked with probability 0.4."""
-    groups, size = 420, 400
+    groups, size = 480, 400
     ids = shuffled(chance, groups * size)
 
     def edges() -> Iterator[tuple[int, int]]:
@@ -46,20 +47,21 @@ def triangles(chance: random.Random) -> Tables:
 
 
 def points_to(chance: random.Random) -> Tables:
-    """Packages of 3,000 variables, each of which copies earlier ones. One in four allocates."""
-    packages, size = 400, 3000
-    var, heap = shuffled(chance, packages * size), shuffled(chance, packages * size // 4)
+    """Packages of 6,000 variables, in twelve layers. The first allocates, and each later one copies the one before."""
+    packages, depth, width = 230, 12, 500
+    var, heap = shuffled(chance, packages * depth * width), shuffled(chance, packages * width)
     tables: dict[str, list[tuple[object, ...]]] = {name: [] for name in ("alloc", "move", "load", "store")}
     for at in range(len(var)):
-        first, own = at - at % size, at % size
-        if own % 4 == 0:
-            tables["alloc"].append((var[at], heap[at // 4]))
-        if own % 20 and own > 1:
-            tables["move"] += [(var[at], var[at - chance.randint(1, min(own, 60))]) for _ in range(2)]
-        if own % 50 == 49:
-            base = first + 20 * chance.randrange(size // 20)
-            tables["load"].append((var[at], var[base], chance.randrange(4)))
-            tables["store"].append((var[base], chance.randrange(4), var[first + chance.randrange(own)]))
+        package, own = divmod(at, depth * width)
+        first, before = at - own, at - at % width - width
+        if own < width:
+            tables["alloc"].append((var[at], heap[package * width + own]))
+            continue
+        tables["move"] += [(var[at], var[before + chance.randrange(width)]) for _ in range(chance.randint(2, 3))]
+        if at % 50 == 0:
+            base, field = var[first + chance.randrange(3 * width)], chance.randrange(4)
+            tables["load"].append((var[at], base, field))
+            tables["store"].append((base, field, var[before + chance.randrange(width)]))
     return dict(tables)
 
 

@@ -165,6 +165,10 @@ GENERATORS: dict[str, Callable[[random.Random, int], Tables]] = {
 
 
 def write_facts(name: str, scale: int, folder: Path) -> None:
-    for relation, rows in GENERATORS[name](random.Random(1), scale).items():
+    write_tables(GENERATORS[name](random.Random(1), scale), folder)
+
+
+def write_tables(tables: Tables, folder: Path) -> None:
+    for relation, rows in tables.items():
         with open(folder / f"{relation}.facts", "w") as out:
             out.writelines("\t".join(map(str, row)) + "\n" for row in rows)

@@ -116,6 +116,10 @@ static bool join_team(settings *given, const team_member *member)
     given->rank = member->rank;
     given->rank_count = member->rank_count;
     if (!given->options.thread_count) given->options.thread_count = member->thread_count;
+    if (member->neighbour_count && !given->has_memory_limit) {
+        given->options.memory_limit_bytes = nj_usual_memory_limit() / (member->neighbour_count + 1);
+        given->has_memory_limit = true;
+    }
     if (given->profile && member->rank) given->profile = "/dev/null";
     return !given->launcher || !member->team ||
            complain("Use natterjack itself.", "a launcher cannot run on a cluster");

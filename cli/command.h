@@ -8,7 +8,8 @@
 typedef struct team_member {
     nj_team *team;
     unsigned rank, rank_count;
-    unsigned thread_count; /* unless -j says otherwise */
+    unsigned thread_count;    /* unless -j says otherwise */
+    unsigned neighbour_count; /* the other ranks on this machine, which share its memory */
 } team_member;
 
 /* Returns the exit status. */

@@ -65,17 +65,22 @@ static bool transfer(void *user, const nj_message *sends, size_t send_count, con
 }
 
 /* The cores that this rank may use, but no more than its share of the machine's. */
-static unsigned count_threads(void)
+static unsigned count_threads(unsigned ranks_here)
 {
-    MPI_Comm machine;
-    int neighbour_count = 1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_size(machine, &neighbour_count);
-    MPI_Comm_free(&machine);
-    const long share = sysconf(_SC_NPROCESSORS_ONLN) / neighbour_count;
+    const long share = sysconf(_SC_NPROCESSORS_ONLN) / ranks_here;
     cpu_set_t allowed;
     const long own = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : share;
     return share < 1 ? 1 : (unsigned)(own < share ? own : share);
+}
+
+static unsigned count_ranks_here(void)
+{
+    MPI_Comm machine;
+    int count = 1;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_size(machine, &count);
+    MPI_Comm_free(&machine);
+    return (unsigned)count;
 }
 
 int main(int argument_count, char **arguments)
@@ -86,7 +91,9 @@ int main(int argument_count, char **arguments)
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     job j = {.requests = calloc(2 * (size_t)rank_count, sizeof(MPI_Request))};
     const nj_transport transport = {(unsigned)rank, (unsigned)rank_count, notify, transfer, &j};
-    const team_member member = {nj_open_team(&transport), transport.rank, transport.rank_count, count_threads()};
+    const unsigned here = count_ranks_here();
+    const team_member member = {nj_open_team(&transport), transport.rank, transport.rank_count, count_threads(here),
+                                here - 1};
     if (!j.requests || !member.team) {
         fputs("natterjack: error: out of memory\n", stderr);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

@@ -22,7 +22,7 @@ EXCERPTS = ("stdout has", "stdout lacks")  # picked from the output, so --update
 REPLAYS = (["-j1"], ["-j4"], ["--disable-rewrites=all"], ["--wide-keys"], ["--tiny-pieces", "-j4"])
 
 CLUSTER_REPLAYS = ((1, []), (2, []), (3, ["--tiny-pieces"]), (4, ["--tiny-pieces", "-j2"]))
-ONE_MACHINE = "Not on a cluster"  # in a case's remarks, or in those at the top of its file
+ONE_MACHINE = "Not on a cluster"  # in a case's remarks
 
 # A sanitizer exits with 1 unless told otherwise, which would pass for an expected error.
 ENVIRONMENT = os.environ | {
@@ -134,9 +134,9 @@ def runs_of(case, options):
     return [([options.engine.resolve()], flags) for flags in (([], *REPLAYS) if replayed else ([],))]
 
 
-def suits_cluster(case, top):
+def suits_cluster(case):
     """Plans differ there."""
-    return "--explain" not in case.sections.get("args", "") and ONE_MACHINE not in case.preamble + top.preamble
+    return "--explain" not in case.sections.get("args", "") and ONE_MACHINE not in case.preamble
 
 
 def passes(path, case, options):
@@ -165,7 +165,7 @@ def main():
         for path in sorted(root.rglob("*.test")) if root.is_dir() else [root]:
             cases = parse(path)
             chosen = [case for case in cases if case.sections and options.only in case.preamble]
-            chosen = [case for case in chosen if not options.cluster or suits_cluster(case, cases[0])]
+            chosen = [case for case in chosen if not options.cluster or suits_cluster(case)]
             results += [passes(path, case, options) for case in chosen]
             if options.update:
                 path.write_bytes("".join(case.text() for case in cases).encode(**ENCODING))

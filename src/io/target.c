@@ -44,18 +44,38 @@ nj_status nj_target_check(nj_ctx *cx, const nj_file *file, const struct stat *ol
     return access(folder, W_OK) == 0 ? NJ_OK : fail(cx, file);
 }
 
-static nj_status open_hidden(nj_ctx *cx, nj_target *target)
+/* Creates the hidden file, or gives a nameless one that name. */
+static nj_status take_hidden_name(nj_ctx *cx, nj_target *target)
 {
     const char *path = target->final_path.items;
-    int folder_length = folder_length_of(path);
-    for (unsigned attempt = 0; target->descriptor < 0; attempt++) {
+    char nameless[32];
+    snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", target->descriptor);
+    for (unsigned attempt = 0;; attempt++) {
         target->hidden_path.count = 0;
-        NJ_TRY(nj_text_format(cx, &target->hidden_path, "%.*s.natterjack-%ld-%u.tmp", folder_length, path,
+        NJ_TRY(nj_text_format(cx, &target->hidden_path, "%.*s.natterjack-%ld-%u.tmp", folder_length_of(path), path,
                               (long)getpid(), attempt));
-        target->descriptor = open(target->hidden_path.items, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (target->descriptor < 0 && errno != EEXIST) return fail(cx, target->file);
+        const char *hidden = target->hidden_path.items;
+        if (!target->is_nameless) target->descriptor = open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (target->is_nameless ? linkat(AT_FDCWD, nameless, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0
+                                : target->descriptor >= 0)
+            return NJ_OK;
+        target->hidden_path.count = 0;
+        if (errno != EEXIST) return fail(cx, target->file);
     }
-    return NJ_OK;
+}
+
+/* When one rank of a team dies, its launcher may kill the others without warning. A nameless file then leaves nothing
+ * behind; network file systems have none. */
+static nj_status open_hidden(nj_ctx *cx, nj_target *target)
+{
+#ifdef O_TMPFILE
+    const char *path = target->final_path.items;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length_of(path), path);
+    if (target->file->io->team) target->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    target->is_nameless = target->descriptor >= 0;
+#endif
+    return target->is_nameless ? NJ_OK : take_hidden_name(cx, target);
 }
 
 /* A rename would replace the link itself. */
@@ -121,6 +141,7 @@ static bool put_in_place(const char *hidden_path, const char *final_path)
 
 nj_status nj_target_close(nj_ctx *cx, nj_target *target, nj_status rc)
 {
+    if (rc == NJ_OK && target->is_nameless) rc = take_hidden_name(cx, target);
     if (target->descriptor >= 0 && close(target->descriptor) != 0 && rc == NJ_OK) rc = fail(cx, target->file);
     if (target->descriptor >= 0 && target->hidden_path.count) {
         if (rc == NJ_OK && !put_in_place(target->hidden_path.items, target->final_path.items))

@@ -10,6 +10,7 @@
 typedef struct nj_target {
     const nj_file *file;
     int descriptor;
+    bool is_nameless;                /* until it is whole */
     nj_text final_path, hidden_path; /* empty if there is nothing to rename */
 } nj_target;
 

@@ -85,7 +85,8 @@ int main(int argument_count, char **arguments)
     nj_team *team = nj_open_team(&(nj_transport){own_rank, rank_count, notify, transfer, NULL});
     if (!team) abort();
     arguments[1] = arguments[0];
-    int status = run_command(argument_count - 1, arguments + 1, &(team_member){team, own_rank, rank_count, 1});
+    int status =
+        run_command(argument_count - 1, arguments + 1, &(team_member){team, own_rank, rank_count, 1, rank_count - 1});
     if (!nj_close_team(team)) status = EXIT_FAILURE;
     for (unsigned rank = 0; rank < rank_count; rank++)
         if (rank != own_rank) close(sockets[own_rank][rank]);

@@ -26,7 +26,10 @@ nj_status nj_spread_new(nj_engine *engine)
     if (!s) return NJ_NOMEM;
     *s = (nj_spread){.engine = engine,
                      .cx = cx,
-                     .d = {engine->evaluation->io.team, engine->evaluation->rewriter, {.cx = cx}, {.cx = cx}},
+                     .d = {.team = engine->evaluation->io.team,
+                           .rewriter = engine->evaluation->rewriter,
+                           .lasting.cx = cx,
+                           .passing.cx = cx},
                      .own_relations = engine->relations,
                      .own_count = engine->program->relations.count};
     for (size_t id = 0; id < s->own_count; id++) NJ_TRY(add_relation(s, &s->d.lasting, s->own_relations[id]));

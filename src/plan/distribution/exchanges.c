@@ -70,7 +70,10 @@ static nj_status broadcast_delta(nj_anchoring *a, nj_site *delta)
         nj_site copy = *site;
         if (site == delta || site->negated || !nj_site_is_copied(a, site) || !shares_variable(site->atom, &vars))
             continue;
-        NJ_TRY(send(a, &copy, site->atom, nj_everywhere));
+        for (uint32_t i = 0; i < site->atom->count; i++)
+            if (site->atom->children[i]->op == NJ_VAR && !nj_has(&vars, site->atom->children[i]))
+                copy.atom = nj_with_child(w, copy.atom, i, nj_any(NJ_ALGEBRA(w), site->atom->children[i]->kind));
+        NJ_TRY(send(a, &copy, copy.atom, nj_everywhere));
         nj_add(w, &literals, copy.local);
     }
     if (literals.count < 2) return send(a, delta, delta->atom, nj_everywhere);
