@@ -3,6 +3,8 @@
 #include "base/pool.h"
 #include "store/builder.h"
 
+#include <assert.h>
+
 enum { TASK_CHUNKS = 16, EVERY_PART = UINT32_MAX };
 
 const nj_placement nj_everywhere = {.kind = NJ_EVERYWHERE};
@@ -61,6 +63,7 @@ static nj_key last_before_next(const nj_set *keys, uint32_t next)
 
 static route route_key(const nj_cuts *cuts, unsigned part_count, nj_key key)
 {
+    assert(part_count);
     if (!cuts) return (route){nj_rank_by_hash(key, part_count), key};
     if (cuts->type) return (route){rank_by_content(cuts, key) % part_count, key};
     uint32_t range = rank_after(&cuts->keys, key);

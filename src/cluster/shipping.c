@@ -1,5 +1,7 @@
 #include "cluster/shipping.h"
 
+#include <assert.h>
+
 nj_status nj_shipment_of(nj_ctx *cx, nj_relation *relation, nj_age age, unsigned first_column, nj_shipment *out)
 {
     if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, &first_column, 1));
@@ -69,6 +71,7 @@ static nj_status unite_arrivals(nj_ctx *cx, const nj_team *team, const nj_shipme
 {
     const nj_index *order = nj_relation_primary(shipment->target);
     unsigned columns[NJ_MAX_ARITY];
+    assert(order->depth == c->depth);
     for (unsigned rank = 0; rank < team->size; rank++)
         if (rank != team->rank) NJ_TRY(take_in_order(cx, run_from(team, c, rank, columns), columns, order, arrived));
     if (shipment->known && arrived->row_count) {

@@ -80,7 +80,7 @@ nj_status nj_histogram_cut(nj_arena *arena, const nj_histogram *histogram, size_
     uint64_t left = nj_histogram_rows(histogram), taken = 0;
     size_t count = 0;
     for (size_t i = 0; i < histogram->count; taken += histogram->items[i++].rows) {
-        if (!taken || count + 1 == range_count || taken + histogram->items[i].rows / 2 < left / (range_count - count))
+        if (!taken || count + 1 >= range_count || taken + histogram->items[i].rows / 2 < left / (range_count - count))
             continue;
         keys[count++] = histogram->items[i].key;
         left -= taken;
