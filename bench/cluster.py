@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times natterjack-mpi on 1, 2 and 4 ranks of one thread, beside datatoad if $DATATOAD names it, and projects."""
+"""Times natterjack-mpi on 1 to 8 ranks of one thread, beside datatoad if $DATATOAD names it, and projects."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,7 @@ NOTICES_PER_ROUND = 8
 class Run:
     seconds: float
     megabytes: float  # of the largest process
-    sizes: set[tuple[str, str]]
+    sizes: Counter[str]
     rounds: int
     sent_bytes: int
     imbalance: float  # of the slowest rule
@@ -41,11 +42,14 @@ def measure(launcher: list[str], launch: peers.Launch, facts: Path, flags: list[
         output = subprocess.run(words, cwd=facts, check=True, text=True, stdout=subprocess.PIPE).stdout
         seconds = time.perf_counter() - start
         megabytes = max(map(int, peaks.read().split())) / 1024
+    sizes: Counter[str] = Counter()
+    for name, size in re.findall(launch.size_pattern, output, re.M):
+        sizes[name] += int(size)  # datatoad gives each worker's
     rules = PROFILE_LINE.findall(output)
     return Run(
         seconds,
         megabytes,
-        {(match[1], match[2]) for match in re.finditer(launch.size_pattern, output, re.M)},
+        sizes,
         sum(int(rule[0]) for rule in rules),
         sum(int(rule[1]) for rule in rules),
         float(rules[0][3]) if rules else 1,
@@ -54,16 +58,16 @@ def measure(launcher: list[str], launch: peers.Launch, facts: Path, flags: list[
 
 def on_ranks(task: peers.Task, ranks: int, options: argparse.Namespace) -> Run:
     launcher = [*shlex.split(options.mpirun), "-n", str(ranks)]
-    return measure(launcher, peers.natterjack(task, str(options.engine.resolve())), task.facts, ["1", "-p", "-"])
+    return measure(launcher, peers.natterjack(task, str(options.engine.resolve())), task.facts, ["1", "-w", "-p", "-"])
 
 
 def project(runs: dict[int, Run], ranks: int) -> str:
     """What two ranks did not halve is taken to be repeated on each. Bytes are either broadcast or dealt out."""
     repeated = max(2 * runs[2].seconds - runs[1].seconds, 0)
-    broadcast = max((runs[4].sent_bytes - 1.5 * runs[2].sent_bytes) / 1.5, 0)
-    dealt = max(2 * (runs[2].sent_bytes - broadcast), 0)
+    broadcast = max((runs[8].sent_bytes - runs[4].sent_bytes * 7 / 6) / 3.5, 0)
+    dealt = max((runs[8].sent_bytes - 7 * broadcast) * 8 / 7, 0)
     sent_bytes = broadcast * (ranks - 1) + dealt * (1 - 1 / ranks)
-    waiting = sent_bytes / ranks / BYTES_PER_SECOND + runs[4].rounds * NOTICES_PER_ROUND * ranks * MESSAGE_SECONDS
+    waiting = sent_bytes / ranks / BYTES_PER_SECOND + runs[8].rounds * NOTICES_PER_ROUND * ranks * MESSAGE_SECONDS
     seconds = repeated + (runs[1].seconds - repeated) / ranks + waiting
     return f"{ranks} ranks {seconds:.1f} s, {sent_bytes / 1e9:.1f} GB"
 
@@ -79,7 +83,7 @@ def task_of(name: str, program: str, cache: Path) -> peers.Task:
 
 def race(task: peers.Task, empty: dict[int, Run], options: argparse.Namespace) -> None:
     runs = {ranks: on_ranks(task, ranks, options) for ranks in empty}
-    print(task.name, *(f"{name} {size}" for name, size in sorted(runs[1].sizes)))
+    print(task.name, *(f"{name} {size}" for name, size in sorted(runs[1].sizes.items())))
     for ranks, run in runs.items():
         if run.sizes != runs[1].sizes:
             raise SystemExit(f"{ranks} ranks gave {run.sizes}")
@@ -92,9 +96,9 @@ def race(task: peers.Task, empty: dict[int, Run], options: argparse.Namespace) -
     print("  projected:", "; ".join(project(runs, ranks) for ranks in PROJECTED_RANKS), flush=True)
     if "DATATOAD" in os.environ and task.name in WORKLOADS:
         peer = measure([], peers.datatoad(task, os.environ["DATATOAD"]), task.facts, ["2"])
-        if not runs[1].sizes <= peer.sizes:
+        if not runs[1].sizes.items() <= peer.sizes.items():
             raise SystemExit(f"datatoad gave {peer.sizes}")
-        print(f"  datatoad {peer.seconds:.1f} s ({peer.seconds / runs[2].seconds:.1f}x) {peer.megabytes:.0f} MB")
+        print(f"  datatoad {peer.seconds:.1f} s ({peer.seconds / runs[2].seconds:.1f}x) {peer.megabytes:.0f} MB", flush=True)
 
 
 def main() -> None:
@@ -106,7 +110,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "natterjack-bench")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    empty = {ranks: on_ranks(task_of("empty", "", options.cache), ranks, options) for ranks in (1, 2, 4)}
+    empty = {ranks: on_ranks(task_of("empty", "", options.cache), ranks, options) for ranks in (1, 2, 4, 8)}
     for name in options.names:
         race(task_of(name, (BENCH / "programs" / f"{programs[name]}.dl").read_text(), options.cache), empty, options)
 

@@ -129,6 +129,7 @@ static nj_status run_program(nj_engine *engine, nj_arena *arena)
             NJ_TRY(run_stratum(engine, stratum));
         else
             position->fact_count += engine->relations[ids->children[0]->arg]->unsorted.count;
+        if (!needs_run && engine->spread) NJ_TRY(nj_spread_even_out(engine->spread, ids->children[0]->arg));
         for (uint32_t j = 0; j < ids->count; j++) NJ_TRY(write_out(engine, ids->children[j]->arg));
         for (size_t j = 0; j < lives.expiring[i].count; j++)
             nj_relation_clear(engine->cx, engine->relations[lives.expiring[i].items[j]]);

@@ -51,7 +51,7 @@ static nj_status put_literal(explainer *e, const nj_node *node, unsigned depth)
         NJ_TRY(begin_line(e, depth, ""));
         return put_node(e, node);
     }
-    const nj_node *literal = node->children[0], *core = literal->op == NJ_NOT ? literal->children[0] : literal;
+    const nj_node *literal = node->children[0], *core = nj_core_of(literal);
     nj_nodes terms = {0};
     NJ_TRY(nj_stored_terms(&e->engine->arena, &e->engine->program->algebra, core, &terms));
     NJ_TRY(begin_line(e, depth, core == literal ? "" : "!"));

@@ -48,8 +48,7 @@ nj_status nj_join_of(nj_engine *engine, const nj_node *node, nj_join **out)
     if (!join) return NJ_NOMEM;
     join->node = node;
     for (uint32_t i = 0; i < node->children[1]->count; i++) {
-        const nj_node *literal = node->children[1]->children[i],
-                      *core = literal->op == NJ_NOT ? literal->children[0] : literal;
+        const nj_node *literal = node->children[1]->children[i], *core = nj_core_of(literal);
         if (!nj_is_stored(core)) continue;
         nj_input input = {.core = core, .age = nj_age_read_by(core), .negated = literal != core};
         if (core->op != NJ_ATOM) NJ_TRY(part_of(engine, core, &input.part));

@@ -96,8 +96,7 @@ static nj_status scan_flows(worklist *w, const nj_node *stratum, nj_batch_reader
         NJ_TRY(add_picker(w, flow->children[0], columns, w->key_length, NULL));
         for (uint32_t j = 0; j < masks->count; j++) {
             const nj_node *literal = masks->children[j];
-            NJ_TRY(add_mask_picker(w, literal->op == NJ_NOT ? literal->children[0] : literal,
-                                   flow->children[0]->children[flow->arg]));
+            NJ_TRY(add_mask_picker(w, nj_core_of(literal), flow->children[0]->children[flow->arg]));
         }
         NJ_TRY(nj_relation_scan(w->engine->cx, &edges->relation, read, w));
     }

@@ -140,6 +140,12 @@ const nj_node *nj_var(nj_algebra *algebra, nj_kind kind, const char *name);
 const nj_node *nj_fresh_var(nj_algebra *algebra, nj_kind kind, const char *stem);
 const char *nj_var_name(const nj_algebra *algebra, const nj_node *var);
 
+/* A literal without its NOT. */
+static inline const nj_node *nj_core_of(const nj_node *literal)
+{
+    return literal->op == NJ_NOT ? literal->children[0] : literal;
+}
+
 /* Whether the node is a GROUP that counts shared elements, and if so its two PROJECTs in order. */
 static inline bool nj_counts_shared(const nj_node *node)
 {

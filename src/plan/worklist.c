@@ -25,7 +25,7 @@ static nj_status sort_body(const nj_planning *planning, const nj_node *body, con
                            const nj_node **source, nj_nodes *masks, nj_nodes *rest, bool *fits)
 {
     for (uint32_t i = 0; i < body->count && *fits; i++) {
-        const nj_node *literal = body->children[i], *core = literal->op == NJ_NOT ? literal->children[0] : literal;
+        const nj_node *literal = body->children[i], *core = nj_core_of(literal);
         if (literal->op == NJ_ATOM && literal->traits & NJ_DELTA) {
             *source = literal;
             continue;

@@ -1,5 +1,7 @@
-target_sources(nj_objects PRIVATE arithmetic.c conversion.c exact_sum.c function.c functor.c hosted.c pattern.c string_functions.c)
-target_sources(nj_objects PRIVATE calendar.c calendar_template.c sql_code.c sql_numbers.c sql_order.c sql_texts.c sql_type.c)
+target_sources(nj_objects PRIVATE
+  arithmetic.c calendar.c calendar_template.c conversion.c exact_sum.c format.c function.c functor.c hosted.c
+  interner.c numeral.c ord.c order.c parse.c pattern.c reclaim.c replica.c restore.c sql_code.c sql_numbers.c
+  sql_order.c sql_texts.c sql_type.c string_functions.c texts.c values.c walk.c)
 
 option(NJ_WITH_PCRE2 "Support match, through PCRE2" ON)
 if(NJ_WITH_PCRE2)
@@ -20,4 +22,3 @@ if(NJ_WITH_FFI)
 endif()
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(nj_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_sources(nj_objects PRIVATE format.c interner.c numeral.c ord.c order.c parse.c reclaim.c replica.c restore.c texts.c values.c walk.c)

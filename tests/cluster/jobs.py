@@ -1,5 +1,6 @@
 """Whole jobs on a cluster, beside the same on one machine. Usage: jobs.py NATTERJACK 'COMMAND {ranks}'"""
 
+import gzip
 import os
 import re
 import shlex
@@ -84,6 +85,13 @@ class Jobs(unittest.TestCase):
         done = self.run_on(4, "--explain")
         self.assertIn("with 1 hubs spread", done.stdout)
         self.assertIn("triangle\t149997\n", done.stdout)
+
+    def test_a_file_that_one_rank_reads_is_dealt_out(self):
+        self.write(".decl a, b(x: number, y: number)\n.input a\n.printsize b\nb(x, y) :- a(x, y), x < y.\n")
+        (self.folder / "a.facts").write_bytes(gzip.compress(rows((x, x % 1000 * 2) for x in range(90_000)).encode(), 1))
+        done = self.run_on(3, "--explain")
+        self.assertIn("a lies by ranges", done.stdout)
+        self.assertIn("b\t999\n", done.stdout)
 
     def test_explain_names_what_runs_on_one_rank(self):
         self.write(".decl same(x: number, y: number) eqrel\n.printsize same\nsame(1, 2). same(2, 3).\n")

@@ -86,7 +86,7 @@ static nj_status second_step(grouping *g, const nj_job *first, const nj_nodes *t
 
 nj_status nj_group_job_new(nj_spread *s, const nj_node *rule, const nj_node *group, nj_job **out)
 {
-    grouping g = {.s = s, .algebra = &s->engine->program->algebra, .rule = rule, .group = group};
+    grouping g = {.s = s, .algebra = nj_spread_algebra(s), .rule = rule, .group = group};
     nj_nodes terms = {0}, literals = children_of(&g, group->children[NJ_AT_BODY]);
     NJ_TRY(nj_stored_terms(&s->d.passing, g.algebra, group, &terms));
     if (nj_counts_shared(group)) return new_job(&g, NJ_WHOLE_GROUP_JOB, group, &terms, &literals, out);
@@ -106,7 +106,7 @@ static const nj_node *project_of(nj_algebra *algebra, const nj_node *project, co
 
 const nj_node *nj_local_subquery(nj_spread *s, const nj_job *job, const nj_node *literals)
 {
-    nj_algebra *algebra = &s->engine->program->algebra;
+    nj_algebra *algebra = nj_spread_algebra(s);
     const nj_node *node = job->node, *children[NJ_AT_DOMAIN + 1], *last = NULL;
     memcpy(children, node->children, node->count * sizeof(const nj_node *));
     if (literals->count) last = literals->children[literals->count - 1];

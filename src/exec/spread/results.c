@@ -1,26 +1,34 @@
-/* What a spread evaluation hands back. */
+/* What a spread evaluation takes in and hands back. */
 #include "exec/spread/state.h"
 
-static nj_status settle(nj_spread *s, int64_t id)
+/* Between strata. */
+static nj_status move_by_key(nj_spread *s, int64_t id)
 {
     nj_holding *holding = s->d.holdings.items[id];
-    bool has_repeats = holding->placement.kind == NJ_LOOSE || holding->placement.kind == NJ_EVERYWHERE;
-    if (has_repeats) {
-        nj_placement placement;
-        NJ_TRY(nj_holding_choose_key(&s->d, holding, &placement));
-        NJ_TRY(nj_spread_move(s, id, &placement));
-    }
-    if (!holding->relation->indexes.count) NJ_TRY(nj_relation_order(s->cx, holding->relation, NULL, 0));
-    return has_repeats || !holding->is_counted ? nj_holdings_count(&s->d, &holding, 1) : NJ_OK;
+    nj_placement placement;
+    nj_status rc = nj_holding_choose_key(&s->d, holding, &placement);
+    holding->cuts = NULL;
+    nj_arena_reset(&s->d.passing);
+    if (rc == NJ_OK) rc = nj_spread_move(s, id, &placement);
+    return rc == NJ_OK ? nj_holdings_count(&s->d, &holding, 1) : rc;
+}
+
+nj_status nj_spread_even_out(nj_spread *s, int64_t id)
+{
+    nj_holding *holding = s->d.holdings.items[id];
+    NJ_TRY(nj_holdings_count(&s->d, &holding, 1));
+    bool may_move = !holding->relation->changes && !nj_holding_is_small(holding);
+    return may_move && holding->is_lopsided ? move_by_key(s, id) : NJ_OK;
 }
 
 nj_status nj_spread_settle(nj_spread *s, int64_t id, uint64_t *row_count)
 {
-    nj_status rc = settle(s, id);
-    s->d.holdings.items[id]->cuts = NULL;
-    nj_arena_reset(&s->d.passing);
-    *row_count = s->d.holdings.items[id]->rows;
-    return rc;
+    nj_holding *holding = s->d.holdings.items[id];
+    if (holding->placement.kind == NJ_LOOSE || holding->placement.kind == NJ_EVERYWHERE) NJ_TRY(move_by_key(s, id));
+    if (!holding->relation->indexes.count) NJ_TRY(nj_relation_order(s->cx, holding->relation, NULL, 0));
+    if (!holding->is_counted) NJ_TRY(nj_holdings_count(&s->d, &holding, 1));
+    *row_count = holding->rows;
+    return NJ_OK;
 }
 
 nj_status nj_spread_unite_profiles(nj_spread *s)

@@ -12,7 +12,7 @@ static nj_spread_relation *member_at(const nj_spread *s, size_t member)
 static bool has_parts(const nj_node *body)
 {
     for (uint32_t i = 0; i < body->count; i++) {
-        const nj_node *core = body->children[i]->op == NJ_NOT ? body->children[i]->children[0] : body->children[i];
+        const nj_node *core = nj_core_of(body->children[i]);
         if (core->op != NJ_ATOM && nj_is_stored(core)) return true;
     }
     return false;
@@ -55,7 +55,7 @@ static nj_status localize_recursion(nj_spread *s, const nj_node **stratum)
         charge(s, job->origin, before);
         rules[i] = job->local;
     }
-    *stratum = nj_node_like(&s->engine->program->algebra, s->stratum, rules, s->stratum->count);
+    *stratum = nj_node_like(nj_spread_algebra(s), s->stratum, rules, s->stratum->count);
     return *stratum ? NJ_OK : NJ_NOMEM;
 }
 

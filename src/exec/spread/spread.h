@@ -49,7 +49,7 @@ uint64_t nj_spread_rows(const nj_spread *spread, size_t member, nj_age age);
 /* Once the relations are finished. */
 NJ_MUST_USE nj_status nj_spread_finish(nj_spread *spread);
 
-/* ---- jobs.c ---- */
+/* ---- running.c ---- */
 
 /* Computes a PROJECT of finished relations for a rule, and gives every rank all of its rows. */
 NJ_MUST_USE nj_status nj_spread_gather(nj_spread *spread, const nj_node *rule, const nj_node *project,
@@ -61,6 +61,9 @@ NJ_MUST_USE nj_status nj_spread_gather(nj_spread *spread, const nj_node *rule, c
 NJ_MUST_USE nj_status nj_spread_explain(nj_spread *spread);
 
 /* ---- results.c ---- */
+
+/* Deals out the rows of an input that one rank has read for all. */
+NJ_MUST_USE nj_status nj_spread_even_out(nj_spread *spread, int64_t id);
 
 /* Leaves each row of a finished relation on one rank, and gives their number. */
 NJ_MUST_USE nj_status nj_spread_settle(nj_spread *spread, int64_t id, uint64_t *row_count);

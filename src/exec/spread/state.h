@@ -98,6 +98,17 @@ static inline nj_spread_relation *nj_spread_relation_of(const nj_spread *s, int6
     return (nj_spread_relation *)s->d.holdings.items[id];
 }
 
+static inline nj_algebra *nj_spread_algebra(const nj_spread *s)
+{
+    return &s->engine->program->algebra;
+}
+
+/* A list that may only be read. */
+static inline nj_nodes nj_children_in_place(const nj_node *node)
+{
+    return (nj_nodes){(const nj_node **)node->children, node->count, node->count};
+}
+
 static inline nj_traffic *nj_traffic_of(const nj_spread *s, int64_t origin)
 {
     nj_rule_profile *profile = s->engine->evaluation->profile;
@@ -142,6 +153,21 @@ NJ_MUST_USE nj_status nj_job_new(nj_spread *s, nj_job_kind kind, const nj_node *
 /* Sets the job's `flat` to a rule with these literals and an atom in place of each part. */
 NJ_MUST_USE nj_status nj_job_flatten(nj_spread *s, nj_job *job, const nj_node *rule, const nj_node *head,
                                      const nj_nodes *literals);
+
+/* A RULE with the job's origin and traits. */
+const nj_node *nj_job_rule(const nj_spread *s, const nj_job *job, const nj_node *head, const nj_node *body);
+
+/* The same literal about other rows. */
+const nj_node *nj_with_core(const nj_spread *s, const nj_node *literal, const nj_node *core);
+
+/* ---- errands.c ---- */
+
+/* Sets the job's errands and its local rule, unless those that it has still suit. */
+NJ_MUST_USE nj_status nj_job_plan(nj_spread *s, nj_job *job);
+
+bool nj_job_prints(const nj_job *job);
+
+/* ---- running.c ---- */
 
 /* Plans the job if need be, and runs its errands. Clears `*has_rows` if it is plainly empty. */
 NJ_MUST_USE nj_status nj_job_prepare(nj_spread *s, nj_job *job, bool *has_rows);

@@ -94,9 +94,8 @@ static void consider_placement(search *s, const nj_node *atom, const nj_placemen
 static bool may_stay_where_it_lies(const nj_anchoring *a, const nj_site *site)
 {
     const nj_placement *placement = &site->holding->placement;
-    if (site->negated || placement->kind == NJ_EVERYWHERE || nj_placements_equal(placement, &nj_on_first_rank))
-        return false;
-    if (nj_holding_is_small(site->holding) && !site->holding->changes) return false; /* it may all lie on one rank */
+    if (site->negated || placement->kind == NJ_EVERYWHERE) return false;
+    if (!site->holding->changes && (nj_holding_is_small(site->holding) || site->holding->is_lopsided)) return false;
     return a->request->need == NJ_NEEDS_ROWS ||
            (placement->kind != NJ_LOOSE && !nj_holds(a->w->program, site->atom, NJ_HOLDS_ANY));
 }

@@ -26,8 +26,9 @@ typedef struct nj_holding {
     uint64_t rows, delta_rows;
     uint64_t bytes; /* while it changes, the most so far */
     bool is_counted;
-    bool changes;   /* from round to round */
-    bool is_pinned; /* a plan relies on its placement */
+    bool is_lopsided; /* a few ranks hold most of it */
+    bool changes;     /* from round to round */
+    bool is_pinned;   /* a plan relies on its placement */
     /* For one stratum. */
     nj_survey survey;
     const nj_cuts **cuts; /* by column; NULL until it is surveyed */

@@ -7,6 +7,8 @@ enum {
     TINY_ROW_BYTES = NJ_SMALL_BYTES / 2 /* what a row counts as under `tiny_pieces` */
 };
 
+static const double LOPSIDED = 1.5; /* the share of the rank that holds a typical row, over an even one */
+
 static uint64_t pile_bytes(const nj_pile *pile)
 {
     uint64_t bytes = pile->tail.row_count * pile->depth * sizeof(nj_key);
@@ -26,22 +28,26 @@ nj_status nj_holdings_count(nj_distribution *d, nj_holding *const *holdings, siz
 {
     if (!count) return NJ_OK;
     nj_ctx *cx = d->passing.cx;
-    uint64_t(*sizes)[3] = nj_alloc_zeroed(cx, count, sizeof *sizes);
+    enum { ROWS, DELTA_ROWS, BYTES, SQUARED_KILOBYTES, MEASURES };
+    uint64_t(*sizes)[MEASURES] = nj_alloc_zeroed(cx, count, sizeof *sizes);
     if (!sizes) return NJ_NOMEM;
     for (size_t i = 0; i < count; i++) {
         const nj_relation *relation = holdings[i]->relation;
         if (d->team->rank && holdings[i]->placement.kind == NJ_EVERYWHERE) continue;
-        sizes[i][0] = nj_relation_count(relation, NJ_ALL_ROWS);
-        sizes[i][1] = nj_relation_count(relation, NJ_DELTA_ROWS);
-        sizes[i][2] = own_bytes(cx, relation);
+        sizes[i][ROWS] = nj_relation_count(relation, NJ_ALL_ROWS);
+        sizes[i][DELTA_ROWS] = nj_relation_count(relation, NJ_DELTA_ROWS);
+        sizes[i][BYTES] = own_bytes(cx, relation);
+        sizes[i][SQUARED_KILOBYTES] = (sizes[i][BYTES] >> 10) * (sizes[i][BYTES] >> 10);
     }
-    nj_status rc = nj_team_sum(cx, d->team, *sizes, 3 * count);
+    nj_status rc = nj_team_sum(cx, d->team, *sizes, MEASURES * count);
     for (size_t i = 0; i < count; i++) {
         nj_holding *holding = holdings[i];
-        holding->rows = sizes[i][0];
-        holding->delta_rows = sizes[i][1];
-        holding->bytes = NJ_MAX(sizes[i][2], holding->changes ? holding->bytes : 0);
+        holding->rows = sizes[i][ROWS];
+        holding->delta_rows = sizes[i][DELTA_ROWS];
+        holding->bytes = NJ_MAX(sizes[i][BYTES], holding->changes ? holding->bytes : 0);
         holding->is_counted = true;
+        double kilobytes = (double)(sizes[i][BYTES] >> 10);
+        holding->is_lopsided = (double)sizes[i][SQUARED_KILOBYTES] * d->team->size > LOPSIDED * kilobytes * kilobytes;
     }
     nj_free(cx, sizes);
     return rc;

@@ -53,7 +53,7 @@ static double cost_with_anchor(const housing *h, const nj_node *rule, const nj_n
     const nj_node *head = rule->children[0], *body = nj_body(rule);
     double cost = key_of(member_of(h, head), head) == var ? 0 : HEAD_MOVED * weight_of(member_of(h, head));
     for (uint32_t i = 0; i < body->count; i++) {
-        const nj_node *atom = body->children[i]->op == NJ_NOT ? body->children[i]->children[0] : body->children[i];
+        const nj_node *atom = nj_core_of(body->children[i]);
         if (atom->op != NJ_ATOM) continue;
         const member *m = member_of(h, atom);
         bool lacks = nj_column_with(atom, var) < 0;

@@ -349,7 +349,7 @@ static void keep_keys(nj_rewriter *w, const nj_node *rule, nj_nodes *rules)
     const nj_node *body = nj_body(rule);
     bool may_scan = nj_body_has(rule, calculates) && body->count <= MOST_LITERALS;
     for (uint32_t i = 0; may_scan && i < body->count; i++) {
-        const nj_node *start = body->children[i]->op == NJ_NOT ? body->children[i]->children[0] : body->children[i];
+        const nj_node *start = nj_core_of(body->children[i]);
         if (start->op != NJ_ATOM) continue;
         nj_nodes reached = reached_from(w, start, body);
         for (uint32_t j = 0; j < body->count; j++) {
