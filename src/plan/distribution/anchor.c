@@ -6,6 +6,7 @@
 static const double GROWTH = 16;    /* what is yet to come of a growing relation, over what it has */
 static const double KEPT_TWICE = 2; /* a copy of it also takes memory */
 static const double REPEATS = 2;    /* rows that are fetched, or derived away from home, travel more than once */
+static const double REWORKED = 1.5; /* every rank that gets a whole delta also goes through all of it */
 static const double JOINED_SIZE = 1.5, SELECTED_SIZE = 0.25; /* of a result, over its largest input */
 
 static double bytes_of(const nj_holding *holding)
@@ -35,7 +36,8 @@ static double site_cost(const nj_anchoring *a, const nj_site *site)
     if (a->var && nj_column_with(site->atom, a->var) >= 0)
         return bytes * (1 - 1 / ranks) * (holding->changes && !is_delta ? KEPT_TWICE : 1);
     if (a->request->recurs && !holding->changes && nj_site_is_copied(a, site)) return bytes; /* once for all rounds */
-    return bytes * (ranks - 1) * (is_delta || nj_holding_is_small(holding) ? 1 : REPEATS * KEPT_TWICE);
+    if (is_delta) return bytes * (ranks - 1) * (1 + REWORKED);
+    return bytes * (ranks - 1) * (nj_holding_is_small(holding) ? 1 : REPEATS * KEPT_TWICE);
 }
 
 static double head_cost(const nj_anchoring *a)
