@@ -98,7 +98,10 @@ def race(task: peers.Task, empty: dict[int, Run], options: argparse.Namespace) -
         peer = measure([], peers.datatoad(task, os.environ["DATATOAD"]), task.facts, ["2"])
         if not runs[1].sizes.items() <= peer.sizes.items():
             raise SystemExit(f"datatoad gave {peer.sizes}")
-        print(f"  datatoad {peer.seconds:.1f} s ({peer.seconds / runs[2].seconds:.1f}x) {peer.megabytes:.0f} MB", flush=True)
+        print(
+            f"  datatoad {peer.seconds:.1f} s ({peer.seconds / runs[2].seconds:.1f}x) {peer.megabytes:.0f} MB",
+            flush=True,
+        )
 
 
 def main() -> None:

@@ -30,7 +30,9 @@ def rows(items):
 
 
 def descendants(pid):
-    children = [int(child) for each in Path(f"/proc/{pid}/task").glob("*/children") for child in each.read_text().split()]
+    children = [
+        int(child) for each in Path(f"/proc/{pid}/task").glob("*/children") for child in each.read_text().split()
+    ]
     return [pid, *(each for child in children for each in descendants(child))]
 
 
@@ -81,7 +83,9 @@ class Jobs(unittest.TestCase):
         self.assertTrue(0 < sum(sent) < 200_000, sent)
 
     def test_a_hub_is_spread(self):
-        self.write((Path(__file__).parents[2] / "bench/programs/triangle_star.dl").read_text().replace("1000001", "50001"))
+        self.write(
+            (Path(__file__).parents[2] / "bench/programs/triangle_star.dl").read_text().replace("1000001", "50001")
+        )
         done = self.run_on(4, "--explain")
         self.assertIn("with 1 hubs spread", done.stdout)
         self.assertIn("triangle\t149997\n", done.stdout)
