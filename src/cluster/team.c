@@ -1,7 +1,5 @@
 #include "cluster/team.h"
 
-#include "base/clock.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -50,10 +48,8 @@ static nj_status fail_broken(nj_ctx *cx, nj_team *team, const char *cause)
 
 static nj_status transfer(nj_ctx *cx, nj_team *team, size_t send_count, size_t receive_count)
 {
-    double start = nj_seconds_now();
     bool is_done = team->transport.transfer(team->transport.user, team->messages, send_count,
                                             team->messages + team->size, receive_count);
-    team->waited_seconds += nj_seconds_now() - start;
     return is_done ? NJ_OK : fail_broken(cx, team, "it has lost touch with the others");
 }
 
@@ -88,10 +84,7 @@ static nj_status notify(nj_ctx *cx, nj_team *team, standing own)
 {
     if (team->is_broken) return own == FAILED ? cx->error.status : fail_broken(cx, team, "the team has broken up");
     for (unsigned rank = 0; rank < team->size; rank++) team->notices[rank].standing = (uint8_t)own;
-    double start = nj_seconds_now();
     bool is_done = team->transport.notify(team->transport.user, team->notices, team->notices + team->size);
-    team->waited_seconds += nj_seconds_now() - start;
-    team->collective_count++;
     if (!is_done) return fail_broken(cx, team, "it has lost touch with the others");
     unsigned failed_rank = team->size;
     bool is_in_step = true, has_left = false;

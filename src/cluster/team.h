@@ -18,8 +18,6 @@ struct nj_team {
     unsigned rank, size;
     nj_slice *outgoing, *incoming; /* by rank, for nj_team_swap */
     nj_traffic sent;               /* notices aside */
-    uint64_t collective_count;
-    double waited_seconds;
 
     struct nj_notice *notices; /* those that go out, then those that come in */
     nj_message *messages;      /* likewise */
