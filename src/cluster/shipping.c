@@ -47,9 +47,8 @@ static nj_status take_in_order(nj_ctx *cx, nj_run *run, const unsigned *columns,
 {
     if (!run->row_count || !memcmp(columns, order->columns, order->depth * sizeof *columns))
         return nj_pile_take_run(cx, into, run);
-    unsigned layer_of[NJ_MAX_ARITY], layers[NJ_MAX_ARITY];
-    for (unsigned layer = 0; layer < order->depth; layer++) layer_of[columns[layer]] = layer;
-    for (unsigned layer = 0; layer < order->depth; layer++) layers[layer] = layer_of[order->columns[layer]];
+    unsigned layers[NJ_MAX_ARITY];
+    nj_map_layers(columns, order->depth, order->columns, order->depth, layers);
     nj_pile arrived = {.depth = order->depth}, reordered = arrived;
     nj_status rc = nj_pile_take_run(cx, &arrived, run);
     if (rc == NJ_OK) rc = nj_pile_reorder(cx, &arrived, layers, &reordered);

@@ -80,9 +80,8 @@ static nj_status set_aside(nj_ctx *cx, nj_table *table, past *p)
 
 static nj_status reorder(nj_ctx *cx, nj_pile *pile, const unsigned *from, const unsigned *to)
 {
-    unsigned layer_of[NJ_MAX_ARITY], layers[NJ_MAX_ARITY];
-    for (unsigned level = 0; level < pile->depth; level++) layer_of[from[level]] = level;
-    for (unsigned level = 0; level < pile->depth; level++) layers[level] = layer_of[to[level]];
+    unsigned layers[NJ_MAX_ARITY];
+    nj_map_layers(from, pile->depth, to, pile->depth, layers);
     nj_pile reordered = {.depth = pile->depth, .is_lasting = pile->is_lasting};
     nj_status rc = nj_pile_heal(cx, pile);
     if (rc == NJ_OK) rc = nj_pile_reorder(cx, pile, layers, &reordered);

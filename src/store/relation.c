@@ -45,13 +45,17 @@ nj_status nj_relation_order(nj_ctx *cx, nj_relation *relation, const unsigned *c
     return nj_pile_add_rows(cx, relation->is_growing ? &relation->fresh : &primary->old, &relation->unsorted, order);
 }
 
+void nj_map_layers(const unsigned *from, unsigned from_depth, const unsigned *to, unsigned to_depth, unsigned *layers)
+{
+    unsigned layer_of[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < from_depth; level++) layer_of[from[level]] = level;
+    for (unsigned level = 0; level < to_depth; level++) layers[level] = layer_of[to[level]];
+}
+
 /* Gives the layer of the primary that each of the index's comes from. */
 static void map_layers(const nj_relation *relation, const nj_index *index, unsigned *layers)
 {
-    unsigned layer_of[NJ_MAX_ARITY];
-    for (unsigned level = 0; level < relation->arity; level++)
-        layer_of[nj_relation_primary(relation)->columns[level]] = level;
-    for (unsigned level = 0; level < index->depth; level++) layers[level] = layer_of[index->columns[level]];
+    nj_map_layers(nj_relation_primary(relation)->columns, relation->arity, index->columns, index->depth, layers);
 }
 
 static nj_status copy_from_primary(nj_ctx *cx, const nj_relation *relation, nj_pile *from, const nj_index *index,

@@ -113,6 +113,9 @@ double nj_relation_transposition_share(nj_relation *relation, nj_age age);
 /* Removes every row and index. The relation may be filled again. */
 void nj_relation_clear(nj_ctx *cx, nj_relation *relation);
 
+/* The `layers` for nj_pile_reorder, between piles whose layers hold these columns. `from` has every column. */
+void nj_map_layers(const unsigned *from, unsigned from_depth, const unsigned *to, unsigned to_depth, unsigned *layers);
+
 /* Adds the rows of `from` to `to`, whose layer `i` takes their layer `layers[i]`. */
 NJ_MUST_USE nj_status nj_pile_reorder(nj_ctx *cx, const nj_pile *from, const unsigned *layers, nj_pile *to);
 
