@@ -2,7 +2,7 @@
 #include "api/arrow_column.h"
 
 #include "api/shape.h"
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef NJ_API_ARROW_COLUMN_H
 #define NJ_API_ARROW_COLUMN_H
 
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
 typedef enum nj_arrow_layout {
     NJ_ARROW_NOTHING,

@@ -1,8 +1,8 @@
 /* A cursor's rows as an Arrow stream. A consumer may move any schema or array out of its parent and release it on any
  * thread, long after the database has gone; so each has an owner of its own, which knows only the allocator. */
 #include "api/database.h"
-#include "value/calendar.h"
-#include "value/sql_type.h"
+#include "value/sql/calendar.h"
+#include "value/sql/type.h"
 
 #include <assert.h>
 #include <errno.h>

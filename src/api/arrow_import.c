@@ -1,6 +1,6 @@
 /* An Arrow stream becomes one vector for each column, and so one change, which is refused or made as a whole. */
 #include "api/arrow_column.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include <strings.h>
 

@@ -1,6 +1,6 @@
 /* Values as users see them, to and from keys. */
 #include "api/database.h"
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
 #include <float.h>
 #include <inttypes.h>

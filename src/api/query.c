@@ -1,7 +1,7 @@
 /* Datalog queries. One that is a single atom is a lookup, and is neither parsed nor planned again until the rules
  * change. Any other is planned for each run, with its parameters as constants and the tables' present sizes. */
 #include "api/rulebook.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 /* A query's program, and the shape of its answers, which cursors may hold after the query is closed. */
 typedef struct lowering {

@@ -1,6 +1,6 @@
 #include "api/rulebook.h"
 
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "state/functors.h"
 

@@ -1,5 +1,5 @@
 #include "api/database.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "base/pool.h"
 #include "state/image.h"

@@ -3,7 +3,7 @@
  */
 #include "exec/spread/spread.h"
 #include "plan/print.h"
-#include "value/sql_code.h"
+#include "value/sql/code.h"
 
 typedef struct inquiry {
     nj_engine *engine;

@@ -4,7 +4,7 @@
 #ifndef NJ_PLAN_OPERATOR_H
 #define NJ_PLAN_OPERATOR_H
 
-#include "value/sql_order.h"
+#include "value/sql/order.h"
 
 typedef enum nj_operation {
     /* A row for each group. Its later columns are the sums of the head's terms over the group's bindings, and the first

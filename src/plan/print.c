@@ -2,7 +2,7 @@
 
 #include "plan/extensions.h"
 #include "plan/logic.h"
-#include "value/sql_code.h"
+#include "value/sql/code.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* From expressions as written to terms: finds columns, types literals, and replaces what has been grouped. */
 #include "sql/lowering.h"
 
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 #include <strings.h>
 

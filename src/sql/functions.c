@@ -2,7 +2,7 @@
 #include "sql/lowering.h"
 
 #include "plan/extensions.h"
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 struct function;
 typedef const nj_sql_term *binder(nj_sql_lowering *l, const struct function *function, nj_sql_terms arguments);

@@ -2,7 +2,7 @@
  * blank key adds nothing to a sum, and its tag counts it. Each other aggregate is a relation that is joined to that. */
 #include "sql/lowering.h"
 
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 typedef enum function { COUNT, SUM, AVG, MIN, MAX, STRING_AGG, BOOL_AND, BOOL_OR, NOT_AN_AGGREGATE } function;
 

@@ -2,7 +2,7 @@
 #ifndef NJ_SQL_LAYOUT_H
 #define NJ_SQL_LAYOUT_H
 
-#include "value/sql_order.h"
+#include "value/sql/order.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 /* The types of operators' operands and results, and the conversions between types. */
 #include "sql/lowering.h"
 
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 static bool is_open(const nj_sql_term *term)
 {

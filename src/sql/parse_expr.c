@@ -1,7 +1,7 @@
 /* Expressions and types. Other spellings become the few forms of sql/syntax.h here: `a NOT IN b` is `NOT (a IN b)`. */
 #include "sql/parser.h"
 
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 typedef enum precedence {
     DISJUNCTION,

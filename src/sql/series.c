@@ -1,7 +1,7 @@
 /* generate_series, of integers or timestamps. */
 #include "plan/logic.h"
 #include "sql/lowering.h"
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 static const nj_sql_term *integer(nj_sql_lowering *l, nj_key key)
 {

@@ -4,7 +4,7 @@
 #define NJ_SQL_SYNTAX_H
 
 #include "base/arena.h"
-#include "value/sql_code.h"
+#include "value/sql/code.h"
 
 typedef struct nj_sql_name {
     const char *text; /* NULL if there is none */

@@ -1,7 +1,7 @@
 target_sources(nj_objects PRIVATE
-  arithmetic.c calendar.c calendar_template.c conversion.c exact_sum.c format.c function.c functor.c hosted.c
-  interner.c numeral.c ord.c order.c parse.c pattern.c reclaim.c replica.c restore.c sql_code.c sql_numbers.c
-  sql_order.c sql_texts.c sql_type.c string_functions.c texts.c values.c walk.c)
+  arithmetic.c conversion.c exact_sum.c format.c function.c functor.c hosted.c interner.c numeral.c ord.c order.c
+  parse.c pattern.c reclaim.c replica.c restore.c string_functions.c texts.c values.c walk.c)
+add_subdirectory(sql)
 
 option(NJ_WITH_PCRE2 "Support match, through PCRE2" ON)
 if(NJ_WITH_PCRE2)

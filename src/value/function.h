@@ -36,7 +36,7 @@ typedef enum nj_function {
     NJ_FN_REINTERPRET,   /* `as` between kinds: the same machine word read as another kind */
     NJ_FN_SQUARE_ROOT,   /* of an integer, rounded down; 0 for a negative one */
     NJ_FN_UNSETTLED,     /* (group..., extreme): never has a result, and so reports a recursive min or max */
-    NJ_FN_SQL,           /* (code, columns...): see value/sql_code.h */
+    NJ_FN_SQL,           /* (code, columns...): see value/sql/code.h */
     NJ_FN_PARTIAL_SQL,   /* the same, for code that may fail */
     NJ_FN_FIRST_FUNCTOR, /* this plus n is the n-th functor that the program declares */
 } nj_function;

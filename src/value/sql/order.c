@@ -1,4 +1,4 @@
-#include "value/sql_order.h"
+#include "value/sql/order.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Foreign keys. They are checked once a change has been applied, so that rows of one statement may refer to each other.
  */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 typedef NJ_VEC(nj_sql_change) changes;
 

@@ -1,6 +1,6 @@
 /* The stack machine, and the operations that are worth a loop of their own. */
 #include "value/apply.h"
-#include "value/sql_machine.h"
+#include "value/sql/machine.h"
 
 enum { STACK_CELLS = 4096, MOST_ROWS = 256, FEW_SLOTS = 32 };
 

@@ -1,9 +1,9 @@
 /* Dates, timestamps and intervals in the Gregorian calendar, from the year 1 to 9999 and without time zones.
- * value/sql_type.h says what their keys are. */
+ * value/sql/type.h says what their keys are. */
 #ifndef NJ_VALUE_CALENDAR_H
 #define NJ_VALUE_CALENDAR_H
 
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
 #define NJ_SECOND INT64_C(1000000)
 #define NJ_DAY (86400 * NJ_SECOND)

@@ -1,6 +1,6 @@
 /* SQL's operations on text, and casts. Lengths and positions count the characters of UTF-8, from 1. */
-#include "value/calendar.h"
-#include "value/sql_machine.h"
+#include "value/sql/calendar.h"
+#include "value/sql/machine.h"
 
 #include <wctype.h>
 

@@ -2,7 +2,7 @@
 #ifndef NJ_VALUE_SQL_MACHINE_H
 #define NJ_VALUE_SQL_MACHINE_H
 
-#include "value/sql_code.h"
+#include "value/sql/code.h"
 
 #include <locale.h>
 

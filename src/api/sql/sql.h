@@ -77,7 +77,7 @@ typedef struct nj_sql_run {
     uint64_t changed_row_count;
 } nj_sql_run;
 
-/* ---- sql_statement.c ---- */
+/* ---- statement.c ---- */
 
 NJ_MUST_USE nj_status nj_sql_prepare(nj_db *db, const char *text, nj_query **out);
 
@@ -89,7 +89,7 @@ void nj_sql_run_clear(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_show_rows(nj_sql_run *run, const nj_sql_entry *table, const nj_key *row,
                                        const nj_key *excluded);
 
-/* ---- sql_fetch.c ---- */
+/* ---- fetch.c ---- */
 
 /* Whether the rows are best left as nj_sql_evaluate_result gives them, which heeds no order or limit. */
 bool nj_sql_is_streamed(const nj_sql_run *run, const nj_sql_result *result);
@@ -105,7 +105,7 @@ NJ_MUST_USE nj_status nj_sql_fetch(nj_sql_run *run, const nj_sql_result *result,
 NJ_MUST_USE nj_status nj_sql_select(nj_db *db, nj_table *table, const unsigned *fields, const nj_key *keys,
                                     unsigned count, nj_sql_rows *rows);
 
-/* ---- sql_catalog.c ---- */
+/* ---- catalog.c ---- */
 
 /* NULL if SQL has defined nothing of that name. */
 nj_sql_entry *nj_sql_entry_named(const nj_db *db, const char *name);
@@ -126,7 +126,7 @@ NJ_MUST_USE nj_status nj_sql_drop(nj_db *db, const nj_sql_statement *statement);
 /* Defines what the restored sources say, and Datalog's rules in their turn. */
 NJ_MUST_USE nj_status nj_sql_restore(nj_db *db);
 
-/* ---- sql_definition.c: each fills in the entry that the run defines ---- */
+/* ---- definition.c: each fills in the entry that the run defines ---- */
 
 NJ_MUST_USE nj_status nj_sql_define_table(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_define_view(nj_sql_run *run, bool is_restored);
@@ -136,7 +136,7 @@ NJ_MUST_USE nj_status nj_sql_create_table_as(nj_sql_run *run);
 /* Creates a table with the names and types of these columns. It needs no run. */
 NJ_MUST_USE nj_status nj_sql_create_table_like(nj_db *db, const char *name, const nj_sql_layout *layout);
 
-/* ---- sql_write.c ---- */
+/* ---- write.c ---- */
 
 /* Rows of one table. A row id of 0 stands for a new one. */
 typedef struct nj_sql_change {
@@ -180,7 +180,7 @@ NJ_MUST_USE nj_status nj_sql_settle_conflicts(nj_sql_run *run, nj_sql_change *ch
 /* Checks that the table's present rows have no repeats of the key. */
 NJ_MUST_USE nj_status nj_sql_check_key(nj_db *db, nj_sql_entry *table, const nj_sql_key *key);
 
-/* ---- sql_columns.c: each refuses a value that its column cannot hold exactly ---- */
+/* ---- columns.c: each refuses a value that its column cannot hold exactly ---- */
 
 NJ_MUST_USE nj_status nj_sql_encode(nj_db *db, const nj_sql_stored_column *column, const nj_datum *datum, nj_key *row);
 
@@ -191,19 +191,19 @@ NJ_MUST_USE nj_status nj_sql_encode_rows(nj_db *db, const nj_sql_layout *layout,
 /* Stages them in a table that takes any row. */
 NJ_MUST_USE nj_status nj_sql_append_columns(nj_db *db, nj_sql_entry *table, const nj_vector *columns, size_t row_count);
 
-/* ---- sql_references.c ---- */
+/* ---- references.c ---- */
 
 NJ_MUST_USE nj_status nj_sql_define_references(nj_sql_run *run);
 
 /* Checks the foreign keys that a staged change bears on, and makes the changes that they call for. */
 NJ_MUST_USE nj_status nj_sql_follow_references(nj_sql_run *run, const nj_sql_change *change);
 
-/* ---- sql_feed.c ---- */
+/* ---- feed.c ---- */
 
 /* Takes the change to a virtual table through the views that read it. */
 NJ_MUST_USE nj_status nj_sql_feed_views(nj_db *db, const nj_sql_change *change);
 
-/* ---- sql_edit.c ---- */
+/* ---- edit.c ---- */
 
 NJ_MUST_USE nj_status nj_sql_insert(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_update_or_delete(nj_sql_run *run);
@@ -214,7 +214,7 @@ NJ_MUST_USE nj_status nj_sql_copy_to(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_insert_rows(nj_sql_run *run, nj_sql_entry *table, const nj_sql_layout *layout,
                                          const nj_sql_rows *rows);
 
-/* ---- sql_shape.c ---- */
+/* ---- shape.c ---- */
 
 NJ_MUST_USE nj_status nj_sql_shape_init(nj_sql_shape *shape, nj_arena *arena, const nj_sql_layout *layout,
                                         nj_shared *owner);

@@ -2,7 +2,7 @@
 #ifndef NJ_VALUE_SQL_ORDER_H
 #define NJ_VALUE_SQL_ORDER_H
 
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
 enum { NJ_NO_FIELD = -1 };
 

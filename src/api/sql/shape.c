@@ -1,5 +1,5 @@
 /* How the calls that take or give rows of data see SQL's tables. */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 static const nj_sql_layout *layout_of(const nj_shape *shape)
 {

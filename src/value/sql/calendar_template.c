@@ -1,5 +1,5 @@
 /* The templates of to_char, such as 'DD Mon YYYY'. */
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 #include <ctype.h>
 #include <strings.h>

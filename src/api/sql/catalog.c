@@ -1,6 +1,6 @@
 /* The names that SQL has defined, through commits, rollbacks and reopening. */
 #include "api/rulebook.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 #include "state/functors.h"
 
 #include <stdio.h>

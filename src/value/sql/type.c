@@ -1,8 +1,8 @@
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
-#include "value/calendar.h"
 #include "value/notation.h"
 #include "value/numeral.h"
+#include "value/sql/calendar.h"
 
 #include <inttypes.h>
 #include <stdio.h>

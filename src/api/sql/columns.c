@@ -1,6 +1,6 @@
 /* Turns the values that a caller gives into the fields of SQL's tables: a column at a time where no conversion is
  * needed. */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "base/pool.h"
 #include "store/flat.h"

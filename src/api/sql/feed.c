@@ -1,6 +1,6 @@
 /* The rows of a virtual table go no further than here. Each view's counts of them are asserted rows, so that they are
  * rolled back and saved as any others are, and never have to be computed again. */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "exec/totals.h"
 

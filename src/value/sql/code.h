@@ -7,7 +7,7 @@
 #ifndef NJ_VALUE_SQL_CODE_H
 #define NJ_VALUE_SQL_CODE_H
 
-#include "value/sql_type.h"
+#include "value/sql/type.h"
 
 typedef enum nj_sql_op {
     NJ_SQL_INPUT,    /* `arg` is the argument that holds the key, and `count` 0 or the one that is 1 for NULL */

@@ -1,5 +1,5 @@
 /* What each kind of CREATE defines. */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "plan/rewrite.h"
 

@@ -1,5 +1,5 @@
 /* Takes a change to a table past its constraints. Nothing is staged until all of them hold. */
-#include "api/sql.h"
+#include "api/sql/sql.h"
 
 #include "store/sums.h"
 

@@ -1,6 +1,6 @@
 /* The statements that change rows, and COPY. Each gathers a change, and then writes it. */
 #include "api/saved.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 #include "sql/csv.h"
 
 #include "value/notation.h"

@@ -1,6 +1,6 @@
 /* SQL's operations on numbers and times. Exact operands have been brought to the scales that their operation needs. */
-#include "value/calendar.h"
-#include "value/sql_machine.h"
+#include "value/sql/calendar.h"
+#include "value/sql/machine.h"
 
 static nj_sql_outcome checked(bool overflows)
 {

@@ -1,4 +1,4 @@
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 #include <ctype.h>
 #include <stdlib.h>

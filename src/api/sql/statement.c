@@ -1,10 +1,10 @@
 /* Prepared statements. A statement is parsed once, and lowered for each run with its parameters as
  * constants and the catalog as it then is. */
 #include "api/rulebook.h"
-#include "api/sql.h"
+#include "api/sql/sql.h"
 #include "plan/planner.h"
 #include "plan/print.h"
-#include "value/calendar.h"
+#include "value/sql/calendar.h"
 
 #include <time.h>
 

@@ -1,0 +1,2 @@
+target_sources(nj_objects PRIVATE
+  catalog.c columns.c definition.c edit.c feed.c fetch.c references.c shape.c statement.c write.c)
