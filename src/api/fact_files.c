@@ -2,11 +2,10 @@
 #include "api/destination.h"
 
 #include "api/files.h"
+#include "io/causes.h"
 #include "io/source.h"
 #include "io/split.h"
 #include "value/numeral.h"
-
-#include <sys/stat.h>
 
 static nj_status describe_file(nj_arena *arena, const char *path, const char *const *parameters, nj_directive *out)
 {
@@ -33,13 +32,6 @@ static nj_decl recast(const char *name, const nj_field *columns, unsigned arity,
     return (nj_decl){.name = name, .columns = columns, .arity = arity, .inputs = {inputs, count, count}};
 }
 
-/* Which cannot be read twice. */
-static bool is_stream(const nj_file *file)
-{
-    struct stat status;
-    return !file->path || (!stat(file->path, &status) && !S_ISREG(status.st_mode));
-}
-
 typedef struct survey {
     unsigned kinds; /* in which every text is a numeral */
     uint64_t row_count, numeral_count;
@@ -61,7 +53,7 @@ static survey survey_column(const nj_db *db, const nj_rows *texts, unsigned colu
                     NJ_NUMERAL_OK)
                     kinds |= 1U << kind;
             s.kinds &= kinds;
-            s.numeral_count += kinds != 0;
+            s.numeral_count += kinds || nj_has_comma_among_digits(text);
             if (!kinds && s.first_word < 0) s.first_word = nj_array_at(&block->columns[column], row);
         }
     }
@@ -102,8 +94,10 @@ static nj_status guess_column(nj_db *db, const nj_relation_info *relation, const
     word.text = nj_symbol_text(db->values, s.first_word, &word.length);
     nj_fail(&db->cx, NJ_INVALID, "mixed-column", "column %u of \"%s\" would hold numbers, but for %s", column + 1,
             decl->name, nj_show(nj_slice_trim(word)).text);
-    return nj_hint(&db->cx, "If that is a header, read the file with headers=true. To keep it all as text, declare the "
-                            "column as a symbol.");
+    return nj_hint(&db->cx, "%s To keep it all as text, declare the column as a symbol.",
+                   nj_has_comma_among_digits(nj_slice_trim(word))
+                       ? "Write numbers as in 1234.5."
+                       : "If that is a header, read the file with headers=true.");
 }
 
 static nj_status guess_types(nj_db *db, nj_arena *arena, const nj_io *io, const nj_relation_info *relation,
@@ -115,7 +109,9 @@ static nj_status guess_types(nj_db *db, nj_arena *arena, const nj_io *io, const 
     for (unsigned i = 0; i < read->arity; i++)
         if (nj_data_type_of(columns[i].type) != NJ_TYPE_RECORD) columns[i].type = nj_primitive_type(NJ_SYMBOL);
     nj_decl texts = recast(read->name, columns, read->arity, inputs, read->inputs.count);
-    nj_status rc = nj_decl_read_inputs(&db->cx, io, &texts);
+    nj_io quiet = *io; /* warnings come when the file is read with its types */
+    quiet.warn = NULL;
+    nj_status rc = nj_decl_read_inputs(&db->cx, &quiet, &texts);
     for (unsigned i = 0; rc == NJ_OK && i < read->arity; i++)
         rc = guess_column(db, relation, &texts.facts, i, &type_names[i]);
     if (rc == NJ_INVALID && !*db->cx.error.file) nj_locate(&db->cx, inputs->span);
@@ -130,7 +126,7 @@ nj_status nj_read_or_retype(nj_db *db, nj_arena *arena, const nj_io *io, const n
     for (size_t i = 0; i < decl->inputs.count; i++) {
         nj_file file;
         NJ_TRY(nj_file_describe(arena, io, &decl->inputs.items[i], false, &file));
-        if (is_stream(&file)) return NJ_OK;
+        if (nj_file_is_stream(&file)) return NJ_OK;
     }
     nj_status rc = nj_decl_read_inputs(&db->cx, io, decl);
     if (rc != NJ_INVALID) return rc;
@@ -208,7 +204,7 @@ static nj_status propose_relation(nj_db *db, nj_arena *arena, const char *name, 
     for (unsigned i = 0; i < directive.parameter_count; i++)
         if (!strcmp(directive.parameters[i].name, "columns")) return NJ_INVALID;
     NJ_TRY(nj_file_describe(arena, &io, &directive, false, &file));
-    if (file.format == NJ_FORMAT_TEXT && !is_stream(&file)) NJ_TRY(count_fields(&db->cx, &file, &arity));
+    if (file.format == NJ_FORMAT_TEXT && !nj_file_is_stream(&file)) NJ_TRY(count_fields(&db->cx, &file, &arity));
     if (arity && arity <= NJ_MAX_ARITY && nj_is_word(name))
         return nj_destination_propose(db, to, &(nj_known_relation){name, (unsigned)arity, NULL, true});
     db->cx.error = unknown;

@@ -1,7 +1,9 @@
 #include "io/causes.h"
 
+#include "io/source.h"
 #include "value/numeral.h"
 
+#include <math.h>
 #include <strings.h>
 
 #define DIGITS "0123456789"
@@ -26,9 +28,9 @@ static bool is_numeral(nj_kind kind, unsigned word_bits, nj_slice text)
 
 static bool is_ascii(nj_slice text)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (text.text[i] & 0x80) return false;
-    return true;
+    unsigned char bits = 0;
+    for (size_t i = 0; i < text.length; i++) bits |= (unsigned char)text.text[i];
+    return bits < 0x80;
 }
 
 /* Hints at a separator, other than the delimiter, that would cut the text into at least `field_count` fields. */
@@ -73,6 +75,11 @@ static bool is_spreadsheet_error(nj_slice text)
     return text.length > 2 && *text.text == '#' && strchr("!?", text.text[text.length - 1]) && !count_of(text, " ");
 }
 
+bool nj_has_comma_among_digits(nj_slice text)
+{
+    return consists_of(text, DIGITS "+-.,eE") && count_of(text, ",") && count_of(text, DIGITS);
+}
+
 static nj_status hint_at_range(nj_ctx *cx, const nj_file *file, nj_kind kind, nj_slice text)
 {
     if (kind == NJ_UNSIGNED && *text.text == '-')
@@ -104,7 +111,7 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
     if (count_of(text, DIGITS) && consists_of(text, DIGITS ".()-") &&
         (*text.text == '(' || text.text[text.length - 1] == '-'))
         return nj_hint(cx, "Write a negative number with a minus in front, as in -12.");
-    if (consists_of(text, DIGITS "+-.,eE") && count_of(text, ","))
+    if (nj_has_comma_among_digits(text))
         return nj_hint(cx, "This looks like a decimal comma or a thousands separator. Write numbers as in 1234.5%s.",
                        file->format == NJ_FORMAT_TEXT ? "; if commas separate columns, add delimiter=\",\"" : "");
     if (consists_of(text, DIGITS "+-.,'_ ") && count_of(text, DIGITS) &&
@@ -142,6 +149,28 @@ static bool hint_at_quotes(nj_ctx *cx, const nj_splitter *row)
     return false;
 }
 
+bool nj_has_totals_label(const nj_file *file, nj_slice row)
+{
+    static const char *const labels[] = {"total",  "totals", "grand total", "subtotal", "sum",   "summe", "gesamt",
+                                         "totale", "totaal", "somme",       "suma",     "Итого", "合计",  "合計"};
+    const char *at = row.text, *end = at + row.length;
+    while (at < end && (*at == ' ' || *at == '"' || *at == *file->delimiter.text)) at++;
+    for (size_t i = 0; i < NJ_COUNT(labels); i++) {
+        size_t length = strlen(labels[i]);
+        if ((size_t)(end - at) > length && strncasecmp(at, labels[i], length) == 0 &&
+            (at[length] == *file->delimiter.text || strchr(" :\"", at[length])))
+            return true;
+    }
+    return false;
+}
+
+static bool hint_at_totals(nj_ctx *cx, const nj_splitter *row)
+{
+    bool is_labelled = nj_has_totals_label(row->file, row->row);
+    if (is_labelled) nj_hint(cx, "This looks like a row of totals. If so, remove it.");
+    return is_labelled;
+}
+
 static bool has_column(const nj_file *file, nj_kind kind)
 {
     for (unsigned i = 0; i < file->directive->arity; i++)
@@ -153,7 +182,7 @@ nj_status nj_hint_at_row_width(nj_ctx *cx, const nj_splitter *row, size_t expect
 {
     const nj_file *file = row->file;
     if (hint_at_comment(cx, row->row)) return NJ_INVALID;
-    if (hint_at_quotes(cx, row)) return NJ_INVALID;
+    if (hint_at_quotes(cx, row) || (!is_first && hint_at_totals(cx, row))) return NJ_INVALID;
     if (row->cells.count > expected_count) {
         if (strchr(file->delimiter.text, ',') && has_column(file, NJ_FLOAT))
             return nj_hint(cx, "A decimal comma, or a value that holds a comma, may have split a column.");
@@ -209,6 +238,7 @@ nj_status nj_hint_at_stray_row(nj_ctx *cx, const nj_splitter *row, bool is_first
     nj_slice first = row->cells.items[0].text;
     if (stands_for_nothing(first) || is_spreadsheet_error(first)) return NJ_INVALID;
     if (hint_at_comment(cx, row->row) || hint_at_quotes(cx, row)) return NJ_INVALID;
+    if (!is_first && hint_at_totals(cx, row)) return NJ_INVALID;
     row_traits traits = study(row);
     bool has_only_words = traits.numeric_columns && traits.words == traits.numeric_columns;
     if (traits.own_names < row->file->directive->arity && !(is_first && has_only_words)) return NJ_INVALID;
@@ -274,4 +304,109 @@ bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row)
         return doubt(cx, row, "header-order", "names the columns in another order, but they are read by position",
                      "To choose the positions, add columns=\"...\" to the .input.");
     return false;
+}
+
+const char *nj_hidden_difference(nj_slice text)
+{
+    static const struct {
+        const char *bytes, *name;
+    } characters[] = {{"\xC2\xA0", "a no-break space"},
+                      {"\xE2\x80\xAF", "a narrow no-break space"},
+                      {"\xE2\x80\x8B", "a zero-width space"},
+                      {NJ_BYTE_ORDER_MARK, "a byte-order mark"}};
+    if (!text.length) return NULL;
+    if ((*text.text == ' ' || text.text[text.length - 1] == ' ') && nj_slice_trim(text).length)
+        return *text.text == ' ' ? "a space at its start" : "a space at its end";
+    if (is_ascii(text)) return NULL;
+    if (!nj_is_utf8(text.text, text.length)) return "bytes that are not UTF-8, as from Windows-1252";
+    for (size_t i = 0; i < NJ_COUNT(characters); i++)
+        if (memmem(text.text, text.length, characters[i].bytes, strlen(characters[i].bytes))) return characters[i].name;
+    for (size_t i = 1; i < text.length; i++) /* U+0300 to U+033F, after ASCII */
+        if (text.text[i] == '\xCC' && !(text.text[i - 1] & 0x80))
+            return "an accent apart from its letter, as from macOS";
+    return NULL;
+}
+
+typedef struct column_sums {
+    double sums[NJ_MAX_ARITY];
+    uint64_t counts[NJ_MAX_ARITY]; /* of the numbers in them */
+    uint64_t line_count;
+} column_sums;
+
+static bool read_number(const nj_splitter *row, size_t field, double *out)
+{
+    nj_slice text = nj_slice_trim(row->cells.items[field].text);
+    nj_key key = 0;
+    if (nj_numeral_parse(NJ_FLOAT, 64, text.text, text.length, &key) != NJ_NUMERAL_OK) return false;
+    *out = nj_float_of_key(key);
+    return true;
+}
+
+static nj_status sum_rows(nj_ctx *cx, nj_splitter *row, nj_slice text, uint64_t line_count, column_sums *above)
+{
+    for (const char *at = text.text, *end = at + text.length; at < end && above->line_count < line_count;) {
+        NJ_TRY(nj_split_row(cx, row, &at, end));
+        above->line_count += row->line_count;
+        if (nj_has_totals_label(row->file, row->row)) continue; /* a group's */
+        for (size_t field = 0; field < NJ_MIN(row->cells.count, NJ_MAX_ARITY); field++) {
+            double value = 0;
+            above->counts[field] += read_number(row, field, &value);
+            above->sums[field] += value;
+        }
+    }
+    return NJ_OK;
+}
+
+static nj_status sum_top_lines(nj_ctx *cx, nj_splitter *row, uint64_t line_count, column_sums *above)
+{
+    enum { BLOCK_BYTES = 64 * 1024 };
+    nj_source source;
+    nj_text text = {0};
+    nj_status rc = nj_source_open(cx, row->file, &source);
+    while (rc == NJ_OK && !source.ended && above->line_count < line_count) {
+        rc = nj_source_fill(cx, &source, &text, 2 * text.count + BLOCK_BYTES);
+        if (rc != NJ_OK) break;
+        size_t length = nj_whole_rows_length(row->file, (nj_slice){text.items, text.count});
+        rc = sum_rows(cx, row, (nj_slice){text.items, length}, line_count, above);
+        memmove(text.items, text.items + length, text.count -= length);
+    }
+    nj_source_close(cx, &source);
+    NJ_VEC_CLEAR(cx, text);
+    return rc;
+}
+
+/* `above` is NULL if the sums are not known. Those of fractions may be off, as each was rounded to be shown. */
+static bool holds_total(const nj_splitter *row, const column_sums *above)
+{
+    for (size_t field = 0; field < NJ_MIN(row->cells.count, NJ_MAX_ARITY); field++) {
+        double value = 0;
+        if (!read_number(row, field, &value)) continue;
+        if (!above) return true;
+        double slack = count_of(row->cells.items[field].text, ".") ? fabs(value) / 1000 : 0;
+        if (value != 0 && above->counts[field] > 1 && fabs(above->sums[field] - value) <= slack) return true;
+    }
+    return false;
+}
+
+nj_status nj_warn_of_totals(nj_ctx *cx, const nj_file *file, nj_slice row, uint64_t line)
+{
+    if (line < 3 || !nj_has_totals_label(file, row)) return NJ_OK;
+    nj_splitter splitter = {.file = file};
+    nj_text last = {0};
+    column_sums above = {0};
+    nj_status rc = nj_file_is_stream(file) ? NJ_OK : sum_top_lines(cx, &splitter, line - 1, &above);
+    if (rc == NJ_OK) rc = nj_text_append(cx, &last, row.text, row.length);
+    if (rc == NJ_OK) rc = nj_text_append(cx, &last, "\n\0", 2);
+    if (rc == NJ_OK) rc = nj_split_row(cx, &splitter, &(const char *){last.items}, last.items + row.length + 1);
+    if (rc == NJ_OK && holds_total(&splitter, above.line_count + 1 == line ? &above : NULL)) {
+        nj_fail(cx, NJ_INVALID, "possible-totals", "the last row%s looks like totals, but is read as data",
+                nj_file_purpose(file).text);
+        nj_hint(cx, "If it sums the rows above, remove it.");
+        nj_locate(cx, (nj_span){nj_file_label(file), last.items, 0, 1, (uint32_t)splitter.row.length});
+        cx->error.line = line;
+        nj_file_warn(cx, file);
+    }
+    nj_splitter_clear(cx, &splitter);
+    NJ_VEC_CLEAR(cx, last);
+    return rc;
 }

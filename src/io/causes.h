@@ -16,4 +16,17 @@ bool nj_doubt_first_row(nj_ctx *cx, const nj_splitter *row);
 void nj_doubt_blank_row(nj_ctx *cx, const nj_splitter *row);
 bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row);
 
+/* Such as 3,5 or 1,200.5: a number with a decimal comma or thousands separators. */
+bool nj_has_comma_among_digits(nj_slice text);
+
+/* What makes a text differ from one that looks the same, to follow "has", as "a no-break space"; else NULL. */
+const char *nj_hidden_difference(nj_slice text);
+
+/* Whether a row's first field that is not empty begins with a word such as "Total". */
+bool nj_has_totals_label(const nj_file *file, nj_slice row);
+
+/* Warns if the last row of a file, at `line`, has such a label and a number that is the sum of those above it. Only for
+ * a row with the label is the file read again; where it cannot be, as from a pipe, any number will do. */
+NJ_MUST_USE nj_status nj_warn_of_totals(nj_ctx *cx, const nj_file *file, nj_slice row, uint64_t line);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { MOST_FIELDS = 1 << 16 };
 
@@ -160,6 +161,12 @@ nj_status nj_file_describe(nj_arena *arena, const nj_io *io, const nj_directive 
 const char *nj_file_label(const nj_file *file)
 {
     return file->path ? file->path : "<stdin>";
+}
+
+bool nj_file_is_stream(const nj_file *file)
+{
+    struct stat status;
+    return !file->path || (!stat(file->path, &status) && !S_ISREG(status.st_mode));
 }
 
 nj_purpose_words nj_file_purpose(const nj_file *file)

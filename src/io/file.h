@@ -31,6 +31,9 @@ void nj_file_warn_of_unknown_parameters(nj_ctx *cx, const nj_file *file);
 /* The path, or words for standard input. */
 const char *nj_file_label(const nj_file *file);
 
+/* Whether it can be read only once, as standard input and pipes can. */
+bool nj_file_is_stream(const nj_file *file);
+
 typedef struct nj_purpose_words {
     char text[256];
 } nj_purpose_words;

@@ -118,6 +118,25 @@ static nj_status load_cell(nj_ctx *cx, nj_line_reader *reader, unsigned column, 
     return nj_loader_parse_copy(cx, &reader->loader, column, (nj_slice){reader->unescaped.items, length});
 }
 
+static void warn_of_hidden_difference(nj_ctx *cx, nj_line_reader *reader)
+{
+    const nj_splitter *row = &reader->splitter;
+    const nj_file *file = row->file;
+    for (unsigned field = 0; field < file->field_count && reader->layout->doubts_symbols; field++) {
+        int column = file->column_of_field[field];
+        if (column == NJ_UNUSED_FIELD || !reader->loader.columns[column].texts) continue;
+        nj_slice text = row->cells.items[field].text;
+        const char *difference = nj_hidden_difference(text);
+        if (!difference) continue;
+        reader->layout->doubts_symbols = false;
+        nj_fail(cx, NJ_INVALID, "hidden-character", "column %u (%s) of %s: %s has %s", field + 1,
+                file->directive->columns[column].name, file->directive->relation, nj_show(text).text, difference);
+        nj_hint(cx, "A symbol keeps its bytes, so this one differs from others that look the same.");
+        locate(cx, reader, text);
+        nj_file_warn(cx, file);
+    }
+}
+
 static nj_status load_row(nj_ctx *cx, nj_line_reader *reader)
 {
     const nj_splitter *row = &reader->splitter;
@@ -141,8 +160,9 @@ static nj_status load_row(nj_ctx *cx, nj_line_reader *reader)
         return locate(cx, reader, cell.text);
     }
     reader->loader.count++;
-    if (layout->may_warn && row->cells.count > 1 && is_blank(row)) {
-        layout->may_warn = false;
+    warn_of_hidden_difference(cx, reader);
+    if (layout->doubts_blank_rows && row->cells.count > 1 && is_blank(row)) {
+        layout->doubts_blank_rows = false;
         nj_doubt_blank_row(cx, row);
         warn(cx, reader);
     }
@@ -159,7 +179,7 @@ nj_status nj_read_lines(nj_ctx *cx, nj_line_reader *reader, nj_slice text)
     const nj_file *file = reader->splitter.file;
     bool is_plain = text.length < INT32_MAX && nj_splits_plainly(file, text);
     char empty_first_field[] = {'\n', *file->delimiter.text};
-    if (reader->layout->may_warn && holds_only_symbols(file))
+    if (reader->layout->doubts_blank_rows && holds_only_symbols(file))
         is_plain &= !memmem(text.text, text.length, empty_first_field, sizeof empty_first_field);
     for (const char *at = text.text, *end = at + text.length; at < end;) {
         bool has_layout = reader->layout->field_count != 0;

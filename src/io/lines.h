@@ -14,7 +14,7 @@ typedef struct nj_layout {
     size_t field_count; /* of the first row; 0 before it */
     bool has_surplus;   /* in the first row: a field beyond those needed that is not blank */
     uint64_t first_line;
-    bool may_warn; /* of a blank row: once, in the pieces that one worker reads alone */
+    bool doubts_blank_rows, doubts_symbols; /* each until its one warning, in the pieces that one worker reads alone */
 } nj_layout;
 
 typedef struct nj_line_reader {

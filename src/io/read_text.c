@@ -4,6 +4,7 @@
  * (gzip, a pipe, quotes that may hide a line break) is cut from the stream under a lock and only parsed side by side.
  * Pieces are claimed in order and every claimed piece is finished, so the mistake reported is the first in the file. */
 #include "base/pool.h"
+#include "io/causes.h"
 #include "io/lines.h"
 #include "io/source.h"
 #include "io/turns.h"
@@ -34,6 +35,10 @@ typedef struct reading {
     pthread_mutex_t lock;         /* guards the rest, and the source as a stream */
     nj_text carried;              /* read from the stream, but not yet in a piece */
     NJ_VEC(uint64_t) line_counts; /* by piece */
+    uint64_t top_line_count;      /* before piece 0 */
+    nj_text totals;               /* the last row so far, if it is labelled as totals */
+    size_t totals_piece;          /* 1 more than the piece with that row; 0 for the top */
+    uint64_t totals_line;         /* counted from the piece's start */
     size_t failed_piece;
     nj_diagnostic error; /* of that piece, with lines counted from its start */
 } reading;
@@ -137,12 +142,35 @@ static void note_failure(const nj_ctx *cx, reading *r, size_t index)
     r->error = cx->error;
 }
 
-static nj_status parse_piece(nj_ctx *cx, reading *r, piece_reader *reader, size_t index, nj_slice piece)
+/* With the lock held, once `line_count` lines reach the end of the piece. Lines of delimiters alone are no rows. */
+static nj_status note_last_row(nj_ctx *cx, reading *r, size_t pieces_read, nj_slice piece, uint64_t line_count)
+{
+    const nj_file *file = r->input->file;
+    size_t end = piece.length;
+    for (; end && (strchr(" \r\n", piece.text[end - 1]) || strchr(file->delimiter.text, piece.text[end - 1])); end--)
+        line_count -= piece.text[end - 1] == '\n';
+    if (!end || pieces_read < r->totals_piece) return NJ_OK;
+    const char *newline = memrchr(piece.text, '\n', end), *start = newline ? newline + 1 : piece.text;
+    nj_slice row = {start, (size_t)(piece.text + end - start)};
+    r->totals_piece = pieces_read;
+    r->totals_line = line_count + 1;
+    r->totals.count = 0;
+    return nj_has_totals_label(file, row) ? nj_text_append(cx, &r->totals, row.text, row.length) : NJ_OK;
+}
+
+static uint64_t lines_before(const reading *r, size_t piece)
+{
+    uint64_t count = r->top_line_count;
+    for (size_t i = 0; i < piece; i++) count += r->line_counts.items[i];
+    return count;
+}
+
+static nj_status parse_piece(nj_ctx *cx, reading *r, piece_reader *reader, size_t index, nj_slice *piece)
 {
     reader->lines.line_count = 0;
     nj_status rc = prepare(cx, r, reader);
-    if (rc == NJ_OK && r->first_offset) rc = read_piece_at(cx, r, index, &reader->buffer, &piece);
-    if (rc == NJ_OK && piece.length) rc = nj_read_lines(cx, &reader->lines, piece);
+    if (rc == NJ_OK && r->first_offset) rc = read_piece_at(cx, r, index, &reader->buffer, piece);
+    if (rc == NJ_OK && piece->length) rc = nj_read_lines(cx, &reader->lines, *piece);
     if (!nj_ord_is_tracked(r->input->file->io->values)) return rc;
     nj_turn_await(&r->numbering, index);
     if (rc == NJ_OK) rc = nj_loader_number(cx, &reader->lines.loader);
@@ -162,10 +190,11 @@ static nj_status read_pieces(nj_ctx *cx, void *job, size_t reader_index)
         if (rc == NJ_OK && !r->first_offset) rc = cut_piece(cx, r, &reader->buffer, &piece);
         if (rc == NJ_OK) {
             pthread_mutex_unlock(&r->lock);
-            rc = parse_piece(cx, r, reader, index, piece);
+            rc = parse_piece(cx, r, reader, index, &piece);
             pthread_mutex_lock(&r->lock);
             r->line_counts.items[index] = reader->lines.line_count;
         }
+        if (rc == NJ_OK) rc = note_last_row(cx, r, index + 1, piece, reader->lines.line_count);
         if (rc != NJ_OK) note_failure(cx, r, index);
     }
     pthread_mutex_unlock(&r->lock);
@@ -182,6 +211,7 @@ static nj_status read_top(nj_ctx *cx, reading *r, piece_reader *reader)
         NJ_TRY(prepare(cx, r, reader));
         NJ_TRY(nj_read_lines(cx, &reader->lines, piece));
         NJ_TRY(nj_loader_number(cx, &reader->lines.loader));
+        NJ_TRY(note_last_row(cx, r, 0, piece, reader->lines.line_count));
     }
     return NJ_OK;
 }
@@ -199,12 +229,12 @@ static void choose_pieces(reading *r)
 static nj_status read_rest(nj_ctx *cx, reading *r, size_t reader_count)
 {
     const nj_file *file = r->input->file;
-    uint64_t top_line_count = r->readers[0].lines.line_count;
+    r->top_line_count = r->readers[0].lines.line_count;
     if (r->source.size > r->source.offset && !file->rfc4180 && !nj_empty_line_is_row(file))
         choose_pieces(r);
     else if (file->io->share)
         return NJ_OK;
-    r->layout.may_warn = false;
+    r->layout.doubts_blank_rows = r->layout.doubts_symbols = false;
     pthread_mutex_init(&r->lock, NULL);
     nj_turns_init(&r->numbering);
     nj_status rc = nj_parallel_for(cx, reader_count, read_pieces, r);
@@ -212,18 +242,24 @@ static nj_status read_rest(nj_ctx *cx, reading *r, size_t reader_count)
     pthread_mutex_destroy(&r->lock);
     if (r->error.status == NJ_OK) return rc;
     cx->error = r->error;
-    if (cx->error.status == NJ_INVALID && cx->error.line) {
-        cx->error.line += top_line_count;
-        for (size_t i = 0; i < r->failed_piece; i++) cx->error.line += r->line_counts.items[i];
-    }
+    if (cx->error.status == NJ_INVALID && cx->error.line) cx->error.line += lines_before(r, r->failed_piece);
     return cx->error.status;
+}
+
+/* A share of a file has neither its last row nor that row's line. */
+static nj_status warn_of_totals(nj_ctx *cx, const reading *r)
+{
+    if (!r->totals.count || (r->first_offset && r->input->file->io->share_count > 1)) return NJ_OK;
+    uint64_t line = r->totals_line + (r->totals_piece ? lines_before(r, r->totals_piece - 1) : 0);
+    return nj_warn_of_totals(cx, r->input->file, (nj_slice){r->totals.items, r->totals.count}, line);
 }
 
 static nj_status read_rows(nj_ctx *cx, reading *r)
 {
     bool is_tiny = cx->host->tiny_pieces;
     uint64_t size = r->source.size ? r->source.size : UINT64_MAX;
-    r->layout = (nj_layout){.awaits_header = r->input->file->headers, .may_warn = true};
+    r->layout =
+        (nj_layout){.awaits_header = r->input->file->headers, .doubts_blank_rows = true, .doubts_symbols = true};
     r->piece_bytes = is_tiny ? TINY_PIECE_BYTES : PIECE_BYTES;
     r->batch_rows = (size_t)NJ_MIN(size, is_tiny ? TINY_BATCH_ROWS : NJ_BATCH_ROWS);
     size_t reader_count = (size_t)NJ_MIN(NJ_MAX(size / r->piece_bytes, 1), nj_worker_count(cx));
@@ -232,6 +268,7 @@ static nj_status read_rows(nj_ctx *cx, reading *r)
     nj_status rc = read_top(cx, r, &r->readers[0]);
     if (r->input->file->io->share) nj_rows_clear(cx, &r->readers[0].lines.loader.rows); /* the top is in the first */
     if (rc == NJ_OK && !r->source.ended) rc = read_rest(cx, r, reader_count);
+    if (rc == NJ_OK) rc = warn_of_totals(cx, r);
     for (size_t i = 0; i < reader_count; i++) {
         piece_reader *reader = &r->readers[i];
         if (rc == NJ_OK && reader->lines.layout) rc = nj_rows_take(cx, r->input->rows, &reader->lines.loader.rows);
@@ -260,6 +297,7 @@ nj_status nj_read_text(nj_ctx *cx, const nj_input *input)
     if (rc == NJ_OK) rc = input->file->directive->arity ? read_rows(cx, &r) : read_truth(cx, &r);
     nj_source_close(cx, &r.source);
     NJ_VEC_CLEAR(cx, r.carried);
+    NJ_VEC_CLEAR(cx, r.totals);
     NJ_VEC_CLEAR(cx, r.line_counts);
     return rc;
 }

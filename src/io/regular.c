@@ -1,5 +1,6 @@
 #include "io/regular.h"
 
+#include "io/causes.h"
 #include "value/numeral.h"
 
 #ifdef __SSE2__
@@ -238,6 +239,13 @@ static nj_status convert(nj_ctx *cx, nj_loader *loader, unsigned column, strip s
     return NJ_OK;
 }
 
+static bool has_hidden_difference(const nj_loaded_column *column, size_t row_count)
+{
+    for (size_t row = 0; column->texts && row < row_count; row++)
+        if (nj_hidden_difference(column->texts[row])) return true;
+    return false;
+}
+
 nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char **at, const char *end)
 {
     const nj_file *file = reader->splitter.file;
@@ -249,13 +257,16 @@ nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char *
     if (!lines.row_count) return NJ_OK;
     size_t length = lines.starts[lines.row_count * stride];
     for (unsigned field = 0; field < file->field_count; field++) {
-        if (file->column_of_field[field] == NJ_UNUSED_FIELD) continue;
+        int column = file->column_of_field[field];
+        if (column == NJ_UNUSED_FIELD) continue;
         strip s = lines;
         s.starts += field;
         s.skipped = field ? file->delimiter.length - 1 : 0;
         s.has_returns = field + 1 == stride && memchr(text.text, '\r', length);
-        nj_status rc = convert(cx, &reader->loader, (unsigned)file->column_of_field[field], s);
+        nj_status rc = convert(cx, &reader->loader, (unsigned)column, s);
         if (rc != NJ_OK) return rc == NJ_INVALID ? NJ_OK : rc;
+        if (reader->layout->doubts_symbols && has_hidden_difference(&reader->loader.columns[column], s.row_count))
+            return NJ_OK;
     }
     reader->loader.count = lines.row_count;
     reader->line_count += lines.row_count;

@@ -5,8 +5,8 @@
 
 #include "io/lines.h"
 
-/* Fills the reader's empty batch and moves `*at` past those lines. If they are not regular or hold a mistake, it
- * changes and reports nothing. */
+/* Fills the reader's empty batch and moves `*at` past those lines. If they are not regular or hold a mistake or a cause
+ * for a warning, it changes and reports nothing. */
 NJ_MUST_USE nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char **at, const char *end);
 
 #endif

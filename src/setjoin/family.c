@@ -1,9 +1,12 @@
 #include "setjoin/family.h"
 
+#include "io/causes.h"
 #include "setjoin/input.h"
 
 /* While rows are collected, a name is its number, or this plus its symbol. */
 #define FIRST_TEXT_KEY NJ_NUMBER_LIMIT
+
+enum { DOUBTED_ROWS = 16384 }; /* whose every byte is looked at */
 
 typedef struct column {
     NJ_VEC(nj_key) keys;
@@ -169,10 +172,13 @@ static void doubt_name(nj_ctx *cx, draft *d, const nj_line *line, nj_slice name)
 {
     if (d->has_warned || !name.length) return;
     char first = *name.text, last = name.text[name.length - 1];
+    const char *difference = d->row_count <= DOUBTED_ROWS ? nj_hidden_difference(name) : NULL;
     if (first == '"' && last == '"')
         nj_fail(cx, NJ_INVALID, "possible-quoting", "the quotes of %s are part of the name", nj_show(name).text);
     else if (first == ' ' || last == ' ')
         nj_fail(cx, NJ_INVALID, "possible-padding", "the outer spaces of %s are part of the name", nj_show(name).text);
+    else if (difference)
+        nj_fail(cx, NJ_INVALID, "hidden-character", "the name %s has %s", nj_show(name).text, difference);
     else if (is_dressed_number(name))
         nj_fail(cx, NJ_INVALID, "possible-number", "%s is a text, unlike a number in plain digits", nj_show(name).text);
     else
