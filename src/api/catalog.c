@@ -6,10 +6,10 @@ static bool is_visible(const nj_table *table)
     return table->decl && table->user;
 }
 
-static const nj_relation_info *find_view(const nj_db *db, const char *name)
+static const nj_rulebook_relation *find_view(const nj_db *db, const char *name)
 {
-    const nj_relation_info *relation = name ? nj_schema_find(&db->sources.module->schema, name) : NULL;
-    return relation && relation->decl->is_inline ? relation : NULL;
+    const nj_rulebook_relation *relation = name ? nj_rulebook_find(db->sources.module->lowest, name) : NULL;
+    return relation && relation->info->decl->is_inline ? relation : NULL;
 }
 
 nj_status nj_db_find(nj_db *db, const char *name, nj_table **out)
@@ -38,9 +38,9 @@ static nj_status select_rows(nj_db *db, const char *name, const nj_datum *patter
                              nj_cursor **out)
 {
     nj_table *table = NULL;
-    const nj_relation_info *view = find_view(db, name);
+    const nj_rulebook_relation *view = find_view(db, name);
     if (!view) NJ_TRY(nj_db_find(db, name, &table));
-    const nj_shape *shape = view ? &db->sources.module->relations[view->id].shape : nj_table_shape(table);
+    const nj_shape *shape = view ? &view->shape : nj_table_shape(table);
     if (pattern) NJ_TRY(nj_check_width(&db->cx, shape, column_count));
     if (view) return nj_select_view(db, view, pattern, out);
     if (shape->codec) return shape->codec->select(db, table, pattern, out);
@@ -50,7 +50,7 @@ static nj_status select_rows(nj_db *db, const char *name, const nj_datum *patter
     for (unsigned i = 0; pattern && i < shape->arity; i++) {
         if (pattern[i].type == NJ_TYPE_ANY) continue;
         nj_status rc = nj_key_of_datum(&db->cx, db->values, name, &shape->fields[i], &pattern[i], &keys[count]);
-        if (rc == NJ_INVALID && nj_awaits_types(db, table)) return nj_cursor_from_keys(db, shape, NULL, 0, out);
+        if (rc == NJ_INVALID && nj_awaits_types(table)) return nj_cursor_from_keys(db, shape, NULL, 0, out);
         NJ_TRY(rc);
         columns[count++] = i;
     }
@@ -140,7 +140,7 @@ static nj_status push_relation(nj_db *db, key_list *keys, const nj_shape *shape,
 static nj_status list_relations(nj_db *db, key_list *keys)
 {
     const nj_tables *tables = nj_live_tables(db->live);
-    const nj_rulebook *module = db->sources.module;
+    const nj_rulebook *module = db->sources.module->lowest;
     for (size_t i = 0; i < tables->count; i++) {
         const nj_table *table = tables->items[i];
         if (is_visible(table) && nj_table_shape(table)->kind && nj_live_find(db->live, table->name) == table)

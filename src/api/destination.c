@@ -30,19 +30,16 @@ void nj_destination_clear(nj_db *db, nj_destination *to)
     *to = (nj_destination){0};
 }
 
-const nj_relation_info *nj_destination_unsettled(const nj_db *db, const nj_destination *to)
+const nj_relation_info *nj_destination_unsettled(const nj_destination *to)
 {
-    const nj_rulebook *module = to->pending ? to->pending : db->sources.module;
-    if (to->shape->owner != &module->shared || (to->table && nj_table_count(to->table->asserted))) return NULL;
-    const nj_rulebook_relation *own = (const nj_rulebook_relation *)to->shape;
-    const nj_relation_info *relation = nj_rulebook_info(module, (size_t)(own - module->relations));
-    return relation->possible_kinds ? relation : NULL;
+    const nj_rulebook_relation *relation = nj_rulebook_relation_of(to->shape);
+    if (!relation || (to->table && nj_table_count(to->table->asserted))) return NULL;
+    return relation->info->possible_kinds ? relation->info : NULL;
 }
 
-bool nj_awaits_types(const nj_db *db, nj_table *table)
+bool nj_awaits_types(nj_table *table)
 {
-    const nj_relation_info *relation =
-        nj_destination_unsettled(db, &(nj_destination){nj_table_shape(table), table, NULL});
+    const nj_relation_info *relation = nj_destination_unsettled(&(nj_destination){nj_table_shape(table), table, NULL});
     for (unsigned i = 0; relation && !nj_table_count(table) && i < table->arity; i++)
         if (relation->possible_kinds[i] & (relation->possible_kinds[i] - 1)) return true;
     return false;
@@ -58,7 +55,7 @@ nj_status nj_destination_propose(nj_db *db, nj_destination *to, const nj_known_r
         nj_rulebook_release(db, module);
         return rc;
     }
-    const nj_shape *shape = &module->relations[nj_schema_find(&module->schema, relation->name)->id].shape;
+    const nj_shape *shape = &nj_rulebook_find(module, relation->name)->shape;
     nj_destination_clear(db, to);
     *to = (nj_destination){.shape = shape, .pending = module};
     return NJ_OK;
@@ -80,7 +77,7 @@ static const char *type_for(const nj_relation_info *relation, unsigned column, c
 
 nj_status nj_destination_fit(nj_db *db, nj_destination *to, const nj_datum *row)
 {
-    const nj_relation_info *relation = nj_destination_unsettled(db, to);
+    const nj_relation_info *relation = nj_destination_unsettled(to);
     const char *type_names[NJ_MAX_ARITY];
     bool differs = false;
     for (unsigned i = 0; relation && i < relation->decl->arity; i++)

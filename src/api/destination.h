@@ -16,7 +16,7 @@ NJ_MUST_USE nj_status nj_destination_find(nj_db *db, const char *name, nj_destin
 void nj_destination_clear(nj_db *db, nj_destination *to);
 
 /* NULL unless its types are inferred and it had no asserted rows when it was last brought up to date. */
-const nj_relation_info *nj_destination_unsettled(const nj_db *db, const nj_destination *to);
+const nj_relation_info *nj_destination_unsettled(const nj_destination *to);
 
 /* Proposes a relation, or other types for one that has no rows. */
 NJ_MUST_USE nj_status nj_destination_propose(nj_db *db, nj_destination *to, const nj_known_relation *relation);

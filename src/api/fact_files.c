@@ -148,7 +148,7 @@ static nj_decl reading(const nj_destination *to, nj_directive *directive)
 
 static nj_status read_rows(nj_db *db, nj_arena *arena, nj_destination *to, nj_directive *directive, nj_decl *decl)
 {
-    const nj_relation_info *relation = nj_destination_unsettled(db, to);
+    const nj_relation_info *relation = nj_destination_unsettled(to);
     const nj_io io = nj_db_io(db);
     nj_known_relation retyped = {0};
     *decl = reading(to, directive);

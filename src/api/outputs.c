@@ -26,8 +26,7 @@ nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj
 
 nj_status nj_db_write_outputs(nj_db *db, const char *output_directory)
 {
-    const nj_rulebook *module = db->sources.module;
-    const nj_program *program = &module->program;
+    const nj_program *program = &db->sources.module->lowest->program;
     nj_io io = nj_db_io(db);
     io.output_directory = output_directory ? output_directory : nj_pragma(program, "output-dir", ".");
     NJ_TRY(nj_check_output_directory(&db->cx, io.output_directory));

@@ -110,15 +110,15 @@ static nj_status plan_and_run(nj_db *db, nj_query_request request, const nj_datu
     return rc;
 }
 
-nj_status nj_select_view(nj_db *db, const nj_relation_info *view, const nj_datum *pattern, nj_cursor **out)
+nj_status nj_select_view(nj_db *db, const nj_rulebook_relation *view, const nj_datum *pattern, nj_cursor **out)
 {
     nj_datum parameters[NJ_MAX_ARITY];
     bool is_given[NJ_MAX_ARITY];
     unsigned count = 0;
-    for (unsigned i = 0; i < view->decl->arity; i++)
+    for (unsigned i = 0; i < view->shape.arity; i++)
         if ((is_given[i] = pattern && pattern[i].type != NJ_TYPE_ANY)) parameters[count++] = pattern[i];
-    return plan_and_run(db, (nj_query_request){.relation = view, .is_given = is_given}, parameters, count,
-                        &db->sources.module->relations[view->id].shape, out);
+    return plan_and_run(db, (nj_query_request){.relation = view->info, .is_given = is_given}, parameters, count,
+                        &view->shape, out);
 }
 
 /* From 1, or 0. */
@@ -133,9 +133,7 @@ static unsigned place_in(const nj_node *atom, const nj_node *term)
 static nj_status find_lookup(lowering *l, lookup *out)
 {
     const nj_node *atom = l->query.atom;
-    if (!atom || (size_t)atom->arg >= nj_rulebook_relation_count(l->module) ||
-        nj_rulebook_info(l->module, (size_t)atom->arg)->decl->is_imported)
-        return NJ_OK;
+    if (!atom) return NJ_OK;
     nj_arena *arena = &l->program.arena;
     const nj_decl *table = l->program.relations.items[atom->arg];
     const nj_node *head = l->program.rules.items[0]->children[0];
@@ -169,7 +167,7 @@ static nj_status look_up(datalog_query *q, const nj_datum *parameters, unsigned 
     nj_table *table = nj_live_find(db->live, way->relation);
     nj_key given[NJ_MAX_ARITY], keys[NJ_MAX_ARITY];
     nj_status rc = encode_parameters(db, q->prepared, parameters, count, given);
-    if (rc == NJ_INVALID && !strcmp(db->cx.error.code, "type-mismatch") && nj_awaits_types(db, table))
+    if (rc == NJ_INVALID && !strcmp(db->cx.error.code, "type-mismatch") && nj_awaits_types(table))
         return nj_cursor_from_keys(db, &q->prepared->shape, NULL, 0, out);
     NJ_TRY(rc);
     for (unsigned i = 0; i < way->key_count; i++)

@@ -30,7 +30,8 @@ static nj_status describe_source(nj_db *db, const char *path, const char *text, 
 
 typedef struct fact_list {
     nj_db *db;
-    NJ_VEC(nj_key) keys; /* for each fact, its relation's id and then its row */
+    nj_tables tables;    /* of each fact */
+    NJ_VEC(nj_key) keys; /* their rows, one after another */
 } fact_list;
 
 static nj_status keep_fact(void *user, const nj_relation_info *relation, const nj_key *row)
@@ -39,7 +40,7 @@ static nj_status keep_fact(void *user, const nj_relation_info *relation, const n
     const nj_decl *decl = relation->decl;
     if (decl->is_inline)
         return nj_fail(&facts->db->cx, NJ_INVALID, "not-stored", "\"%s\" is a view, and has no rows", decl->name);
-    NJ_TRY(NJ_PUSH(&facts->db->cx, facts->keys, relation->id));
+    NJ_TRY(NJ_PUSH(&facts->db->cx, facts->tables, nj_rulebook_table(facts->db, relation)));
     for (unsigned i = 0; i < NJ_MAX(decl->arity, 1); i++) NJ_TRY(NJ_PUSH(&facts->db->cx, facts->keys, row[i]));
     return NJ_OK;
 }
@@ -48,12 +49,11 @@ static nj_status stage_facts(const fact_list *facts, nj_edit_kind kind)
 {
     nj_db *db = facts->db;
     nj_db_will_stage(db);
-    for (size_t at = 0; at < facts->keys.count;) {
-        const nj_relation_info *relation = nj_rulebook_info(db->sources.module, (size_t)facts->keys.items[at++]);
-        nj_table *table = nj_rulebook_table(db, relation);
+    for (size_t i = 0, at = 0; i < facts->tables.count; i++) {
+        nj_table *table = facts->tables.items[i];
         if (kind == NJ_INSERT) nj_rulebook_note_rows(db, table);
         NJ_TRY(nj_live_stage_row(db->live, table, kind, facts->keys.items + at));
-        at += NJ_MAX(relation->decl->arity, 1);
+        at += NJ_MAX(table->arity, 1);
     }
     return NJ_OK;
 }
@@ -64,6 +64,7 @@ static nj_status change_facts(nj_db *db, const nj_datalog_source *source, nj_edi
     fact_list facts = {.db = db};
     nj_status rc = nj_schema_read_facts(&db->sources.module->schema, source, keep_fact, &facts);
     if (rc == NJ_OK) rc = stage_facts(&facts, kind);
+    NJ_VEC_CLEAR(&db->cx, facts.tables);
     NJ_VEC_CLEAR(&db->cx, facts.keys);
     return rc;
 }
@@ -96,7 +97,8 @@ static nj_status open_fact(void *user, const nj_relation_info *relation, const n
     nj_key *keys = nj_alloc(&db->cx, width, sizeof *keys);
     if (!keys) return NJ_NOMEM;
     memcpy(keys, row, width * sizeof *keys);
-    return nj_cursor_from_keys(db, &db->sources.module->relations[relation->id].shape, keys, 1, fact->out);
+    return nj_cursor_from_keys(db, &nj_rulebook_find(db->sources.module, relation->decl->name)->shape, keys, 1,
+                               fact->out);
 }
 
 static nj_status parse_row(nj_db *db, nj_language language, const char *text, nj_text *fact, nj_cursor **out)
@@ -148,24 +150,22 @@ static void clear_addition(addition *a)
     NJ_VEC_CLEAR(&a->db->cx, a->journal);
     nj_arena_clear(&a->arena);
     nj_rulebook_release(a->db, a->module);
-    nj_source_discard(a->db, a->kept);
+    nj_source_release(a->db, a->kept);
 }
 
-static nj_status build(addition *a)
+static nj_status build(addition *a, bool may_layer)
 {
     nj_db *db = a->db;
     a->source.journal = &a->journal;
     a->revision = (nj_revision){.added = &a->source,
                                 .options = &a->options->load,
                                 .needs_declarations = a->options->needs_declarations,
-                                .drops_rows = a->options->replaces_facts};
+                                .drops_rows = a->options->replaces_facts,
+                                .may_layer = may_layer};
     if (a->options->replaces) NJ_TRY(nj_sources_find(db, a->options->replaces, false, &a->revision.dropped));
     NJ_TRY(nj_db_apply(db)); /* to see which relations have rows */
 
-    nj_held_warnings held;
-    nj_warnings_hold(db, &held, &a->source);
-    nj_status rc = nj_rulebook_build(db, &a->revision, &a->module);
-    return nj_warnings_release(db, &held, a->module ? &a->module->program : NULL, rc);
+    return nj_rulebook_build(db, &a->revision, &a->module);
 }
 
 static nj_io input_io(const addition *a)
@@ -195,7 +195,7 @@ static nj_status fit_inputs(addition *a)
     a->source.replay = a->journal.items;
     a->source.replay_bytes = a->journal.count;
     a->source.journal = NULL;
-    a->source.warn = NULL;
+
     a->revision.retyped = retyped.items;
     a->revision.retyped_count = retyped.count;
     nj_rulebook_release(db, a->module);
@@ -242,9 +242,10 @@ static nj_status assert_rows(addition *a)
 /* All that can be refused comes before the module is defined. */
 static nj_status add(addition *a, nj_rules_id *id)
 {
-    NJ_TRY(build(a));
+    NJ_TRY(build(a, true));
     NJ_TRY(read_inputs(a));
     NJ_TRY(keep_source(a));
+    if (a->kept) a->module->size_bytes += a->kept->journal.length;
     if (a->revision.drops_rows) NJ_TRY(nj_rulebook_fit_rows(a->db, a->module, true));
     NJ_TRY(nj_rulebook_define(a->db, a->module));
     if (a->revision.dropped) nj_sources_remove(a->db, a->revision.dropped);
@@ -298,7 +299,7 @@ nj_status nj_add_rules_file(nj_db *db, const char *path, const nj_rule_options *
 
 static nj_status drop_rules(nj_db *db, nj_rules_id id)
 {
-    nj_revision revision = {0};
+    nj_revision revision = {.may_layer = true};
     NJ_TRY(nj_sources_find(db, id, false, &revision.dropped));
     NJ_TRY(nj_db_apply(db));
     NJ_TRY(nj_rulebook_revise(db, &revision));
@@ -315,7 +316,7 @@ nj_status nj_drop_rules(nj_db *db, nj_rules_id id)
 /* Plans the new rules alone, with those of views, over tables that are taken as given. */
 static nj_status explain(addition *a, nj_text *plan)
 {
-    NJ_TRY(build(a));
+    NJ_TRY(build(a, false));
     nj_program *program = &a->module->program;
     for (size_t id = 0; id < program->relations.count; id++) {
         nj_decl *decl = program->relations.items[id];

@@ -60,6 +60,8 @@ static bool get_rule_cost(const nj_db *db, size_t index, nj_rule_cost *out)
 {
     const nj_loaded *loaded = &db->loaded;
     const nj_rulebook *module = loaded->profile ? NULL : db->sources.module;
+    while (module && index < module->first_rule) module = module->below;
+    if (module) index -= module->first_rule;
     const nj_program *program = module ? &module->program : &loaded->program;
     const nj_rule_profile *profile = module ? module->profile : loaded->profile;
     if (!profile || index >= (module ? module->rule_count : program->origins.count)) return false;

@@ -38,11 +38,11 @@ static void put_source(nj_encoder *out, const nj_rule_source *source)
 }
 
 /* Every inferred type is saved, with rows or without, since rows that a log adds later are of those types. */
-static void put_relation(nj_encoder *out, const nj_rulebook *module, size_t id)
+static void put_relation(nj_encoder *out, const nj_rulebook_relation *own)
 {
-    const nj_relation_info *relation = nj_rulebook_info(module, id);
+    const nj_relation_info *relation = own->info;
     put_text(out, relation->decl->name);
-    nj_put_number(out, nj_is_undeclared(relation) && module->relations[id].has_had_rows);
+    nj_put_number(out, nj_is_undeclared(relation) && own->has_had_rows);
     nj_put_number(out, relation->decl->arity);
     for (unsigned i = 0; i < relation->decl->arity; i++) put_text(out, relation->decl->columns[i].type->name);
 }
@@ -58,12 +58,13 @@ nj_status nj_sources_save(nj_db *db, nj_text *out)
         put_source(&record, sources->list.items[i]);
         put_record(&all, SOURCE_RECORD, &record);
     }
-    for (size_t id = 0; id < nj_rulebook_relation_count(sources->module); id++) {
-        const nj_relation_info *relation = nj_rulebook_info(sources->module, id);
-        if (!relation->possible_kinds || relation->decl->is_imported) continue;
-        put_relation(&record, sources->module, id);
-        put_record(&all, RELATION_RECORD, &record);
-    }
+    for (const nj_rulebook *layer = sources->module; layer; layer = layer->below)
+        for (size_t id = 0; id < nj_rulebook_relation_count(layer); id++) {
+            const nj_rulebook_relation *relation = &layer->relations[id];
+            if (!relation->info->possible_kinds || relation->info->decl->is_imported) continue;
+            put_relation(&record, relation);
+            put_record(&all, RELATION_RECORD, &record);
+        }
     NJ_VEC_CLEAR(&db->cx, record.bytes);
     *out = all.bytes;
     return all.status;

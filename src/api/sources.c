@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static void release_source(nj_db *db, nj_rule_source *source)
+void nj_source_release(nj_db *db, nj_rule_source *source)
 {
     if (!source || --source->holder_count) return;
     nj_arena arena = source->arena;
@@ -12,7 +12,7 @@ static void release_source(nj_db *db, nj_rule_source *source)
 
 static void clear_list(nj_db *db, nj_source_list *list)
 {
-    for (size_t i = 0; i < list->count; i++) release_source(db, list->items[i]);
+    for (size_t i = 0; i < list->count; i++) nj_source_release(db, list->items[i]);
     NJ_VEC_CLEAR(&db->cx, *list);
 }
 
@@ -51,10 +51,16 @@ nj_status nj_sources_will_change(nj_db *db)
     NJ_TRY(NJ_RESERVE(&db->cx, sources->list, sources->list.count + 1));
     if (sources->committed_module) return NJ_OK;
     NJ_TRY(NJ_RESERVE(&db->cx, sources->committed_list, sources->list.count));
-    for (size_t i = 0; i < sources->list.count; i++)
-        (sources->committed_list.items[sources->committed_list.count++] = sources->list.items[i])->holder_count++;
+    sources->committed_count = sources->list.count;
     nj_shared_hold(&(sources->committed_module = sources->module)->shared);
     return NJ_OK;
+}
+
+static void will_remove(nj_sources *sources)
+{
+    nj_source_list *kept = &sources->committed_list;
+    for (; kept->count < sources->committed_count; kept->count++)
+        (kept->items[kept->count] = sources->list.items[kept->count])->holder_count++;
 }
 
 void nj_sources_set_module(nj_db *db, nj_rulebook *module)
@@ -69,6 +75,7 @@ void nj_sources_set_module(nj_db *db, nj_rulebook *module)
 void nj_sources_commit(nj_db *db)
 {
     nj_sources *sources = &db->sources;
+    sources->ended_count++;
     if (!sources->committed_module) return;
     clear_list(db, &sources->committed_list);
     nj_rulebook_release(db, sources->committed_module);
@@ -80,13 +87,16 @@ void nj_sources_roll_back(nj_db *db)
 {
     nj_sources *sources = &db->sources;
     forget_restored(sources);
-    if (!sources->committed_module) return;
-    const nj_source_list abandoned_list = sources->list;
-    nj_rulebook *abandoned_module = sources->module;
-    sources->list = sources->committed_list;
-    sources->module = sources->committed_module;
-    sources->committed_list = abandoned_list;
-    sources->committed_module = abandoned_module;
+    if (sources->committed_module) {
+        will_remove(sources);
+        const nj_source_list abandoned_list = sources->list;
+        nj_rulebook *abandoned_module = sources->module;
+        sources->list = sources->committed_list;
+        sources->module = sources->committed_module;
+        sources->committed_list = abandoned_list;
+        sources->committed_module = abandoned_module;
+    }
+    nj_rulebook_forget_rows(db);
     nj_sources_commit(db);
 }
 
@@ -121,14 +131,9 @@ nj_status nj_source_copy(nj_db *db, const nj_rule_source *model, nj_rule_source 
     source->arena = (nj_arena){.cx = &db->cx};
     source->holder_count = 1;
     nj_status rc = copy_parts(source);
-    if (rc != NJ_OK) release_source(db, source);
+    if (rc != NJ_OK) nj_source_release(db, source);
     *out = rc == NJ_OK ? source : NULL;
     return rc;
-}
-
-void nj_source_discard(nj_db *db, nj_rule_source *source)
-{
-    release_source(db, source);
 }
 
 nj_rules_id nj_sources_append(nj_db *db, nj_rule_source *source)
@@ -143,9 +148,10 @@ nj_rules_id nj_sources_append(nj_db *db, nj_rule_source *source)
 void nj_sources_remove(nj_db *db, const nj_rule_source *source)
 {
     nj_source_list *list = &db->sources.list;
+    will_remove(&db->sources);
     size_t at = 0;
     while (list->items[at] != source) at++;
-    release_source(db, list->items[at]);
+    nj_source_release(db, list->items[at]);
     memmove(list->items + at, list->items + at + 1, (--list->count - at) * sizeof *list->items);
     db->sources.have_changed = true;
     nj_db_will_stage(db);
@@ -191,6 +197,7 @@ nj_status nj_sources_empty(nj_db *db)
 {
     NJ_TRY(nj_sources_will_change(db));
     nj_db_will_stage(db);
+    will_remove(&db->sources);
     clear_list(db, &db->sources.list);
     forget_restored(&db->sources);
     db->sources.have_changed = db->sources.is_stale = true;

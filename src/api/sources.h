@@ -1,5 +1,5 @@
-/* The texts that a live database's rules came from. All the Datalog among them is one module, "datalog", which is built
- * again from them whenever they change. Facts are not kept here: they are asserted rows. */
+/* The texts that a live database's rules came from. The Datalog among them is built into rulebooks, the modules
+ * named "datalog", whenever they change. Facts are not kept here: they are asserted rows. */
 #ifndef NJ_API_SOURCES_H
 #define NJ_API_SOURCES_H
 
@@ -21,14 +21,16 @@ typedef struct nj_rule_source {
 typedef NJ_VEC(nj_rule_source *) nj_source_list;
 
 typedef struct nj_sources {
-    nj_source_list list; /* in order of adding, as this transaction sees it */
-    struct nj_rulebook *module;
-    bool have_changed; /* in this transaction, so that a log must hold nj_sources_save */
-    bool is_stale;     /* the module is to be built again */
+    nj_source_list list;        /* in order of adding, as this transaction sees it */
+    struct nj_rulebook *module; /* the highest layer */
+    bool have_changed;          /* in this transaction, so that a log must hold nj_sources_save */
+    bool is_stale;              /* the module is to be built again */
     nj_rules_id last_id;
+    uint64_t ended_count; /* of transactions */
 
     /* What a rollback returns to, once this transaction may have changed them. */
-    nj_source_list committed_list;
+    nj_source_list committed_list; /* has room for them all, but is filled only when one is removed */
+    size_t committed_count;
     struct nj_rulebook *committed_module;
 
     /* The inferred types that came with restored sources, until the module is built from them. */
@@ -49,9 +51,9 @@ void nj_sources_roll_back(nj_db *db);
 
 NJ_MUST_USE nj_status nj_sources_find(nj_db *db, nj_rules_id id, bool is_foreign, const nj_rule_source **out);
 
-/* Makes a source that is in no list yet, and is to be appended or discarded. Discarding NULL does nothing. */
+/* Makes a source that is in no list yet, and is to be appended or released. Releasing NULL does nothing. */
 NJ_MUST_USE nj_status nj_source_copy(nj_db *db, const nj_rule_source *model, nj_rule_source **out);
-void nj_source_discard(nj_db *db, nj_rule_source *source);
+void nj_source_release(nj_db *db, nj_rule_source *source);
 
 /* After the first, the others cannot fail; it makes room to append once. */
 NJ_MUST_USE nj_status nj_sources_will_change(nj_db *db);

@@ -61,15 +61,14 @@ static nj_status prepare(nj_db *db, uint64_t id, const nj_table *table, const nj
 /* A relation that is dropped loses the rows that it had when the transaction began. */
 static nj_status prepare_drop(nj_db *db, uint64_t id, nj_table *table)
 {
-    const nj_rulebook *module = db->sources.committed_module;
-    const nj_relation_info *relation = nj_schema_find(&module->schema, table->name);
-    if (!relation || relation->decl->is_imported || !nj_relation_primary(&table->rows)) return NJ_OK;
+    const nj_rulebook_relation *relation = nj_rulebook_find(db->sources.committed_module, table->name);
+    if (!relation || !nj_relation_primary(&table->rows)) return NJ_OK;
     const nj_pile none = {.depth = table->rows.arity};
     nj_pile former = none;
     nj_status rc = nj_pile_share(&db->cx, &former, nj_table_pile(table));
     if (rc == NJ_OK) rc = nj_pile_remove(&db->cx, &former, &table->gained);
     if (rc == NJ_OK) rc = nj_pile_share(&db->cx, &former, &table->lost);
-    if (rc == NJ_OK) rc = prepare(db, id, table, &module->relations[relation->id].shape, &none, &former);
+    if (rc == NJ_OK) rc = prepare(db, id, table, &relation->shape, &none, &former);
     nj_pile_clear(&db->cx, &former);
     return rc;
 }

@@ -75,13 +75,18 @@ void *nj_meaning_of(const nj_loader *loader, const nj_scope *scope, nj_namespace
     return name->meanings[space];
 }
 
+void nj_offer_meanings(const nj_loader *loader, nj_namespace space, nj_suggestion *suggestion)
+{
+    for (; loader; loader = loader->below) nj_suggestion_offer_names(suggestion, &loader->names, space);
+}
+
 void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention)
 {
     void *meaning = nj_meaning_of(loader, scope, space, mention);
     if (meaning) return meaning;
     const nj_name *name = name_in(scope, space, mention);
     nj_suggestion suggestion = {.word = name->text};
-    nj_suggestion_offer_names(&suggestion, &loader->names, space);
+    nj_offer_meanings(loader, space, &suggestion);
     nj_fail_at(loader->cx, mention->span, unknown_codes[space], "%s \"%s\" is not declared", nouns[space], name->text);
     const bool may_imply = space == NJ_AS_RELATION && loader->names.base;
     nj_suggest(loader->cx, &suggestion, may_imply ? NJ_UNKNOWN_RELATION_HINT : unknown_hints[space]);

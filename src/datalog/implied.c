@@ -1,6 +1,6 @@
 /* Relations without a full declaration. Each column starts with a type of its own that allows every kind; the rules
  * narrow these and tell which must be equal, and what is left open becomes a number. */
-#include "datalog/module.h"
+#include "datalog/layers.h"
 #include "datalog/rule.h"
 
 enum { MOST_SEARCHES = 20 }; /* for a name like an undefined one, each of which goes through all the names */
@@ -52,7 +52,8 @@ static nj_status add_import(nj_loader *loader, const nj_syntax *mention, nj_rela
 {
     const nj_datalog_module *module = loader->module;
     nj_import table;
-    if (!module->import || !module->import(module->import_user, mention->name->text, &table)) return NJ_OK;
+    NJ_TRY(nj_borrow_relation(loader, mention, out));
+    if (*out || !module->import(module->user, mention->name->text, &table)) return NJ_OK;
     const nj_field *fields = table.fields;
     NJ_TRY(nj_add_implied(loader, mention, 0, table.arity, out));
     (*out)->decl->is_imported = (*out)->is_defined = true;
@@ -148,11 +149,11 @@ nj_status nj_imply_relations(nj_loader *loader)
 static nj_status warn_if_undefined(nj_loader *loader, nj_statement statement, const nj_syntax *atom, bool is_head)
 {
     nj_relation_info *relation = nj_meaning_of(loader, statement.scope, NJ_AS_RELATION, atom);
-    if (is_head || !relation || !relation->possible_kinds || relation->is_defined || relation->is_outlined)
-        return NJ_OK;
-    relation->is_defined = true; /* once is enough */
+    if (is_head || !relation || !relation->possible_kinds) return NJ_OK;
+    if (relation->is_defined || relation->is_outlined || relation->has_warning) return NJ_OK;
+    relation->has_warning = true;
     nj_suggestion suggestion = {.word = atom->name->text};
-    if (loader->search_count++ < MOST_SEARCHES) nj_suggestion_offer_names(&suggestion, &loader->names, NJ_AS_RELATION);
+    if (loader->search_count++ < MOST_SEARCHES) nj_offer_meanings(loader, NJ_AS_RELATION, &suggestion);
     nj_fail_at(loader->cx, atom->span, "undefined-relation", "nothing defines relation \"%s\" yet", atom->name->text);
     nj_suggest(loader->cx, &suggestion, "It is empty until it gets facts or rules.");
     nj_loader_warn(loader);

@@ -25,6 +25,7 @@ typedef struct nj_loader {
     nj_program *program;
     const nj_datalog_source *source;        /* the one being read */
     const struct nj_datalog_module *module; /* NULL for a batch run */
+    const struct nj_loader *below;          /* NULL, or the highest of the layers that it may borrow from */
     nj_arena arena;                         /* for what ends with the load */
     nj_name_table names;
     bool is_legacy, has_lattices;
@@ -88,7 +89,7 @@ NJ_MUST_USE nj_status nj_check_dependencies(nj_loader *loader);
 NJ_MUST_USE nj_status nj_run_added_rewrites(nj_loader *loader); /* the user's, and checks what they leave */
 NJ_MUST_USE nj_status nj_warn_of_undefined(nj_loader *loader);
 
-/* Declares the tables of other languages that a rule reads. */
+/* Declares the tables of other languages and of other layers that a rule reads. */
 NJ_MUST_USE nj_status nj_import_relations(nj_loader *loader, nj_statement statement);
 
 #define NJ_UNKNOWN_RELATION_HINT "Add a declaration, a rule or a fact that names it."
@@ -102,6 +103,9 @@ NJ_MUST_USE nj_status nj_define(nj_loader *loader, const nj_scope *scope, nj_nam
 /* The meaning in the innermost instance that has one, or NULL. The second records that as a failure. */
 void *nj_meaning_of(const nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention);
 NJ_MUST_USE void *nj_look_up(nj_loader *loader, const nj_scope *scope, nj_namespace space, const nj_syntax *mention);
+
+/* Offers every name that has such a meaning, in the layers below too. */
+void nj_offer_meanings(const nj_loader *loader, nj_namespace space, nj_suggestion *suggestion);
 
 /* Whether an heir of the scope's component replaces its rules for this head. */
 bool nj_is_overridden(const nj_scope *scope, const nj_name *relation);

@@ -1,5 +1,7 @@
 #include "datalog/module.h"
 
+#include "datalog/layers.h"
+
 #include "datalog/rule.h"
 
 #include <stdio.h>
@@ -47,7 +49,9 @@ static nj_status load(nj_schema *schema)
     const nj_syntax *statements = NULL;
     bool has_pragmas = false;
     NJ_TRY(parse_all(loader, &statements, &has_pragmas));
+    if (loader->below) NJ_TRY(nj_check_layer_syntax(loader, statements));
     NJ_TRY(nj_load_statements(loader, statements));
+    if (loader->below) NJ_TRY(nj_check_layer_meaning(loader));
     NJ_TRY(nj_warn_of_undefined(loader));
     schema->adds_only_rows = !has_pragmas && loader->old_count + loader->asserted.count == statements->count;
     return separate_decls(loader);
@@ -58,9 +62,11 @@ nj_status nj_schema_load(nj_ctx *cx, nj_schema *schema, nj_program *program, con
     nj_loader *loader = &schema->loader;
     nj_load_begin(loader, cx, program);
     loader->module = module;
+    loader->below = module->below ? &module->below->loader : NULL;
     nj_status rc = load(schema);
     if (rc == NJ_INVALID) nj_add_usual_hint(cx);
-    schema->module = (nj_datalog_module){.import = module->import, .import_user = module->import_user};
+    schema->module =
+        (nj_datalog_module){.import = module->import, .has_had_rows = module->has_had_rows, .user = module->user};
     loader->module = &schema->module;
     loader->source = NULL;
     return rc;
@@ -106,9 +112,10 @@ void nj_schema_strip_facts(const nj_schema *schema, nj_text *journal)
 
 void nj_overlay_init(nj_loader *overlay, const nj_schema *schema, nj_program *program)
 {
-    const nj_loader *base = &schema->loader;
+    const nj_loader *base = nj_lowest_layer(&schema->loader);
     nj_load_begin(overlay, base->cx, program);
     overlay->module = &schema->module;
+    overlay->below = base == &schema->loader ? NULL : &schema->loader;
     overlay->names.base = &base->names;
     overlay->is_legacy = base->is_legacy;
     overlay->has_lattices = base->has_lattices;
@@ -159,8 +166,11 @@ static nj_status read_facts(nj_loader *loader, const nj_datalog_source *source, 
         if (!nj_is_fact(statement)) return nj_fail_at(loader->cx, statement->span, "not-a-row", "this is not a fact");
         for (uint32_t j = 0; j < nj_head_count(statement); j++) {
             const nj_syntax *atom = statement->children[j];
+            if (!atom->name->meanings[NJ_AS_RELATION])
+                NJ_TRY(nj_borrow_relation(loader, atom, &(nj_relation_info *){NULL}));
             const nj_relation_info *relation = nj_look_up(loader, rule.scope, NJ_AS_RELATION, atom);
             if (!relation) return NJ_INVALID;
+            if (relation->original) relation = relation->original;
             nj_key row[NJ_MAX_ARITY];
             bool is_row = false;
             NJ_TRY(nj_read_fact(&rule, relation, atom, row, &is_row));

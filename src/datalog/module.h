@@ -30,15 +30,17 @@ typedef struct nj_datalog_module {
     bool needs_declarations; /* of it */
     const nj_known_relation *known;
     size_t known_count;
+    const struct nj_schema *below; /* NULL, or see layers.h; it must outlive this one */
     nj_importer *import;
-    void *import_user;
+    bool (*has_had_rows)(void *user, const char *name); /* of a relation below */
+    void *user;
 } nj_datalog_module;
 
 /* Its relations have the program's ids, and decls of their own that planning leaves alone. Those hold the new facts and
  * inputs; the program's hold none. */
 typedef struct nj_schema {
     nj_loader loader;
-    nj_datalog_module module; /* only the importer is kept */
+    nj_datalog_module module; /* only the functions and their user are kept */
     bool adds_only_rows;      /* the new source need not be kept */
 } nj_schema;
 
@@ -47,6 +49,7 @@ NJ_MUST_USE nj_status nj_schema_load(nj_ctx *cx, nj_schema *schema, nj_program *
                                      const nj_datalog_module *module);
 void nj_schema_clear(nj_schema *schema);
 
+/* In this layer alone. */
 nj_relation_info *nj_schema_find(const nj_schema *schema, const char *name);
 
 static inline bool nj_is_undeclared(const nj_relation_info *relation)
@@ -57,7 +60,7 @@ static inline bool nj_is_undeclared(const nj_relation_info *relation)
 /* Takes the facts that were asserted out of the new source's journal, where that is easy, and moves no other token. */
 void nj_schema_strip_facts(const nj_schema *schema, nj_text *journal);
 
-/* A loader for one more text, which knows the schema's names. One at a time. */
+/* A loader for one more text, which knows the lowest layer's names and borrows from the others. One at a time. */
 void nj_overlay_init(nj_loader *overlay, const nj_schema *schema, nj_program *program);
 void nj_overlay_clear(nj_loader *overlay);
 
@@ -71,7 +74,7 @@ NJ_MUST_USE nj_status nj_schema_read_facts(const nj_schema *schema, const nj_dat
 typedef struct nj_lowered_query {
     unsigned result;     /* the relation of its answers */
     unsigned parameters; /* an inline relation with a column for each, still without its one rule */
-    const nj_node *atom; /* NULL, or the one atom over a table that is all it reads */
+    const nj_node *atom; /* NULL, or the one atom over a table of Datalog's that is all it reads */
     const nj_node *parameter_atom;
 } nj_lowered_query;
 

@@ -1,5 +1,5 @@
 /* A query is the rule `result(variables) :- parameters(?, ...), body.` in a program that imports every table. */
-#include "datalog/module.h"
+#include "datalog/layers.h"
 #include "datalog/rule.h"
 
 typedef NJ_VEC(const nj_syntax *) syntax_list;
@@ -147,15 +147,17 @@ static bool reads_inline(const nj_loader *loader)
     return false;
 }
 
-static void find_sole_atom(const nj_program *program, nj_lowered_query *out)
+static void find_sole_atom(const nj_loader *loader, nj_lowered_query *out)
 {
+    const nj_program *program = loader->program;
     if (program->rules.count != 1 || program->rules.items[0]->children[0]->arg != out->result) return;
     const nj_node *body = program->rules.items[0]->children[1];
     if (body->op != NJ_AND || body->count != 2) return;
     for (uint32_t i = 0; i < 2; i++) {
         const nj_node *atom = body->children[i], *other = body->children[!i];
         if (atom->op != NJ_ATOM || other->op != NJ_ATOM || other->arg != out->parameters) continue;
-        if (program->relations.items[atom->arg]->is_inline) return;
+        const nj_relation_info *read = loader->relations.items[atom->arg];
+        if (read->decl->is_inline || read->foreign_columns) return;
         out->atom = atom;
         out->parameter_atom = other;
     }
@@ -177,7 +179,7 @@ static nj_status lower_query(nj_loader *loader, const nj_loader *base, nj_arena 
     NJ_TRY(nj_lower_rules(loader));
     if (reads_inline(loader)) NJ_TRY(add_inline_rules(loader, base, scratch));
     NJ_TRY(nj_run_added_rewrites(loader));
-    find_sole_atom(loader->program, out);
+    find_sole_atom(loader, out);
     return NJ_OK;
 }
 
@@ -188,7 +190,7 @@ nj_status nj_schema_lower_query(const nj_schema *schema, nj_program *program, co
     nj_overlay_init(&overlay, schema, program);
     overlay.source = request->source;
     nj_arena scratch = {.cx = overlay.cx};
-    nj_status rc = lower_query(&overlay, &schema->loader, &scratch, request, out);
+    nj_status rc = lower_query(&overlay, nj_lowest_layer(&schema->loader), &scratch, request, out);
     if (rc == NJ_INVALID) nj_add_usual_hint(overlay.cx);
     nj_arena_clear(&scratch);
     nj_overlay_clear(&overlay);

@@ -64,9 +64,11 @@ typedef struct nj_relation_info {
     unsigned *possible_kinds; /* NULL if it is declared; else, by column, the nj_kinds that would fit every rule */
     const nj_foreign_column *foreign_columns; /* NULL unless it is a table of SQL's */
     unsigned foreign_count;
+    const struct nj_relation_info *original; /* NULL unless it is borrowed from a layer below */
     bool is_view;
     bool is_outlined;         /* by `.decl name(_, _)` */
     bool is_defined;          /* by a rule, a fact or an input */
+    bool has_warning;         /* that it is not */
     bool has_printsize;       /* from a directive outside components */
     bool has_local_variables; /* in one of its rules, that are not in the head */
 } nj_relation_info;

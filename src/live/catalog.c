@@ -69,12 +69,11 @@ nj_status nj_live_restore(nj_live *live, const char *name, const nj_kind *kinds,
     return NJ_OK;
 }
 
-nj_status nj_catalog_provide(nj_live *live, const nj_module *owner, const char *name, const nj_kind *kinds,
-                             unsigned arity, nj_table **out)
+nj_status nj_catalog_provide(nj_live *live, const char *name, const nj_kind *kinds, unsigned arity, nj_table **out)
 {
     for (*out = first_like(live, name); *out; *out = (*out)->next_of_hash) {
         const nj_table *table = *out;
-        if ((table->owner ? table->owner == owner : table->is_restored) && !strcmp(table->name, name) &&
+        if ((table->owner ? table->owner->is_outgoing : table->is_restored) && !strcmp(table->name, name) &&
             table->arity == arity && !memcmp(table->kinds, kinds, arity * sizeof *kinds))
             break;
     }
@@ -96,13 +95,14 @@ void nj_catalog_sweep(nj_live *live)
     drop_unowned(&live->changed);
     size_t kept = 0;
     for (size_t i = 0; i < live->tables.count; i++) {
-        nj_table *table = live->tables.items[i], **link = bucket_of(live, table->name);
+        nj_table *table = live->tables.items[i];
         table->is_restored = false;
         table->split_off = NULL;
         if (table->owner) {
             live->tables.items[kept++] = table;
             continue;
         }
+        nj_table **link = bucket_of(live, table->name);
         while (*link != table) link = &(*link)->next_of_hash;
         *link = table->next_of_hash;
         nj_table_free(live->cx, table);

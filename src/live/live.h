@@ -23,14 +23,15 @@ typedef struct nj_definition {
     nj_libraries *libraries;
     nj_rule_profile **profile;   /* NULL, or where a module puts its profile, which has an entry for each origin */
     uint64_t functor_version;    /* strata that call a functor are computed again if this has changed */
+    unsigned layer;              /* among the modules of its name, each of which may import from those below it */
     unsigned earlier_runs;       /* of queries like this one, over which an index of a table is paid for */
     void (*release)(void *user); /* NULL, or called once when it is no longer needed, after a failure too */
     void *user;
 } nj_definition;
 
-/* Stages a module in place of the one of that name, or with NULL drops that. Its tables exist at once, and those that
- * it still declares keep their asserted rows. Its `facts` are staged as inserts; its `inputs` are not read. Applying
- * computes only the strata whose rules are new. A failure stages nothing. */
+/* Stages a module in place of those of that name from its layer up, or with NULL drops them all. Its tables exist at
+ * once, and those that it still declares keep their asserted rows. Its `facts` are staged as inserts; its `inputs` are
+ * not read. Applying computes only the strata whose rules are new. A failure stages nothing. */
 NJ_MUST_USE nj_status nj_live_define(nj_live *live, const char *module, const nj_definition *definition);
 
 /* NULL if no module declares it. A table lasts until the commit that drops it, or the rollback of its definition. */

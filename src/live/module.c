@@ -13,7 +13,7 @@
 typedef struct definer {
     nj_live *live;
     nj_module *module;
-    const nj_module *old; /* that it replaces, or NULL */
+    NJ_VEC(nj_module *) outgoing;
     nj_program *program;
     size_t *numbers; /* by relation: of a hidden one's table */
 } definer;
@@ -64,7 +64,7 @@ static nj_status check_declaration(const definer *d, nj_decl *decl)
     nj_table *table = nj_live_find(d->live, decl->name);
     decl->is_magic = false; /* every row of every table is wanted */
     if (decl->is_imported) return nj_live_import(d->live, decl, &table);
-    if (table && table->owner != d->old)
+    if (table && !table->owner->is_outgoing)
         return nj_fail_at(cx, decl->span, "redefinition", "\"%s\" is already defined elsewhere", decl->name);
     uint64_t fact_count = 0;
     if (table && table->asserted && (decl->is_inline || !has_kinds_of(table, decl))) {
@@ -135,7 +135,7 @@ static const char *table_name(const definer *d, size_t id)
 
 static nj_status provide(const definer *d, const char *name, const nj_kind *kinds, unsigned arity, nj_table **out)
 {
-    NJ_TRY(name ? nj_catalog_provide(d->live, d->old, name, kinds, arity, out) : NJ_NOMEM);
+    NJ_TRY(name ? nj_catalog_provide(d->live, name, kinds, arity, out) : NJ_NOMEM);
     return NJ_ARENA_PUSH(&d->module->arena, d->module->owned, *out);
 }
 
@@ -148,7 +148,7 @@ static nj_status find_table(const definer *d, size_t id)
     NJ_TRY(decl->is_imported ? nj_live_import(d->live, decl, table)
                              : provide(d, table_name(d, id), kinds, decl->arity, table));
     d->module->relations[id] = &(*table)->rows;
-    return NJ_OK;
+    return decl->is_imported ? NJ_ARENA_PUSH(&d->module->arena, d->module->imported, *table) : NJ_OK;
 }
 
 static nj_status list_inputs(const definer *d, nj_stratum *stratum, const nj_node *node)
@@ -271,20 +271,15 @@ static nj_status build(definer *d)
     return NJ_OK;
 }
 
-static bool is_listed(const nj_tables *tables, const nj_table *table)
-{
-    for (size_t i = 0; i < tables->count; i++)
-        if (tables->items[i] == table) return true;
-    return false;
-}
-
 static nj_status check_readers(const definer *d)
 {
-    for (size_t i = 0; d->old && i < d->live->modules.count; i++) {
+    const uint64_t kept = ++d->live->listing;
+    for (size_t i = 0; d->module && i < d->module->owned.count; i++) d->module->owned.items[i]->listing = kept;
+    for (size_t i = 0; d->outgoing.count && i < d->live->modules.count; i++) {
         const nj_module *other = d->live->modules.items[i];
-        for (size_t id = 0; other != d->old && id < other->definition.rewriter->program->relations.count; id++) {
-            const nj_table *table = other->tables[id];
-            if (table && table->owner == d->old && !(d->module && is_listed(&d->module->owned, table)))
+        for (size_t j = 0; !other->is_outgoing && j < other->imported.count; j++) {
+            const nj_table *table = other->imported.items[j];
+            if (table->owner->is_outgoing && table->listing != kept)
                 return nj_fail(d->live->cx, NJ_INVALID, "in-use",
                                "\"%s\" cannot be dropped or changed while %s reads it", table->name, other->name);
         }
@@ -372,41 +367,48 @@ static nj_status take_rows(const definer *d)
     return NJ_OK;
 }
 
-static void replace(nj_live *live, size_t at, nj_module *module)
+static void retire(nj_live *live, size_t at)
 {
-    nj_module *old = at < live->modules.count ? live->modules.items[at] : NULL;
-    if (old) {
-        nj_module_forget_plans(live->cx, old);
-        set_owner(old, NULL);
-        live->modules.items[at] = live->modules.items[--live->modules.count];
-        if (old->is_new)
-            nj_module_free(live->cx, old);
-        else
-            live->replaced.items[live->replaced.count++] = old;
-    }
-    if (module) set_owner(live->modules.items[live->modules.count++] = module, module);
-    live->is_redefined = live->needs_schedule = true;
+    nj_module *old = live->modules.items[at];
+    nj_module_forget_plans(live->cx, old);
+    set_owner(old, NULL);
+    live->modules.items[at] = live->modules.items[--live->modules.count];
+    if (old->is_new)
+        nj_module_free(live->cx, old);
+    else
+        live->replaced.items[live->replaced.count++] = old;
 }
 
-static nj_status define(nj_live *live, const char *name, nj_module *module)
+static void install(nj_live *live, nj_module *module)
 {
-    size_t at = 0;
-    while (at < live->modules.count && strcmp(live->modules.items[at]->name, name) != 0) at++;
-    definer d = {.live = live,
-                 .module = module,
-                 .old = at < live->modules.count ? live->modules.items[at] : NULL,
-                 .program = module ? module->definition.rewriter->program : NULL};
+    set_owner(live->modules.items[live->modules.count++] = module, module);
+}
+
+static nj_status define(definer *d, const char *name)
+{
+    nj_live *live = d->live;
+    nj_module *module = d->module;
+    const unsigned layer = module ? module->definition.layer : 0;
+    for (size_t i = 0; i < live->modules.count; i++) {
+        nj_module *other = live->modules.items[i];
+        other->is_outgoing = other->definition.layer >= layer && !strcmp(other->name, name);
+        if (other->is_outgoing) NJ_TRY(NJ_PUSH(live->cx, d->outgoing, other));
+    }
     NJ_TRY(nj_live_recover(live));
     NJ_TRY(NJ_RESERVE(live->cx, live->modules, live->modules.count + live->replaced.count + 1));
-    NJ_TRY(NJ_RESERVE(live->cx, live->replaced, live->replaced.count + 1));
+    NJ_TRY(NJ_RESERVE(live->cx, live->replaced, live->replaced.count + d->outgoing.count));
     if (module && !(module->name = nj_arena_text(&module->arena, name, strlen(name)))) return NJ_NOMEM;
-    if (module) NJ_TRY(build(&d));
-    NJ_TRY(check_readers(&d));
-    if (module && take_rows(&d) != NJ_OK) {
+    if (module) NJ_TRY(build(d));
+    NJ_TRY(check_readers(d));
+    if (module && take_rows(d) != NJ_OK) {
         nj_live_rollback(live);
         return live->cx->error.status;
     }
-    replace(live, at, module);
+    nj_schedule_amend(live, d->outgoing.items, d->outgoing.count, module);
+    live->is_redefined = true;
+    for (size_t i = live->modules.count; d->outgoing.count && i-- > 0;)
+        if (live->modules.items[i]->is_outgoing) retire(live, i);
+    if (module) install(live, module);
     return NJ_OK;
 }
 
@@ -423,7 +425,9 @@ nj_status nj_live_define(nj_live *live, const char *name, const nj_definition *d
                               .arena.cx = live->cx,
                               .is_new = true};
     }
-    nj_status rc = define(live, name, module);
+    definer d = {.live = live, .module = module, .program = module ? definition->rewriter->program : NULL};
+    nj_status rc = define(&d, name);
+    NJ_VEC_CLEAR(live->cx, d.outgoing);
     if (rc != NJ_OK && module) nj_module_free(live->cx, module);
     return rc;
 }
@@ -437,15 +441,15 @@ void nj_modules_commit(nj_live *live)
 
 void nj_modules_restore(nj_live *live)
 {
+    live->needs_schedule = true;
     for (size_t i = live->modules.count; i-- > 0;)
-        if (live->modules.items[i]->is_new) replace(live, i, NULL);
-    while (live->replaced.count) replace(live, live->modules.count, live->replaced.items[--live->replaced.count]);
+        if (live->modules.items[i]->is_new) retire(live, i);
+    while (live->replaced.count) install(live, live->replaced.items[--live->replaced.count]);
     for (size_t i = 0; i < live->tables.count; i++) {
         nj_table *table = live->tables.items[i];
         if (!table->split_off || !table->owner) continue;
         join_again(live->cx, table);
         nj_list_table(&live->staged, table, &table->is_staged);
-        live->needs_schedule = true;
     }
     nj_catalog_sweep(live);
 }

@@ -15,6 +15,16 @@ void nj_stratum_invalidate(const nj_stratum *stratum)
     for (size_t i = 0; i < stratum->tables.count; i++) stratum->tables.items[i]->fingerprint = 0;
 }
 
+static nj_status list_stratum(nj_live *live, nj_stratum *stratum)
+{
+    stratum->turn = live->schedule.count;
+    NJ_TRY(NJ_PUSH(live->cx, live->schedule, stratum));
+    for (size_t i = 0; i < stratum->tables.count; i++) stratum->tables.items[i]->writer = stratum;
+    for (size_t i = 0; i < stratum->inputs.count; i++)
+        NJ_TRY(NJ_PUSH(live->cx, stratum->inputs.items[i]->readers, stratum));
+    return NJ_OK;
+}
+
 static nj_status list_strata(nj_live *live)
 {
     live->schedule.count = 0;
@@ -25,14 +35,8 @@ static nj_status list_strata(nj_live *live)
         if (!table->owner && !table->is_restored) table->fingerprint = 0; /* it misses the changes from here on */
     }
     for (size_t i = 0; i < live->modules.count; i++)
-        for (size_t j = 0; j < live->modules.items[i]->strata.count; j++) {
-            nj_stratum *stratum = &live->modules.items[i]->strata.items[j];
-            stratum->turn = live->schedule.count;
-            NJ_TRY(NJ_PUSH(live->cx, live->schedule, stratum));
-            for (size_t k = 0; k < stratum->tables.count; k++) stratum->tables.items[k]->writer = stratum;
-            for (size_t k = 0; k < stratum->inputs.count; k++)
-                NJ_TRY(NJ_PUSH(live->cx, stratum->inputs.items[k]->readers, stratum));
-        }
+        for (size_t j = 0; j < live->modules.items[i]->strata.count; j++)
+            NJ_TRY(list_stratum(live, &live->modules.items[i]->strata.items[j]));
     return NJ_OK;
 }
 
@@ -88,6 +92,53 @@ nj_status nj_schedule_build(nj_live *live)
         if (!nj_stratum_is_current(live->schedule.items[i])) nj_schedule_wake(live, live->schedule.items[i]);
     live->needs_schedule = false;
     return NJ_OK;
+}
+
+static bool withdraw_last(nj_live *live)
+{
+    const nj_stratum *stratum = live->schedule.items[--live->schedule.count];
+    live->waiting.items[stratum->turn / 64] &= ~(UINT64_C(1) << stratum->turn % 64);
+    bool is_outgoing = stratum->module->is_outgoing;
+    for (size_t i = 0; is_outgoing && i < stratum->inputs.count; i++) {
+        nj_table *input = stratum->inputs.items[i];
+        is_outgoing = input->readers.items[--input->readers.count]->module->is_outgoing;
+    }
+    return is_outgoing;
+}
+
+static bool withdraw(nj_live *live, nj_module *const *outgoing, size_t count, const nj_module *heir)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < outgoing[i]->strata.count; j++)
+            if (!withdraw_last(live)) return false;
+    const uint64_t kept = ++live->listing;
+    for (size_t i = 0; heir && i < heir->owned.count; i++) heir->owned.items[i]->listing = kept;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < outgoing[i]->owned.count; j++) {
+            nj_table *table = outgoing[i]->owned.items[j];
+            if (table->readers.count) return false;
+            table->writer = NULL;
+            if (table->listing != kept) table->fingerprint = 0; /* it misses the changes from here on */
+        }
+    return true;
+}
+
+static nj_status append(nj_live *live, nj_module *module)
+{
+    for (size_t i = 0; i < module->strata.count; i++) {
+        nj_stratum *stratum = &module->strata.items[i];
+        NJ_TRY(list_stratum(live, stratum));
+        if (stratum->turn / 64 == live->waiting.count) NJ_TRY(NJ_PUSH(live->cx, live->waiting, 0));
+        if (!nj_stratum_is_current(stratum)) nj_schedule_wake(live, stratum);
+    }
+    live->has_new_strata = true;
+    return NJ_OK;
+}
+
+void nj_schedule_amend(nj_live *live, nj_module *const *outgoing, size_t outgoing_count, nj_module *module)
+{
+    live->needs_schedule = live->needs_schedule || !withdraw(live, outgoing, outgoing_count, module) ||
+                           (module && append(live, module) != NJ_OK);
 }
 
 nj_stratum *nj_schedule_next(nj_live *live, size_t from)

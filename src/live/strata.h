@@ -57,10 +57,11 @@ typedef struct nj_module {
     nj_arena arena;
     nj_table **tables;       /* by relation id; NULL where no stratum has the relation */
     nj_relation **relations; /* likewise */
-    nj_tables owned;
+    nj_tables owned, imported;
     NJ_VEC(nj_stratum) strata;
     nj_engine computer, maintainer;
-    bool is_new; /* in this transaction */
+    bool is_new;      /* in this transaction */
+    bool is_outgoing; /* the definition that is being made replaces it */
 } nj_module;
 
 struct nj_live {
@@ -77,8 +78,9 @@ struct nj_live {
     nj_live_counts counts;
     uint64_t listing; /* counts the walks that list a stratum's inputs */
     bool needs_schedule;
-    bool is_redefined; /* in this transaction */
-    bool is_undoing;   /* what is staged is the reverse of a transaction that was rolled back */
+    bool has_new_strata; /* that were added to the schedule since the last update */
+    bool is_redefined;   /* in this transaction */
+    bool is_undoing;     /* what is staged is the reverse of a transaction that was rolled back */
 };
 
 static inline void nj_list_table(nj_tables *list, nj_table *table, bool *is_listed)
@@ -89,9 +91,9 @@ static inline void nj_list_table(nj_tables *list, nj_table *table, bool *is_list
 
 /* ---- catalog.c ---- */
 
-/* The table of that name and kinds that `owner` has or that was restored, or else a new one. */
-NJ_MUST_USE nj_status nj_catalog_provide(nj_live *live, const nj_module *owner, const char *name, const nj_kind *kinds,
-                                         unsigned arity, nj_table **out);
+/* The table of that name and kinds that an outgoing module has or that was restored, or else a new one. */
+NJ_MUST_USE nj_status nj_catalog_provide(nj_live *live, const char *name, const nj_kind *kinds, unsigned arity,
+                                         nj_table **out);
 
 /* Whether a table of that name is owned or was restored. */
 bool nj_catalog_has(const nj_live *live, const char *name);
@@ -137,6 +139,10 @@ NJ_MUST_USE nj_status nj_stratum_fingerprint(nj_ctx *cx, const nj_stratum *strat
 
 /* Orders the strata of all modules, lists each table's readers, and has those strata wait that are not current. */
 NJ_MUST_USE nj_status nj_schedule_build(nj_live *live);
+
+/* Where the outgoing modules come last in the schedule and nothing else reads them, puts `module`, which may be NULL,
+ * in their place. Otherwise, or without the memory, it sets `needs_schedule`. */
+void nj_schedule_amend(nj_live *live, nj_module *const *outgoing, size_t outgoing_count, nj_module *module);
 
 static inline void nj_schedule_wake(nj_live *live, const nj_stratum *stratum)
 {

@@ -103,7 +103,7 @@ static nj_status update_all(nj_live *live)
         NJ_TRY(update_stratum(live, stratum));
     atomic_store_explicit(&live->settings.position->rule, NULL, memory_order_relaxed);
     nj_unstage(live);
-    live->is_undoing = false;
+    live->is_undoing = live->has_new_strata = false;
     return NJ_OK;
 }
 
@@ -138,7 +138,7 @@ nj_status nj_live_recover(nj_live *live)
 nj_status nj_live_apply(nj_live *live)
 {
     NJ_TRY(nj_live_recover(live));
-    if (!live->staged.count && !live->needs_schedule) return NJ_OK;
+    if (!live->staged.count && !live->needs_schedule && !live->has_new_strata) return NJ_OK;
     nj_status rc = update(live);
     if (rc != NJ_OK) nj_live_rollback(live);
     return rc;

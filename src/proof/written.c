@@ -128,7 +128,7 @@ nj_status nj_written_program_read(nj_ctx *cx, nj_written_program *book)
         if (decl->is_hidden) continue;
         chapter->rows = nj_live_find(book->live, decl->name);
         if (chapter->rows) chapter->asserted = decl->is_imported ? chapter->rows : chapter->rows->asserted;
-        if (decl->is_partitioned) NJ_TRY(add_equivalence(book, (int64_t)i));
+        if (decl->is_eqrel || decl->is_partitioned) NJ_TRY(add_equivalence(book, (int64_t)i));
     }
     return NJ_OK;
 }

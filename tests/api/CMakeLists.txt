@@ -1,5 +1,5 @@
 nj_add_test_support(api_session session.c)
-foreach(suite rules rows queries transactions threads memory arrow)
+foreach(suite rules rows queries transactions threads memory arrow why)
   nj_add_unit_test(api_${suite}_test ${suite}_test.c $<TARGET_OBJECTS:api_session>)
 endforeach()
 

@@ -296,9 +296,37 @@ static void statements_are_told_apart(void **state)
     }
 }
 
+/* With tiny pieces each text is a layer over the last. */
+static void later_rules_act_as_part_of_the_program(void **state)
+{
+    session *s = *state;
+    nj_rules_id far = 0;
+    ADD("edge(1, 2). edge(2, 3).");
+    ADD(CLOSURE);
+    OK(nj_add_rules(s->db, "far(x, y) :- path(x, y), !edge(x, y).", NULL, &far));
+    ADD("copy(x) :- empty(x).");
+    OK(nj_subscribe(s->db, "far", record_changes, s, NULL));
+    ADD("path(x, 9) :- edge(x, 3).");
+    ANSWERS("far(x, y), edge(y, _)", "");
+    HAS_ROWS("far", "1 3; 2 9");
+    REFUSE("edge(x, y) :- far(x, y).", "not-stratified");
+    REFUSE(".decl far(a: number)", "arity-mismatch");
+    ADD("named(x) :- copy(x), strlen(x) > 0."); /* which gives two earlier relations their types */
+    OK(nj_insert(s->db, "empty", ROW(nj_symbol("a"))));
+    HAS_ROWS("named", "a");
+
+    OK(nj_begin(s->db));
+    OK(nj_insert(s->db, "far", PAIR(5, 5)));
+    nj_rollback(s->db);
+    OK(nj_drop_rules(s->db, far));
+    FAILS(nj_count_rows(s->db, "far", &(uint64_t){0}), "unknown-relation");
+    assert_string_equal(s->changes.bytes, "+2 9 -|+ -1 3; 2 9|");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SESSION_TEST(later_rules_act_as_part_of_the_program),
         SESSION_TEST(rules_come_and_go),
         SESSION_TEST(facts_are_not_asserted_again),
         SESSION_TEST(places_survive_the_facts_around_them),

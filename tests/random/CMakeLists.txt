@@ -16,6 +16,9 @@ add_test(NAME random_transactions
   COMMAND Python3::Interpreter live.py --build ${PROJECT_BINARY_DIR} --seed 20 --count 20
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(random_transactions PROPERTIES PROCESSORS 2) # its runs have several threads and a time limit
+add_test(NAME random_layers
+  COMMAND Python3::Interpreter layers.py --engine ${PROJECT_BINARY_DIR}/natterjack --count 30
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_test(NAME random_proofs
   COMMAND Python3::Interpreter proofs.py --engine ${PROJECT_BINARY_DIR}/natterjack --size tiny --count 60
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

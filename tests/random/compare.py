@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Runs random programs through the engine, under random settings, and compares the answers with a naive evaluator's."""
 
-import argparse
 import re
 import shlex
 import subprocess
@@ -13,9 +12,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from generate import SIZES, generate
+from generate import generate
 from naive import NoAnswer, evaluate
 from sabotage import RELATION, sabotaged
+from seeds import option_parser, seeds
 from shrink import shrink
 from syntax import COMPOUND, files, row_text
 
@@ -176,18 +176,12 @@ def passes(engine, seed, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", type=Path, default=Path(__file__).parents[2] / "build" / "natterjack")
+    parser = option_parser(__doc__, 200, shrinks=True)
     parser.add_argument("--cluster", metavar="COMMAND", help="run this instead, with 1 to 4 for its {ranks}")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=200, help="how many programs to try")
-    parser.add_argument("--size", choices=SIZES, help="make every program this size")
-    parser.add_argument("--failures", type=int, default=1, help="stop after this many")
-    parser.add_argument("--no-shrink", action="store_true")
     options = parser.parse_args()
 
     engine, results = Engine(options.engine, options.cluster), Counter()
-    for seed in range(options.seed, options.seed + options.count):
+    for seed in seeds(options):
         results[passes(engine, seed, options)] += 1
         if results[False] == options.failures:
             break

@@ -2,7 +2,6 @@
 """Applies random transactions to random programs in a live database. After each, every relation and every change that
 was reported must equal what a naive evaluator computes afresh."""
 
-import argparse
 import shlex
 import subprocess
 import sys
@@ -14,10 +13,10 @@ from pathlib import Path
 from random import Random
 
 from compare import SHRINK_SECONDS, TIMEOUT_SECONDS, Engine, Failure, difference
-from generate import SIZES
 from history import Oracle
 from naive import NoAnswer
 from script import Run, Script
+from seeds import BUILD, option_parser, seeds
 from shrink import shrink
 from transactions import generate_history
 
@@ -125,20 +124,15 @@ def passes(engine, seed, options, tally):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build", help="the build folder")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=100, help="how many programs to try")
-    parser.add_argument("--size", choices=SIZES, help="make every program this size")
+    parser = option_parser(__doc__, 100, engine=False, shrinks=True)
+    parser.add_argument("--build", type=Path, default=BUILD, help="the build folder")
     parser.add_argument("--transactions", type=int, help="for each program; by default 4 to 24, by its size")
-    parser.add_argument("--failures", type=int, default=1, help="stop after this many")
-    parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep each failing script there, unshrunk")
     options = parser.parse_args()
     options.replay = options.build / "tests" / "bin" / "replay"
 
     engine, results, tally = Engine(options.build / "natterjack"), Counter(), Counter()
-    for seed in range(options.seed, options.seed + options.count):
+    for seed in seeds(options):
         results[passes(engine, seed, options, tally)] += 1
         if results[False] == options.failures:
             break

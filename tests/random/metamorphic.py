@@ -2,7 +2,6 @@
 """Writes random programs again with other names, orders and threads, and with atoms and rules that add nothing.
 The outputs must stay the same, byte for byte."""
 
-import argparse
 import re
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from random import Random
 
 from compare import TIMEOUT_SECONDS
 from generate import generate
+from seeds import option_parser, seeds
 from syntax import Atom, Program, Rule, Subsumption, Var, Wildcard, files, parts
 
 NAME = re.compile(r"\b[rv]\d+\b")  # of a relation or a variable
@@ -71,13 +71,9 @@ def renaming(rng):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", type=Path, default=Path(__file__).parents[2] / "build" / "natterjack")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=200, help="how many programs to try")
-    options = parser.parse_args()
-    engine = options.engine.resolve()
-    for seed in range(options.seed, options.seed + options.count):
+    options = option_parser(__doc__, 200, size=False).parse_args()
+    engine = options.engine
+    for seed in seeds(options):
         program, rng = generate(seed, None)[0], Random(seed)
         expected, _ = outputs(engine, program, 0, 1)
         for variant in (program, with_redundancy(program, rng)):

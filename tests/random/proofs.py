@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Asks .why of rows of random programs. Every proof must be whole, free of cycles and in the user's terms."""
 
-import argparse
 import re
 import subprocess
 import sys
@@ -9,7 +8,8 @@ import tempfile
 from pathlib import Path
 from random import Random
 
-from generate import SIZES, generate
+from generate import generate
+from seeds import option_parser, seeds
 from syntax import Atom, Subsumption, constant, files, parts, text
 
 ROWS_PER_RELATION = 4
@@ -87,15 +87,10 @@ def fault_of(engine, seed, size):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", type=Path, default=Path(__file__).parents[2] / "build" / "natterjack")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=100, help="how many programs to try")
-    parser.add_argument("--size", choices=SIZES, help="make every program this size")
-    options = parser.parse_args()
-    for seed in range(options.seed, options.seed + options.count):
+    options = option_parser(__doc__, 100).parse_args()
+    for seed in seeds(options):
         try:
-            fault = fault_of(options.engine.resolve(), seed, options.size)
+            fault = fault_of(options.engine, seed, options.size)
         except subprocess.TimeoutExpired:
             fault = "timeout"
         if fault:

@@ -47,6 +47,15 @@ class Limits(CommandTest):
         cycle = lines(RULES, ".decl s{next}(a: number)\ns{next}(x) :- s{i}(x), x <= {i}.\n")
         self.check(f".decl s0, r(a: number)\ns0(0).\n{cycle}s0(x), r(x) :- s{RULES}(x).\n.printsize r\n", 1)
 
+    def test_rules_one_to_a_call(self):
+        """A command between two rules keeps the shell from gathering them."""
+        chain = lines(RULES // 2, "s{next}(x) :- s{i}(x), x <= {i}.\n.size s{next}\n")
+        steps = [".decl t{i}(a: number)", "t{i}(x) :- s{i}(x).", "t{i}(x) :- t{i}(x), s0(x)."]
+        closure = "".join(step + "\n.size s0\n" for step in steps) + ".size t{i}\n"
+        typed = "+s0(0).\n" + chain + lines(RULES // 10, closure)
+        done = self.command("-j1", preexec_fn=apply_caps, input=typed)
+        self.assertEqual(done.stdout.count("\t1\n"), typed.count(".size"))
+
     def test_rules_with_aggregates(self):
         rules = lines(RULES, "r({i}, n) :- n = count : {{ e(x, _), x < {i} }}.\n")
         self.check(EDGES.replace("1000", "10") + rules, RULES)
