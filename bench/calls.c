@@ -1,41 +1,17 @@
 /* Times each kind of call of the C library, and prints the rows of a Markdown table. Short calls show their median on
  * the wall clock, and long ones their processor time. */
-#include <natterjack.h>
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "timing.h"
 
 enum { CHAINS = 250000, CHAIN_EDGES = 4, SAMPLES = 20000, COLUMN_ROWS = 10000000, FACTS = 100000, RULES = 1000 };
 
 static nj_db *db;
 static nj_query *lookup, *join;
 
-static void check(nj_status rc)
-{
-    if (rc == NJ_OK) return;
-    fprintf(stderr, "calls_bench: %s\n", nj_last_error(db)->message);
-    exit(1);
-}
-
 static void *allocate(size_t bytes)
 {
     void *block = malloc(bytes);
-    if (!block) abort();
+    require(block, "out of memory");
     return block;
-}
-
-static double seconds(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static int by_value(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* `call` gets the first node of a chain, a different one each time. */
@@ -61,25 +37,26 @@ static void time_long(const char *title, void (*call)(void))
 static void start_with(const char *rules)
 {
     nj_close(db);
-    check(nj_open(NULL, &db));
-    check(nj_add_rules(db, rules, NULL, NULL));
+    const nj_status rc = nj_open(NULL, &db);
+    check(db, rc);
+    check(db, nj_add_rules(db, rules, NULL, NULL));
 }
 
 static void read_all(nj_status rc, nj_cursor **cursor)
 {
-    check(rc);
+    check(db, rc);
     while (nj_next_row(*cursor)) continue;
     nj_close_cursor(*cursor);
 }
 
 static void insert_edge(int64_t node)
 {
-    check(nj_insert(db, "edge", (nj_datum[]){nj_integer(node + CHAIN_EDGES), nj_integer(-node - 1)}, 2));
+    check(db, nj_insert(db, "edge", (nj_datum[]){nj_integer(node + CHAIN_EDGES), nj_integer(-node - 1)}, 2));
 }
 
 static void delete_edge(int64_t node)
 {
-    check(nj_delete(db, "edge", (nj_datum[]){nj_integer(node + CHAIN_EDGES), nj_integer(-node - 1)}, 2));
+    check(db, nj_delete(db, "edge", (nj_datum[]){nj_integer(node + CHAIN_EDGES), nj_integer(-node - 1)}, 2));
 }
 
 static void select_by_key(int64_t node)
@@ -111,7 +88,7 @@ static int64_t *from, *to;
 static void insert_columns(size_t row_count)
 {
     const nj_vector columns[] = {{.type = NJ_TYPE_INTEGER, .values = from}, {.type = NJ_TYPE_INTEGER, .values = to}};
-    check(nj_change_columns(db, "edge", NJ_INSERT_ROWS, columns, 2, row_count));
+    check(db, nj_change_columns(db, "edge", NJ_INSERT_ROWS, columns, 2, row_count));
 }
 
 static void insert_all_columns(void)
@@ -123,7 +100,7 @@ static void read_columns(void)
 {
     nj_cursor *rows = NULL;
     const nj_vector *columns = NULL;
-    check(nj_select(db, "edge", NULL, 0, &rows));
+    check(db, nj_select(db, "edge", NULL, 0, &rows));
     while (nj_next_batch(rows, &columns)) continue;
     nj_close_cursor(rows);
 }
@@ -133,7 +110,7 @@ static void add_facts_singly(void)
     char fact[64];
     for (int i = 0; i < FACTS; i++) {
         snprintf(fact, sizeof fact, "r0(%d, %d).", i, i + 1);
-        check(nj_add_rules(db, fact, NULL, NULL));
+        check(db, nj_add_rules(db, fact, NULL, NULL));
     }
 }
 
@@ -144,7 +121,7 @@ static void add_rules(int per_text)
     for (int i = 1; i <= RULES; i++) {
         end += snprintf(end, RULE_BYTES, "r%d(x, z) :- r%d(x, y), edge(y, z).\n", i, i - 1);
         if (i % per_text) continue;
-        check(nj_add_rules(db, text, NULL, NULL));
+        check(db, nj_add_rules(db, text, NULL, NULL));
         end = text;
     }
     free(text);
@@ -168,8 +145,8 @@ int main(void)
 
     start_with("path(x, y) :- edge(x, y). path(x, z) :- path(x, y), edge(y, z).");
     insert_columns((size_t)CHAINS * CHAIN_EDGES);
-    check(nj_prepare(db, NJ_SOUFFLE, "path(?, y)", &lookup));
-    check(nj_prepare(db, NJ_SOUFFLE, "path(?, y), edge(y, z)", &join));
+    check(db, nj_prepare(db, NJ_SOUFFLE, "path(?, y)", &lookup));
+    check(db, nj_prepare(db, NJ_SOUFFLE, "path(?, y), edge(y, z)", &join));
     time_short("`nj_insert` of an edge, which adds 5 paths, with its commit", insert_edge);
     time_short("`nj_delete` of that edge", delete_edge);
     time_short("`nj_select` of the 4 paths from a node", select_by_key);

@@ -3,13 +3,9 @@
  *     churn_bench [STRINGS [RESIDENT]]
  *
  * Each string is deleted once RESIDENT newer ones are in. A rule makes another string and a record of each. */
-#include <natterjack.h>
+#include "timing.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 
 enum { REPORTS = 10, MOST_MICROSECONDS = 1000 };
 
@@ -21,16 +17,7 @@ typedef struct timings {
 /* Of this thread, so that other work on the machine is left out. */
 static double microseconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
-static void check(nj_db *db, nj_status rc)
-{
-    if (rc == NJ_OK) return;
-    fprintf(stderr, "%s\n", nj_last_error(db)->message);
-    exit(1);
+    return 1e6 * seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void commit(nj_db *db, bool inserts, uint64_t number, timings *times)

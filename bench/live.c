@@ -4,12 +4,9 @@
  *     live_bench [--only NAME] [--facts N]... [--commits N] [--jobs N] [--cpu-time]
  */
 #include "live_workloads.h"
+#include "timing.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MAX_SIZES = 16, NAME_BYTES = 24 };
@@ -29,25 +26,6 @@ typedef struct trial {
     nj_db *db;
     uint64_t result_rows; /* as the batch run counts them */
 } trial;
-
-static void require(bool holds, const char *what)
-{
-    if (holds) return;
-    fprintf(stderr, "live_bench: %s\n", what);
-    exit(1);
-}
-
-static void check(const trial *t, nj_status rc)
-{
-    if (rc != NJ_OK) require(false, nj_last_error(t->db)->message);
-}
-
-static double now(const trial *t)
-{
-    struct timespec time;
-    clock_gettime(t->settings->clock, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 /* `name` has room for its text. */
 static nj_datum datum_of(const trial *t, int64_t value, char *name)
@@ -91,33 +69,33 @@ static void note_size(void *user, const char *text, size_t length)
 static void open_database(trial *t)
 {
     nj_close(t->db);
-    check(t, nj_open(&(nj_options){.thread_count = t->settings->thread_count, .output = {note_size, t}}, &t->db));
+    check(t->db, nj_open(&(nj_options){.thread_count = t->settings->thread_count, .output = {note_size, t}}, &t->db));
 }
 
 static double time_batch(trial *t)
 {
     open_database(t);
-    const double start = now(t);
-    check(t, nj_load_text(t->db, "bench.dl", t->program, strlen(t->program), NULL));
-    check(t, nj_run_batch(t->db, t->folder, "-"));
-    return now(t) - start;
+    const double start = seconds(t->settings->clock);
+    check(t->db, nj_load_text(t->db, "bench.dl", t->program, strlen(t->program), NULL));
+    check(t->db, nj_run_batch(t->db, t->folder, "-"));
+    return seconds(t->settings->clock) - start;
 }
 
 static void check_result(const trial *t)
 {
     uint64_t rows = 0;
-    check(t, nj_count_rows(t->db, "result", &rows));
+    check(t->db, nj_count_rows(t->db, "result", &rows));
     require(rows == t->result_rows, "the live database and the batch run disagree");
 }
 
 static double time_load(trial *t)
 {
     open_database(t);
-    const double start = now(t);
-    check(t, nj_add_rules(t->db, t->program, &(nj_rule_options){.fact_directory = t->folder}, NULL));
-    const double seconds = now(t) - start;
+    const double start = seconds(t->settings->clock);
+    check(t->db, nj_add_rules(t->db, t->program, &(nj_rule_options){.fact_directory = t->folder}, NULL));
+    const double took = seconds(t->settings->clock) - start;
     check_result(t);
-    return seconds;
+    return took;
 }
 
 /* Changes the facts from `first` up to `end`, in one commit. */
@@ -132,12 +110,12 @@ static double time_change(const trial *t, nj_change change, int64_t first, int64
         values[i] = datum_of(t, i < count ? row.a : row.b, name);
     }
     const nj_vector columns[] = {{NJ_TYPE_ANY, values, NULL}, {NJ_TYPE_ANY, values + count, NULL}};
-    const double start = now(t);
-    check(t, nj_change_columns(t->db, "e", change, columns, 2, count));
-    const double seconds = now(t) - start;
+    const double start = seconds(t->settings->clock);
+    check(t->db, nj_change_columns(t->db, "e", change, columns, 2, count));
+    const double took = seconds(t->settings->clock) - start;
     free(values);
     free(names);
-    return seconds;
+    return took;
 }
 
 /* The slower of taking the facts out of a fresh load and putting them back. */
@@ -147,11 +125,6 @@ static double time_worst(trial *t, int64_t first, int64_t end)
     const double out = time_change(t, NJ_DELETE_ROWS, first, end), back = time_change(t, NJ_INSERT_ROWS, first, end);
     check_result(t);
     return out > back ? out : back;
-}
-
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Inserts the next fact and deletes the oldest in turn, so that the database keeps its size. */
@@ -164,9 +137,9 @@ static void time_commits(const trial *t)
         char names[2][NAME_BYTES];
         const fact changed = t->workload->changing(i % 2 ? i / 2 : t->size + i / 2, t->size);
         const nj_datum row[] = {datum_of(t, changed.a, names[0]), datum_of(t, changed.b, names[1])};
-        const double start = now(t);
-        check(t, (i % 2 ? nj_delete : nj_insert)(t->db, "e", row, 2));
-        micros[i] = 1e6 * (now(t) - start);
+        const double start = seconds(t->settings->clock);
+        check(t->db, (i % 2 ? nj_delete : nj_insert)(t->db, "e", row, 2));
+        micros[i] = 1e6 * (seconds(t->settings->clock) - start);
     }
     qsort(micros, (size_t)count, sizeof *micros, by_value);
     printf(" %.1f | %.0f | %.0f |", micros[count / 2], micros[count - 1 - count / 1000], micros[count - 1]);

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "../tests/playground";
+import { untilShown } from "./timing";
 
 const RUNS = 5;
 
@@ -13,26 +14,6 @@ async function measure(title, once) {
   const median = times.sort((a, b) => a - b)[RUNS >> 1];
   console.log(`${title}: ${median.toFixed(0)} ms`);
   return median;
-}
-
-/** From the first event of `type` that `action` causes until the table is redrawn with `text` in the results. */
-async function untilShown(page, type, text, action) {
-  await page.evaluate(
-    ([type, text]) => {
-      let start;
-      addEventListener(type, () => (start = performance.now()), { once: true, capture: true });
-      window.shown = new Promise((resolve) => {
-        const results = document.getElementById("results-card");
-        new MutationObserver(() => {
-          if (start && results.querySelector("tbody") && results.textContent.includes(text))
-            requestAnimationFrame(() => resolve(performance.now() - start));
-        }).observe(document.getElementById("table"), { childList: true });
-      });
-    },
-    [type, text],
-  );
-  await action();
-  return page.evaluate(() => window.shown);
 }
 
 test("examples", async ({ app, page, site }) => {
