@@ -41,13 +41,17 @@ def run_many(engine: Database, statement: Statement, text: str, rows: Iterable[S
     if not (target := _target(engine, text)):
         more = statement.run_each(itertools.chain(batch, rest))
         return more if more < 0 else total + more
+    width = text.count("?")
     while batch:
         try:
-            engine.change_rows(*target, batch, text.count("?"))
+            engine.change_rows(*target, batch, width)
         except DataError as error:
             if error.code not in ("type-mismatch", "out-of-range"):
                 raise
             statement.run_each(batch)
+        except ValueError:  # a row of another width gets the statement's own error, wherever it comes
+            statement.run_each(row for row in batch if len(row) != width)
+            raise
         total += len(batch) if total >= 0 else 0
         batch = list(itertools.islice(rest, _BATCH_ROWS))
     return total

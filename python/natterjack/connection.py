@@ -16,7 +16,7 @@ from .errors import UnknownRelation, misuse
 from .frames import Frame, open_stream
 from .functions import add_function
 from .relation import Relation
-from .statements import INSERT, LANGUAGES, Cache, Language, Parameters, to_bytes
+from .statements import INSERT, LANGUAGES, Cache, Language, Parameters, language_number, to_bytes
 from .steps import Steps
 
 T = TypeVar("T")
@@ -179,7 +179,7 @@ class Connection:
 
     def add_rules(self, text: str, *, language: Language = "datalog") -> Rules:
         """Adds declarations, rules and facts, which can be dropped together."""
-        return Rules(self._engine.add_rules(to_bytes(text), LANGUAGES[language]), text, self._engine)
+        return Rules(self._engine.add_rules(to_bytes(text), language_number(language)), text, self._engine)
 
     def load(self, path: Path, *, facts: Path = ".") -> Rules:
         """The same for a Datalog program in a file, whose `.input`s are read from the folder `facts`."""

@@ -149,6 +149,8 @@ def order_of(value: object) -> str:
         return _in_utc(value).isoformat(timespec="microseconds") + "!"
     if isinstance(value, date):
         return value.isoformat() + "!"
+    if isinstance(value, time):
+        return order_of(datetime.combine(date(2000, 1, 2), value))
     if isinstance(value, timedelta):
         return order_of(value // timedelta(microseconds=1))
     if isinstance(value, tuple | list):

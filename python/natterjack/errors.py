@@ -87,10 +87,11 @@ _BY_CODE: dict[str, type[Error]] = {
     code: kind
     for kind, codes in (
         (UnknownRelation, "unknown-relation"),
-        (IntegrityError, "duplicate-key check-failed not-null"),
+        (IntegrityError, "duplicate-key check-failed not-null foreign-key"),
         (
             DataError,
-            "type-mismatch out-of-range overflow undefined-result bad-value bad-encoding bad-header ragged-row",
+            "type-mismatch out-of-range overflow undefined-result bad-value null-value unwritable-value "
+            "bad-encoding bad-line-ends bad-header bad-row ragged-row bad-quoting bad-json mixed-column",
         ),
         (NotSupportedError, "unsupported feature-off"),
         (OperationalError, "aborted not-a-state state-damaged state-version state-mismatch"),

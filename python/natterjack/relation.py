@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING
 
 from ._engine import Database, Rows
@@ -86,7 +86,7 @@ class Relation(Tabular):
             return self._engine.select(self.name, row).size() > 0
         except UnknownRelation:
             return tuple(row) in self._rows()
-        except DataError:
+        except (DataError, OverflowError):
             return False
 
     def fetchall(self) -> list[Row]:
@@ -121,6 +121,8 @@ class Relation(Tabular):
     def _change(self, change: int, data: Data) -> None:
         if isinstance(data, Frame):
             self._engine.change_from_arrow(self.name, change, open_stream(data))
+        elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
+            raise TypeError(f"expected rows, or a frame of pandas, Polars or PyArrow, and not {type(data).__name__}")
         elif rows := list(data):
             self._engine.change_rows(self.name, change, rows, len(rows[0]) if isinstance(rows[0], Sized) else 0)
         elif change == REPLACE:

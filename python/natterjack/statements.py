@@ -23,8 +23,8 @@ _VERBS = (
 )
 # A relation may be named `copy` too, but is then followed by its bracket; `values(1)` is one only if a rule ends there.
 _SQL_START = re.compile(
-    rb"(?:%s)\b(?![.?]|\s*\()|(?:select|values|explain)\s*\((?![^;]*?\)\s*(?::-|\.(?:\s|$)))|[(\s]+(?:select|values|with)\b"
-    % _VERBS,
+    rb"(?:%s)\b(?![.?]|\s*\()|(?:select|values|explain)\s*\((?![^;]*?\)\s*(?::-|\.(?:\s|$)))"
+    rb"|(?:copy\s*\(\s*(?!\w+\s*[,)])|[(\s]+)(?:select|values|with)\b" % _VERBS,
     re.I,
 )
 _DATALOG_START = re.compile(rb"[-+.?#!:]|[\w.?]+\s*[(=<]")
@@ -33,6 +33,12 @@ _STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _ATOM_OF_VALUES = re.compile(rb'[\w.]+\s*\((?:[-\s,.?"]|\d)*\)\s*')
 _DIRECTIVE_OF_PREPROCESSOR = re.compile(rb"#(?:\\\r?\n|[^\n])*")
 _NAMED_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::|(?<!\w)[:$]([^\W\d]\w*)""", re.S)
+
+
+def language_number(language: Language) -> int:
+    if language not in LANGUAGES:
+        raise ValueError(f"the language is one of {', '.join(LANGUAGES)}, and not {language!r}")
+    return LANGUAGES[language]
 
 
 def quote(name: str) -> str:
@@ -156,9 +162,7 @@ def prepare(engine: Database, source: str, language: Language | None) -> Stateme
     text = to_bytes(source)
     if b"\0" in text:
         raise misuse("the statement has a NUL character", "syntax")
-    if language is not None and language not in LANGUAGES:
-        raise ValueError(f"the language is one of {', '.join(LANGUAGES)}, and not {language!r}")
-    given = LANGUAGES[language] if language else None
+    given = None if language is None else language_number(language)
     dialect = given or LANGUAGES["datalog"]
     if given != SQL and (fact := FACT_OF_PARAMETERS.fullmatch(text, _skip_space(text, 0))):
         name, deletes = fact[2].decode(), fact[1] == b"-"

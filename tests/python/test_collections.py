@@ -2,7 +2,7 @@ import enum
 import random
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -246,6 +246,11 @@ def test_extremes_are_in_pythons_order(db, values):
         assert extremes.one() == (value, values[-1])
         items.remove(value)
     assert extremes.one() == (None, None)
+
+
+def test_times_of_day_have_extremes(db):
+    times = db.collection(time, [time(9, 30), time(10), time(9, 30, 0, 5)])
+    assert times.aggregate(Min(), Max()).one() == (time(9, 30), time(10))
 
 
 def test_sums_are_exact(db):

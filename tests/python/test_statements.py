@@ -286,7 +286,8 @@ def test_programs_in_files(db, tmp_path, capsys):
         ".decl a(s: symbol) .input a .decl b(s: symbol) .output b .printsize b b(s) :- a(s)."
     )
     (tmp_path / "a.facts").write_bytes(b"caf\xe9\n")
-    rules = db.load(tmp_path / "p.dl", facts=tmp_path)
+    with pytest.warns(natterjack.EngineWarning, match="not UTF-8"):
+        rules = db.load(tmp_path / "p.dl", facts=tmp_path)
     db.write_outputs(tmp_path)
     assert ((tmp_path / "b.csv").read_bytes(), capsys.readouterr().out) == (b"caf\xe9\n", "b\t1\n")
     assert list(db["b"]) == [("caf\udce9",)] and ("caf\udce9",) in db["b"]
@@ -390,3 +391,30 @@ def test_executemany_of_many_facts(graph):
     graph.executemany("edge(?, ?).", [(i, i) for i in range(500)])
     graph.executemany("-edge(?, ?).", [(i, i) for i in range(1, 500)])
     assert list(graph["path"]) == [(0, 0)]
+
+
+def test_a_short_row_gets_one_error_wherever_it_comes(db):
+    db.execute("CREATE TABLE t(a INTEGER, b INTEGER)")
+    for good_rows in (1, 300):
+        with pytest.raises(natterjack.ProgrammingError, match="2 parameters, not 1"):
+            db.executemany("INSERT INTO t VALUES (?, ?)", [(1, 2)] * good_rows + [(1,)])
+        assert len(db["t"]) == 0
+
+
+def test_broken_references_and_files_have_their_kinds(db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    db.execute("CREATE TABLE p(id INTEGER PRIMARY KEY); CREATE TABLE c(id INTEGER REFERENCES p(id))")
+    with pytest.raises(natterjack.IntegrityError):
+        db.execute("INSERT INTO c VALUES (1)")
+    (tmp_path / "r.csv").write_text('a,b\n"1,2\n')
+    for text in ("SELECT * FROM read_csv('r.csv')", '.decl r(a: symbol) .input r(filename="r.csv", rfc4180=true)'):
+        with pytest.raises(natterjack.DataError):
+            db.execute(text)
+    with pytest.raises(TypeError, match="expected rows"):
+        db["p"].insert(tmp_path / "r.csv")
+    assert (2**70,) not in db["p"]
+
+
+def test_copy_of_a_query_is_sql(db, tmp_path):
+    db.execute(f"copy (select 1, 2) to '{tmp_path}/out.csv'")
+    assert (tmp_path / "out.csv").read_text() == "1,2\n"
