@@ -1,5 +1,5 @@
-add_library(nj_command OBJECT arguments.c command.c help.c launcher.c report.c setjoin.c setjoin_arguments.c
-  setjoin_peer.c terminal.c)
+add_library(nj_command OBJECT arguments.c command.c help.c launcher.c report.c terminal.c
+  sets/options.c sets/peer.c sets/sets.c)
 target_include_directories(nj_command PUBLIC .)
 target_link_libraries(nj_command PUBLIC nj_static Threads::Threads)
 if(NOT NJ_SANITIZE)

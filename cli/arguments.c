@@ -106,20 +106,24 @@ __attribute__((format(printf, 2, 3))) static bool push(string_list *list, const 
     return true;
 }
 
-/* Reads a whole number above zero, and leaves `*rest` after it. */
-static bool read_count(const char *text, unsigned long long *count, char **rest)
+/* Leaves `*rest` after the digits. */
+static bool read_digits(const char *text, uint64_t *out, char **rest)
 {
-    if (!isdigit((unsigned char)*text)) return false;
     errno = 0;
-    *count = strtoull(text, rest, 10);
-    return !errno && *count;
+    *out = strtoull(text, rest, 10);
+    return isdigit((unsigned char)*text) && !errno;
+}
+
+bool read_natural(const char *text, uint64_t *out)
+{
+    char *rest = NULL;
+    return read_digits(text, out, &rest) && !*rest;
 }
 
 bool set_jobs(settings *into, const char *text)
 {
-    unsigned long long count = 0;
-    char *rest = NULL;
-    if (strcmp(text, "auto") != 0 && (!read_count(text, &count, &rest) || *rest || count > UINT_MAX))
+    uint64_t count = 0;
+    if (strcmp(text, "auto") != 0 && (!read_natural(text, &count) || !count || count > UINT_MAX))
         return complain(NULL, "--jobs takes a number above 0 or \"auto\", not \"%s\"", text);
     into->options.thread_count = (unsigned)count;
     return true;
@@ -128,10 +132,10 @@ bool set_jobs(settings *into, const char *text)
 bool set_memory_limit(settings *into, const char *text)
 {
     static const char units[] = "KMGT";
-    unsigned long long count = 0;
+    uint64_t count = 0;
     char *rest = NULL;
     into->has_memory_limit = true;
-    if (read_count(text, &count, &rest)) {
+    if (read_digits(text, &count, &rest)) {
         const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
         unsigned long long scale = unit ? 1ULL << (10 * (unit - units + 1)) : 1;
         if (unit) rest++;

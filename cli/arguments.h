@@ -25,6 +25,9 @@ typedef struct settings {
 /* Adds `arguments[1]` onwards to the settings; a later flag replaces an earlier one. On failure it has said why. */
 bool arguments_parse(settings *into, int count, char **arguments);
 
+/* False unless the text is all decimal digits, and fits. */
+bool read_natural(const char *text, uint64_t *out);
+
 /* Each takes the value of one flag. On failure they have said why. */
 bool set_jobs(settings *into, const char *text);
 bool set_memory_limit(settings *into, const char *text);

@@ -3,9 +3,11 @@
 #include "help.h"
 #include "launcher.h"
 #include "report.h"
-#include "setjoin.h"
+#include "sets/sets.h"
 #include "shell/shell.h"
 #include "terminal.h"
+
+#include <string.h>
 
 /* Giving memory back piece by piece only delays the exit, but a leak checker needs it. */
 #ifdef NJ_EXIT_WITHOUT_CLOSING
@@ -21,6 +23,8 @@ static bool succeeded(const nj_db *db, nj_status rc)
     fflush(stdout);
     nj_diagnostic error = *nj_last_error(db);
     if (rc == NJ_INTERRUPTED && error.line) snprintf(error.message, sizeof error.message, "interrupted in this rule");
+    if (error.code && !strcmp(error.code, "encoding") && strstr(error.message, "NUL"))
+        snprintf(error.hint, sizeof error.hint, "Save it as UTF-8. If it is a database, open it with --db.");
     report_diagnostic(&error);
     return false;
 }

@@ -7,7 +7,7 @@
 void print_help(void)
 {
     fputs("Usage: natterjack [OPTION]... [PROGRAM]\n"
-          "Runs a Datalog program: Soufflé's dialect, or datatoad's if its name ends in .dt.\n"
+          "Runs a program: Soufflé's Datalog, or by its name's ending datatoad's (.dt) or SQL (.sql).\n"
           "Without one it is a shell, on a terminal or a pipe; .help there lists its commands.\n"
           "\n"
           "  natterjack -F facts -D out reach.dl    reads facts/NAME.facts, writes out/NAME.csv\n"

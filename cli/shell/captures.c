@@ -172,7 +172,7 @@ bool run_load(session *s, char *const *words)
 bool run_load(session *s, char *const *words)
 {
     (void)words;
-    return session_fail(s, "unsupported", "Build with -DNJ_WITH_PCRE2=ON.",
+    return session_fail(s, "feature-off", "Build with -DNJ_WITH_PCRE2=ON.",
                         ".load needs PCRE2, which this build lacks");
 }
 #endif

@@ -25,15 +25,16 @@ static bool is_unknown_command(const session *s, const char *text)
     return !*name;
 }
 
+/* Between statements it may be SQL's, as no name here begins with a minus. */
 static size_t souffle_comment_length(const char *text)
 {
-    return language_comment_length(text, "//");
+    return language_comment_length(text, *text == '-' ? "--" : "//");
 }
 
 /* datatoad passes over any line that it cannot read, and its scripts use that for comments. */
 static size_t datatoad_comment_length(const char *text)
 {
-    return *text == '#' ? line_length(text) : souffle_comment_length(text);
+    return *text == '#' ? line_length(text) : language_comment_length(text, "//");
 }
 
 /* The length of what makes the statement an insert, a delete or a query. */
@@ -44,14 +45,15 @@ static size_t sign_length(const session *s, const char *text)
     return *text == '+' || (*text == '-' && !names_may_begin_with_minus);
 }
 
-/* A statement that lacks its point must not take that of a command on the next line. */
+/* A statement that lacks its point must not take that of a command or directive on the next line. */
 static size_t statement_length(const session *s, const char *text)
 {
     if (is_unknown_command(s, text)) return line_length(text);
     const size_t sign = sign_length(s, text), length = nj_statement_length(text + sign, s->language->id);
     if (!length) return 0;
     const size_t last = sign + length - 1;
-    const bool takes_command = last && text[last - 1] == '\n' && command_find(text + last);
+    const bool takes_command =
+        last && text[last - 1] == '\n' && text[last] == '.' && isalpha((unsigned char)text[last + 1]);
     return takes_command ? last : last + 1;
 }
 

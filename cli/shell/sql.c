@@ -6,19 +6,58 @@
 #include <string.h>
 #include <strings.h>
 
-/* A relation of Datalog's may be named `select` too, but is then followed at once by its bracket. */
-static bool claims(const char *text)
+/* What follows the brackets that the text begins with, and any spaces. */
+static const char *after_brackets(const char *text)
+{
+    size_t depth = 0;
+    for (char quote = '\0'; *text; text++) {
+        if (quote == '"' && *text == '\\' && text[1])
+            text++;
+        else if (quote || *text == '"' || *text == '\'')
+            quote = (char)(!quote ? *text : quote == *text ? '\0' : quote);
+        else if (*text == '(')
+            depth++;
+        else if (*text == ')' && !--depth)
+            return text + 1 + strspn(text + 1, SPACES);
+    }
+    return text;
+}
+
+static bool is_verb(const char *word, size_t length)
 {
     static const char *const verbs[] = {"select", "with",   "values",   "table",    "create", "drop",
                                         "insert", "update", "delete",   "truncate", "copy",   "begin",
                                         "start",  "commit", "rollback", "explain",  "alter"};
-    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
-        const size_t length = strlen(verbs[i]);
-        if (strncasecmp(text, verbs[i], length) != 0 || (!isspace((unsigned char)text[length]) && text[length] != ';'))
-            continue;
-        return text[length + strspn(text + length, SPACES)] != '(' || isupper((unsigned char)text[1]);
-    }
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++)
+        if (strlen(verbs[i]) == length && !strncasecmp(word, verbs[i], length)) return true;
     return false;
+}
+
+static bool ends_with_semicolon(const char *line)
+{
+    size_t length = line_length(line);
+    while (length && strchr(SPACES, line[length - 1])) length--;
+    return length && line[length - 1] == ';';
+}
+
+/* A relation of Datalog's may be named `select` too, but its brackets then end a fact or a head. A line such as
+ * "SHOW TABLES;" is claimed as well, lest it wait for a point and take the next statements with it. */
+static bool claims(const char *text)
+{
+    size_t length = 0;
+    while (isalpha((unsigned char)text[length])) length++;
+    if (!length) return *text == '(';
+    const char *next = text + length + strspn(text + length, SPACES);
+    if (*next != '(') {
+        const bool ends_word = next > text + length || *next == ';';
+        return ends_word && (is_verb(text, length) ||
+                             ((isalpha((unsigned char)*next) || *next == ';') && ends_with_semicolon(text)));
+    }
+    if (!is_verb(text, length)) return false;
+    const char *rest = after_brackets(next);
+    if (*rest == '.' || starts_with(rest, ":-")) return false;
+    const bool may_be_head = starts_with(rest, "<=") || (*rest == ',' && rest[1 + strspn(rest + 1, SPACES)] != '(');
+    return !may_be_head || next > text + length;
 }
 
 static size_t comment_length(const char *text)

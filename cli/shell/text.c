@@ -1,6 +1,5 @@
 #include "shell/text.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,12 +96,4 @@ size_t line_length(const char *text)
 const char *after_byte_order_mark(const char *text)
 {
     return starts_with(text, "\xEF\xBB\xBF") ? text + 3 : text;
-}
-
-bool read_natural(const char *text, uint64_t *out)
-{
-    char *end = NULL;
-    errno = 0;
-    *out = strtoull(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && !errno;
 }

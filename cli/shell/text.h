@@ -38,7 +38,4 @@ size_t line_length(const char *text);
 
 const char *after_byte_order_mark(const char *text);
 
-/* False unless the text is all decimal digits, and fits. */
-bool read_natural(const char *text, uint64_t *out);
-
 #endif

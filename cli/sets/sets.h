@@ -1,6 +1,6 @@
 /* The commands setjoin, matmul and closure. */
-#ifndef NJ_CLI_SETJOIN_H
-#define NJ_CLI_SETJOIN_H
+#ifndef NJ_CLI_SETS_SETS_H
+#define NJ_CLI_SETS_SETS_H
 
 #include <stdbool.h>
 

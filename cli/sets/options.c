@@ -1,9 +1,7 @@
-#include "setjoin_arguments.h"
+#include "sets/options.h"
 
 #include "report.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -84,22 +82,9 @@ set_command set_command_named(const char *word)
     return place < 0 ? 0 : 1 << place;
 }
 
-const char *protocol_name(nj_protocol protocol)
-{
-    return protocols[protocol];
-}
-
-static bool is_whole_number(const char *text, uint64_t most, uint64_t *out)
-{
-    char *rest = NULL;
-    errno = 0;
-    *out = strtoull(text, &rest, 10);
-    return isdigit((unsigned char)*text) && !*rest && !errno && *out <= most;
-}
-
 static bool read_whole(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *out)
 {
-    if (is_whole_number(text, most, out) && *out >= least) return true;
+    if (read_natural(text, out) && *out >= least && *out <= most) return true;
     return complain(NULL, "--%s takes a whole number%s, not \"%s\"", flag, least ? " above 0" : "", text);
 }
 
@@ -125,7 +110,8 @@ static bool set_predicate(nj_setjoin_options *join, const char *text)
     join->predicate = place < 0 ? NJ_SETS_SHARE_AT_LEAST : (nj_set_predicate)place;
     bool is_strict = !strncmp(text, "morethan:", strlen("morethan:"));
     bool has_threshold = is_strict || !strncmp(text, "atleast:", strlen("atleast:"));
-    if (place < 0 && !(has_threshold && is_whole_number(strchr(text, ':') + 1, UINT64_MAX - 1, &join->threshold)))
+    if (place < 0 &&
+        !(has_threshold && read_natural(strchr(text, ':') + 1, &join->threshold) && join->threshold < UINT64_MAX))
         return complain(NULL, "--on takes intersect, disjoint, equal, atleast:T or morethan:T, not \"%s\"", text);
     join->threshold += is_strict;
     return true;

@@ -1,9 +1,9 @@
 /* The pipes to the other party. A party that is working sends a pulse now and then, so that the other can tell a long
  * computation from a stall. */
-#ifndef NJ_CLI_SETJOIN_PEER_H
-#define NJ_CLI_SETJOIN_PEER_H
+#ifndef NJ_CLI_SETS_PEER_H
+#define NJ_CLI_SETS_PEER_H
 
-#include "setjoin_arguments.h"
+#include "sets/options.h"
 
 #include <pthread.h>
 #include <sys/types.h>

@@ -1,4 +1,4 @@
-#include "setjoin_peer.h"
+#include "sets/peer.h"
 
 #include "report.h"
 
@@ -134,7 +134,7 @@ static char *server_command(const set_settings *given)
     while (*at && is_plain(*at)) at++;
     fprintf(text, "%s %s --serve --timeout=%.3f", given->via, given->name, given->timeout_ms / 1000.0);
     if (options->thread_count) fprintf(text, " --jobs=%u", options->thread_count);
-    if (options->memory_limit_bytes) fprintf(text, " --memory-limit=%zu", options->memory_limit_bytes);
+    if (given->common.has_memory_limit) fprintf(text, " --memory-limit=%zu", options->memory_limit_bytes);
     fprintf(text, "%s%s %s", given->quiet ? " --no-warn" : "", *at ? " --escaped" : "", *path == '-' ? "./" : "");
     for (at = path; *at; at++) fprintf(text, is_plain(*at) ? "%c" : "%%%02X", (unsigned char)*at);
     if (!fclose(text)) return command;

@@ -1,7 +1,7 @@
-#include "setjoin.h"
+#include "sets/sets.h"
 
 #include "report.h"
-#include "setjoin_peer.h"
+#include "sets/peer.h"
 #include "terminal.h"
 
 #include <inttypes.h>

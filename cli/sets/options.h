@@ -1,6 +1,6 @@
 /* The command lines of setjoin, matmul and closure. */
-#ifndef NJ_CLI_SETJOIN_ARGUMENTS_H
-#define NJ_CLI_SETJOIN_ARGUMENTS_H
+#ifndef NJ_CLI_SETS_OPTIONS_H
+#define NJ_CLI_SETS_OPTIONS_H
 
 #include "arguments.h"
 
@@ -12,7 +12,7 @@ typedef struct set_settings {
     const char *name;
     char *files[2];
     unsigned file_count;
-    settings common; /* only its `options` are used */
+    settings common; /* only its `options` and `has_memory_limit` are used */
     nj_setjoin_options join;
     nj_multiply_options multiply;
     const char *via;
@@ -25,8 +25,6 @@ set_command set_command_named(const char *word);
 
 /* On failure it has said why. */
 bool set_arguments_parse(set_settings *into, int count, char **arguments);
-
-const char *protocol_name(nj_protocol protocol);
 
 void print_set_help(set_command command);
 
