@@ -3,7 +3,7 @@
 #include "api/sql/sql.h"
 
 #include "plan/extensions.h"
-#include "state/functors.h"
+#include "state/digests.h"
 
 enum {
     LEAST_LOWEST_BYTES = 2048, /* a smaller program is built whole, in a millisecond */

@@ -10,7 +10,7 @@
 #include "datalog/datalog.h"
 #include "io/file.h"
 #include "state/batch_program.h"
-#include "state/functors.h"
+#include "state/digests.h"
 #include "state/image.h"
 
 #define XXH_INLINE_ALL

@@ -186,7 +186,7 @@ nj_status nj_file_fail(nj_ctx *cx, const nj_file *file, const char *action, cons
 
 nj_status nj_file_unsupported(nj_ctx *cx, const nj_file *file, const char *feature, const char *option)
 {
-    nj_fail_at(cx, file->directive->span, "not-built-in", "the file%s needs %s, which this build lacks",
+    nj_fail_at(cx, file->directive->span, "feature-off", "the file%s needs %s, which this build lacks",
                nj_file_purpose(file).text, feature);
     return nj_hint(cx, "Build again with -D%s=ON.", option);
 }

@@ -37,7 +37,7 @@ static inline unsigned nj_sized_bits(unsigned width, unsigned usual)
     return width <= usual ? 1 + usual : 2 * width - usual;
 }
 
-static inline void nj_put_number(nj_bit_writer *writer, uint64_t value)
+static inline void nj_put_natural(nj_bit_writer *writer, uint64_t value)
 {
     nj_put_sized(writer, value, 0);
 }
@@ -48,7 +48,7 @@ static inline bool nj_expect(nj_bit_reader *reader, bool holds)
     return !(reader->failed |= !holds);
 }
 
-static inline uint64_t nj_get_number(nj_bit_reader *reader, uint64_t most)
+static inline uint64_t nj_get_natural(nj_bit_reader *reader, uint64_t most)
 {
     uint64_t value = nj_get_sized(reader, 0);
     return nj_expect(reader, value <= most) ? value : 0;

@@ -251,7 +251,7 @@ static nj_status ask(squaring *s, const nj_family *edges, const nj_pair_output *
     if (nj_output_is_wanted(output)) {
         NJ_TRY(read_rows(s));
     } else {
-        their_count = nj_get_number(&wire->in, UINT64_MAX);
+        their_count = nj_get_natural(&wire->in, UINT64_MAX);
         NJ_TRY(nj_sparse_mask(wire->desk, &s->reach, &s->own, true, &s->reach));
     }
     NJ_TRY(nj_wire_finish(wire));
@@ -277,7 +277,7 @@ static nj_status serve(squaring *s, const nj_family *edges)
     }
     NJ_TRY(nj_sparse_mask(wire->desk, &s->reach, &s->own, true, &s->reach));
     if (counts_only) {
-        nj_put_number(&wire->out, nj_sparse_entry_count(&s->reach));
+        nj_put_natural(&wire->out, nj_sparse_entry_count(&s->reach));
     } else { /* the asker already has all of the rows that it asked for */
         NJ_TRY(nj_sparse_mask(wire->desk, &s->reach, &s->requested, false, &s->reach));
         NJ_TRY(nj_write_matrix(wire, &s->reach, false));

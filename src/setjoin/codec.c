@@ -55,7 +55,7 @@ void nj_write_numbers(nj_wire *wire, const uint64_t *values, size_t count)
     number_code above = fit_code(values, count, least, false);
     number_code around = fit_code(values, count, (uint64_t)(sum / (double)count + 0.5), true);
     const number_code *code = around.bits < above.bits ? &around : &above;
-    nj_put_number(&wire->out, code->centre);
+    nj_put_natural(&wire->out, code->centre);
     nj_put_bits(&wire->out, code->either_side, 1);
     nj_put_bits(&wire->out, code->usual, USUAL_BITS);
     for (size_t i = 0; i < count; i++) nj_put_sized(&wire->out, coded(code, values[i]), code->usual);
@@ -68,7 +68,7 @@ nj_status nj_read_numbers(nj_wire *wire, size_t count, uint64_t most, uint64_t *
     NJ_TRY(nj_wire_check(wire));
     if (!(*out = NJ_NEW_ARRAY(&wire->desk->arena, uint64_t, count))) return NJ_NOMEM;
     if (!count) return NJ_OK;
-    uint64_t centre = nj_get_number(in, UINT64_MAX);
+    uint64_t centre = nj_get_natural(in, UINT64_MAX);
     bool either_side = nj_get_bits(in, 1);
     unsigned usual = (unsigned)nj_get_bits(in, USUAL_BITS);
     for (size_t i = 0; i < count; i++) {
@@ -164,7 +164,7 @@ nj_status nj_write_subset(nj_wire *wire, const nj_set *ids, uint32_t limit)
     const uint32_t *list = nj_set_list(wire->cx, &listed, &wire->desk->listed);
     if (!list) return NJ_NOMEM;
     nj_put_bits(&wire->out, missing, 1);
-    nj_put_number(&wire->out, listed.count);
+    nj_put_natural(&wire->out, listed.count);
     write_list(&wire->out, list, listed.count, limit);
     return NJ_OK;
 }
@@ -172,7 +172,7 @@ nj_status nj_write_subset(nj_wire *wire, const nj_set *ids, uint32_t limit)
 nj_status nj_read_subset(nj_wire *wire, uint32_t limit, uint32_t most, nj_set *out)
 {
     bool missing = nj_get_bits(&wire->in, 1);
-    uint32_t count = (uint32_t)nj_get_number(&wire->in, limit);
+    uint32_t count = (uint32_t)nj_get_natural(&wire->in, limit);
     nj_expect(&wire->in, !missing || limit - count <= most + nj_bits_left(&wire->in));
     nj_set listed = {0}, all = nj_all_ids(limit);
     NJ_TRY(read_list(wire, count, limit, &listed));
@@ -316,9 +316,9 @@ nj_status nj_read_matrix(nj_wire *wire, uint32_t row_count, uint32_t key_limit, 
 
 nj_status nj_write_name_numbers(nj_wire *wire, const nj_key *numbers, uint32_t count)
 {
-    nj_put_number(&wire->out, count);
+    nj_put_natural(&wire->out, count);
     if (!count) return NJ_OK;
-    nj_put_number(&wire->out, zigzag((uint64_t)numbers[0]));
+    nj_put_natural(&wire->out, zigzag((uint64_t)numbers[0]));
     NJ_TRY(NJ_RESERVE(wire->cx, wire->desk->spare, count));
     for (uint32_t i = 1; i < count; i++) wire->desk->spare.items[i - 1] = nj_distance(numbers[i - 1], numbers[i]) - 1;
     nj_write_numbers(wire, wire->desk->spare.items, count - 1);
@@ -327,9 +327,9 @@ nj_status nj_write_name_numbers(nj_wire *wire, const nj_key *numbers, uint32_t c
 
 nj_status nj_read_name_numbers(nj_wire *wire, const nj_key **numbers, uint32_t *count)
 {
-    *count = (uint32_t)nj_get_number(&wire->in, NJ_MOST_IDS);
+    *count = (uint32_t)nj_get_natural(&wire->in, NJ_MOST_IDS);
     if (!*count) return nj_wire_check(wire);
-    nj_key first = (nj_key)unzigzag(nj_get_number(&wire->in, 2 * NJ_NUMBER_LIMIT - 2));
+    nj_key first = (nj_key)unzigzag(nj_get_natural(&wire->in, 2 * NJ_NUMBER_LIMIT - 2));
     uint64_t *gaps = NULL;
     NJ_TRY(nj_read_numbers(wire, *count - 1, 2 * NJ_NUMBER_LIMIT, &gaps));
     nj_key *keys = NJ_NEW_ARRAY(&wire->desk->arena, nj_key, *count);
@@ -348,14 +348,14 @@ enum { MOST_SHARED_BYTES = 255 };
 nj_status nj_write_names(nj_wire *wire, const nj_name_list *names)
 {
     NJ_TRY(nj_write_name_numbers(wire, names->numbers, names->number_count));
-    nj_put_number(&wire->out, names->count - names->number_count);
+    nj_put_natural(&wire->out, names->count - names->number_count);
     nj_slice last = {"", 0};
     for (uint32_t i = 0; i < names->count - names->number_count; last = names->texts[i++]) {
         nj_slice text = names->texts[i];
         size_t shared = 0, most = NJ_MIN(NJ_MIN(last.length, text.length), MOST_SHARED_BYTES);
         while (shared < most && last.text[shared] == text.text[shared]) shared++;
-        nj_put_number(&wire->out, shared);
-        nj_put_number(&wire->out, text.length - shared);
+        nj_put_natural(&wire->out, shared);
+        nj_put_natural(&wire->out, text.length - shared);
         for (size_t at = shared; at < text.length; at++) nj_put_bits(&wire->out, (unsigned char)text.text[at], 8);
     }
     return NJ_OK;
@@ -365,13 +365,13 @@ nj_status nj_read_names(nj_wire *wire, nj_name_list *out)
 {
     nj_bit_reader *in = &wire->in;
     NJ_TRY(nj_read_name_numbers(wire, &out->numbers, &out->number_count));
-    uint32_t count = (uint32_t)nj_get_number(in, NJ_MIN(nj_bits_left(in) / 8, NJ_MOST_IDS - out->number_count));
+    uint32_t count = (uint32_t)nj_get_natural(in, NJ_MIN(nj_bits_left(in) / 8, NJ_MOST_IDS - out->number_count));
     nj_slice *texts = NJ_NEW_ARRAY(&wire->desk->arena, nj_slice, count), last = {"", 0};
     if (!(out->texts = texts)) return NJ_NOMEM;
     out->count = out->number_count + count;
     for (uint32_t i = 0; i < count && !in->failed; last = texts[i++]) {
-        size_t shared = nj_get_number(in, NJ_MIN(last.length, MOST_SHARED_BYTES));
-        size_t length = shared + nj_get_number(in, nj_bits_left(in) / 8);
+        size_t shared = nj_get_natural(in, NJ_MIN(last.length, MOST_SHARED_BYTES));
+        size_t length = shared + nj_get_natural(in, nj_bits_left(in) / 8);
         char *text = nj_arena_alloc(&wire->desk->arena, length);
         if (!text) return NJ_NOMEM;
         memcpy(text, last.text, shared);

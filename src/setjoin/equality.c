@@ -27,7 +27,7 @@ static nj_status send_survivors(sieve *s)
     for (uint32_t i = 0; i < s->count; i++) slots[i] = slot_of(s, s->survivors[i], slot_count);
     NJ_TRY(nj_ids_sort(wire->desk, slots, &used));
     nj_set occupied = nj_id_array(slots, used);
-    nj_put_number(&wire->out, slot_count);
+    nj_put_natural(&wire->out, slot_count);
     NJ_TRY(nj_write_subset(wire, &occupied, slot_count));
     s->turn++;
     return nj_wire_send(wire, NJ_STEP);
@@ -37,7 +37,7 @@ static nj_status send_survivors(sieve *s)
 static nj_status drop_misses(sieve *s, bool *goes_on)
 {
     nj_wire *wire = &s->party->wire;
-    uint32_t slot_count = (uint32_t)nj_get_number(&wire->in, NJ_MOST_IDS), before = s->count;
+    uint32_t slot_count = (uint32_t)nj_get_natural(&wire->in, NJ_MOST_IDS), before = s->count;
     nj_set occupied = {0};
     NJ_TRY(nj_read_subset(wire, slot_count, 0, &occupied));
     NJ_TRY(nj_set_keep(wire->desk, &occupied, &occupied));

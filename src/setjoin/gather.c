@@ -47,7 +47,7 @@ static nj_status write_share(nj_server *server)
         nj_product product = owed_product(server);
         NJ_TRY(nj_product_count(&wire->office, &product, nj_party_weighing(party), &count));
         nj_put_bits(&wire->out, COUNT, FORM_BITS);
-        nj_put_number(&wire->out, count);
+        nj_put_natural(&wire->out, count);
         return NJ_OK;
     }
     nj_sparse pairs = {0};
@@ -93,7 +93,7 @@ nj_status nj_receive_result(nj_asker *asker, nj_gathered *out)
     result_form form = (result_form)nj_get_bits(&wire->in, FORM_BITS);
     nj_expect(&wire->in,
               (form != COUNT || party->terms.counts_only) && (form != PAIRS || !nj_terms_need_elements(&party->terms)));
-    if (form == COUNT) out->count = nj_get_number(&wire->in, UINT64_MAX);
+    if (form == COUNT) out->count = nj_get_natural(&wire->in, UINT64_MAX);
     if (form == PAIRS) NJ_TRY(nj_read_matrix(wire, left_count, right_count, &out->pairs));
     if (form == SETS) NJ_TRY(nj_asker_take(asker));
     if (party->terms.counts_only) return nj_wire_check(wire);

@@ -40,20 +40,20 @@ static void write_terms(nj_bit_writer *out, const nj_terms *terms)
     nj_put_bits(out, terms->seed, 64);
     const uint64_t numbers[] = {terms->least - 1,   terms->complement, terms->equality, terms->witnesses,
                                 terms->counts_only, terms->kept,       terms->protocol, terms->sketch_cells};
-    for (size_t i = 0; i < NJ_COUNT(numbers); i++) nj_put_number(out, numbers[i]);
+    for (size_t i = 0; i < NJ_COUNT(numbers); i++) nj_put_natural(out, numbers[i]);
 }
 
 static void read_terms(nj_bit_reader *in, nj_terms *terms)
 {
     terms->seed = nj_get_bits(in, 64);
-    terms->least = nj_get_number(in, UNREACHABLE_THRESHOLD - 1) + 1;
-    terms->complement = nj_get_number(in, 1);
-    terms->equality = nj_get_number(in, terms->least == 1);
-    terms->witnesses = nj_get_number(in, 1);
-    terms->counts_only = nj_get_number(in, 1);
-    terms->kept = (uint32_t)nj_get_number(in, NJ_MOST_IDS);
-    terms->protocol = (nj_protocol)nj_get_number(in, NJ_PROTOCOL_SKETCH);
-    terms->sketch_cells = (uint32_t)nj_get_number(in, NJ_WIDEST_SKETCH);
+    terms->least = nj_get_natural(in, UNREACHABLE_THRESHOLD - 1) + 1;
+    terms->complement = nj_get_natural(in, 1);
+    terms->equality = nj_get_natural(in, terms->least == 1);
+    terms->witnesses = nj_get_natural(in, 1);
+    terms->counts_only = nj_get_natural(in, 1);
+    terms->kept = (uint32_t)nj_get_natural(in, NJ_MOST_IDS);
+    terms->protocol = (nj_protocol)nj_get_natural(in, NJ_PROTOCOL_SKETCH);
+    terms->sketch_cells = (uint32_t)nj_get_natural(in, NJ_WIDEST_SKETCH);
     nj_expect(in, !terms->kept || terms->kept > 2);
 }
 
@@ -144,9 +144,9 @@ static nj_status ask_for_estimate(nj_asker *asker)
     NJ_TRY(nj_write_summary(wire, &summary));
     NJ_TRY(nj_wire_send(wire, NJ_STEP));
     NJ_TRY(nj_asker_receive(asker, NJ_RESULT));
-    wire->report.high = nj_get_number(&wire->in, UINT64_MAX);
-    wire->report.count = nj_get_number(&wire->in, wire->report.high);
-    wire->report.low = nj_get_number(&wire->in, wire->report.count);
+    wire->report.high = nj_get_natural(&wire->in, UINT64_MAX);
+    wire->report.count = nj_get_natural(&wire->in, wire->report.high);
+    wire->report.low = nj_get_natural(&wire->in, wire->report.count);
     NJ_TRY(nj_wire_finish(wire));
     settle_count(party);
     return NJ_OK;
@@ -158,9 +158,9 @@ static nj_status serve_estimate(nj_party *party)
     nj_summary summary = {0};
     NJ_TRY(nj_read_summary(wire, &summary));
     NJ_TRY(nj_estimate_pairs(&wire->office, &party->terms, &summary, &party->side, &wire->report));
-    nj_put_number(&wire->out, wire->report.high);
-    nj_put_number(&wire->out, wire->report.count);
-    nj_put_number(&wire->out, wire->report.low);
+    nj_put_natural(&wire->out, wire->report.high);
+    nj_put_natural(&wire->out, wire->report.count);
+    nj_put_natural(&wire->out, wire->report.low);
     return nj_wire_send(wire, NJ_RESULT);
 }
 
@@ -179,7 +179,7 @@ static nj_status ask(nj_asker *asker, const nj_setjoin_options *options)
     NJ_TRY(make_side(wire->desk, terms, party->family, &party->side));
     nj_put_bits(&wire->out, NJ_ERRAND_JOIN, 1);
     write_terms(&wire->out, terms);
-    nj_put_number(&wire->out, party->family->sets.count);
+    nj_put_natural(&wire->out, party->family->sets.count);
     if (terms->kept) return ask_for_estimate(asker);
 
     nj_name_list element_names = {0};
@@ -201,10 +201,10 @@ static nj_status serve(nj_server *server)
     const nj_terms *terms = &party->terms;
     NJ_TRY(nj_wire_accept(wire, NJ_ERRAND_JOIN));
     read_terms(&wire->in, &party->terms);
-    party->peer_set_count = (uint32_t)nj_get_number(&wire->in, NJ_MOST_IDS);
+    party->peer_set_count = (uint32_t)nj_get_natural(&wire->in, NJ_MOST_IDS);
     NJ_TRY(nj_wire_check(wire));
     NJ_TRY(make_side(wire->desk, terms, party->family, &party->side));
-    nj_put_number(&wire->out, party->family->sets.count);
+    nj_put_natural(&wire->out, party->family->sets.count);
     if (terms->kept) return serve_estimate(party);
 
     NJ_TRY(drop_small_sets(party, &(nj_name_list){0}));

@@ -34,7 +34,7 @@ static nj_status offer_price(nj_asker *asker, double bits, bool *was_shipped)
 {
     nj_party *party = &asker->party;
     nj_wire *wire = &party->wire;
-    nj_put_number(&wire->out, (uint64_t)bits);
+    nj_put_natural(&wire->out, (uint64_t)bits);
     NJ_TRY(nj_wire_send(wire, NJ_STEP));
     NJ_TRY(nj_asker_receive(asker, NJ_STEP));
     if (!(*was_shipped = nj_get_bits(&wire->in, 1))) return NJ_OK;
@@ -54,7 +54,7 @@ static nj_status weigh_price(nj_server *server, bool *was_shipped)
     nj_wire *wire = &party->wire;
     double bits = 0;
     NJ_TRY(price_of_side(party, &bits));
-    *was_shipped = (uint64_t)bits <= nj_get_number(&wire->in, UINT64_MAX);
+    *was_shipped = (uint64_t)bits <= nj_get_natural(&wire->in, UINT64_MAX);
     nj_put_bits(&wire->out, *was_shipped, 1);
     if (*was_shipped) {
         NJ_TRY(nj_write_dictionary(wire, &party->side.elements));
@@ -100,7 +100,7 @@ static nj_status ask_semi(nj_asker *asker)
     NJ_TRY(nj_read_subset(wire, asker->lists.row_count, asker->lists.row_count, &shared));
     NJ_TRY(nj_sparse_mask(wire->desk, &asker->lists, &shared, true, &remainder));
     NJ_TRY(nj_sparse_price(wire->desk, &remainder, &bits));
-    bool sends = (uint64_t)bits < nj_get_number(&wire->in, UINT64_MAX);
+    bool sends = (uint64_t)bits < nj_get_natural(&wire->in, UINT64_MAX);
     nj_put_bits(&wire->out, sends, 1);
     if (sends) return answer_with_lists(asker, &shared);
     NJ_TRY(nj_wire_send(wire, NJ_STEP));
@@ -117,7 +117,7 @@ static nj_status serve_semi(nj_server *server)
     NJ_TRY(nj_sparse_rows_with(wire->desk, &server->lists, 1, &shared));
     NJ_TRY(nj_sparse_price(wire->desk, &server->lists, &bits));
     NJ_TRY(nj_write_subset(wire, &shared, server->lists.row_count));
-    nj_put_number(&wire->out, (uint64_t)bits);
+    nj_put_natural(&wire->out, (uint64_t)bits);
     NJ_TRY(nj_wire_send(wire, NJ_STEP));
     NJ_TRY(nj_wire_receive(wire, NJ_STEP));
     if (nj_get_bits(&wire->in, 1)) {
@@ -146,7 +146,7 @@ static nj_status ask_with_lengths(nj_asker *asker, nj_protocol protocol)
     if (was_shipped) return NJ_OK;
     NJ_TRY(nj_asker_introduce(asker));
     nj_write_numbers(wire, wide_lengths, count);
-    nj_put_number(&wire->out, (uint64_t)nj_matrix_price(lengths, count, sizes, party->side.sets.row_count));
+    nj_put_natural(&wire->out, (uint64_t)nj_matrix_price(lengths, count, sizes, party->side.sets.row_count));
     NJ_TRY(nj_wire_send(wire, NJ_STEP));
 
     nj_set asked = {0};
@@ -246,7 +246,7 @@ static nj_status serve_with_lengths(nj_server *server, nj_protocol protocol)
     if (!lengths) return NJ_NOMEM;
     NJ_TRY(nj_read_numbers(wire, count, server->party.peer_set_count, &wide_lengths));
     for (uint32_t i = 0; i < count; i++) lengths[i] = (uint32_t)wide_lengths[i];
-    planning plan = {.lengths = lengths, .all_lists_bits = (double)nj_get_number(&wire->in, UINT64_MAX)};
+    planning plan = {.lengths = lengths, .all_lists_bits = (double)nj_get_natural(&wire->in, UINT64_MAX)};
     NJ_TRY(make_plan(server, &protocol, &plan));
 
     nj_put_bits(&wire->out, wire->report.protocol = protocol, PROTOCOL_BITS);

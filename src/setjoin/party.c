@@ -4,7 +4,7 @@ nj_status nj_asker_receive_any(nj_asker *asker)
 {
     nj_wire *wire = &asker->party.wire;
     NJ_TRY(nj_wire_receive_any(wire));
-    if (!asker->has_heard) asker->party.peer_set_count = (uint32_t)nj_get_number(&wire->in, NJ_MOST_IDS);
+    if (!asker->has_heard) asker->party.peer_set_count = (uint32_t)nj_get_natural(&wire->in, NJ_MOST_IDS);
     asker->has_heard = true;
     return nj_wire_check(wire);
 }

@@ -155,9 +155,9 @@ nj_status nj_write_sketch(nj_wire *wire, const nj_sketch *sketch, uint32_t cell_
     }
     nj_set used = nj_id_array(places->items, sketch->count);
     NJ_TRY(nj_write_subset(wire, &used, cell_count));
-    nj_put_number(&wire->out, nj_bit_width(moments));
+    nj_put_natural(&wire->out, nj_bit_width(moments));
     for (const nj_recovery_cell *cell = sketch->cells; cell < sketch->cells + sketch->count; cell++) {
-        nj_put_number(&wire->out, cell->sum - 1);
+        nj_put_natural(&wire->out, cell->sum - 1);
         nj_put_bits(&wire->out, cell->moment, nj_bit_width(moments));
         nj_put_bits(&wire->out, cell->check, CHECK_BITS);
     }
@@ -170,12 +170,12 @@ nj_status nj_read_sketch(nj_wire *wire, uint32_t cell_count, nj_sketch *out)
     nj_bit_reader *in = &wire->in;
     nj_set used = {0};
     NJ_TRY(nj_read_subset(wire, cell_count, 0, &used));
-    unsigned moment_bits = (unsigned)nj_get_number(in, 64);
+    unsigned moment_bits = (unsigned)nj_get_natural(in, 64);
     nj_recovery_cell *cells = NJ_NEW_ARRAY(&wire->desk->arena, nj_recovery_cell, used.count);
     if (!cells) return NJ_NOMEM;
     for (uint32_t i = 0; i < used.count; i++) {
         cells[i].place = (uint32_t)nj_array_at(&used, i);
-        cells[i].sum = nj_get_number(in, NJ_MOST_IDS) + 1;
+        cells[i].sum = nj_get_natural(in, NJ_MOST_IDS) + 1;
         cells[i].moment = nj_get_bits(in, moment_bits);
         cells[i].check = (uint32_t)nj_get_bits(in, CHECK_BITS);
     }

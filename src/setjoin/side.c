@@ -132,7 +132,7 @@ nj_status nj_side_lists(nj_desk *desk, const nj_side *side, const nj_dictionary 
 nj_status nj_write_dictionary(nj_wire *wire, const nj_dictionary *dictionary)
 {
     NJ_TRY(nj_write_name_numbers(wire, dictionary->numbers, dictionary->number_count));
-    nj_put_number(&wire->out, dictionary->count - dictionary->number_count);
+    nj_put_natural(&wire->out, dictionary->count - dictionary->number_count);
     for (uint32_t i = 0; i < dictionary->count - dictionary->number_count; i++) {
         nj_put_bits(&wire->out, dictionary->digests[i].low, 64);
         nj_put_bits(&wire->out, dictionary->digests[i].high, 64);
@@ -145,7 +145,7 @@ nj_status nj_read_dictionary(nj_wire *wire, nj_dictionary *out)
     nj_bit_reader *in = &wire->in;
     NJ_TRY(nj_read_name_numbers(wire, &out->numbers, &out->number_count));
     uint32_t count =
-        (uint32_t)nj_get_number(in, NJ_MIN(nj_bits_left(in) / DIGEST_BITS, NJ_MOST_IDS - out->number_count));
+        (uint32_t)nj_get_natural(in, NJ_MIN(nj_bits_left(in) / DIGEST_BITS, NJ_MOST_IDS - out->number_count));
     nj_digest *digests = NJ_NEW_ARRAY(&wire->desk->arena, nj_digest, count);
     if (!(out->digests = digests)) return NJ_NOMEM;
     out->count = out->number_count + count;

@@ -44,16 +44,16 @@ nj_status nj_summarize(nj_desk *desk, const nj_terms *terms, const nj_side *left
 
 nj_status nj_write_summary(nj_wire *wire, const nj_summary *summary)
 {
-    nj_put_number(&wire->out, summary->population);
-    nj_put_number(&wire->out, summary->drawn);
+    nj_put_natural(&wire->out, summary->population);
+    nj_put_natural(&wire->out, summary->drawn);
     NJ_TRY(nj_write_dictionary(wire, &summary->elements));
     return nj_write_matrix(wire, &summary->lists, false);
 }
 
 nj_status nj_read_summary(nj_wire *wire, nj_summary *out)
 {
-    out->population = (uint32_t)nj_get_number(&wire->in, NJ_MOST_IDS);
-    out->drawn = (uint32_t)nj_get_number(&wire->in, out->population);
+    out->population = (uint32_t)nj_get_natural(&wire->in, NJ_MOST_IDS);
+    out->drawn = (uint32_t)nj_get_natural(&wire->in, out->population);
     NJ_TRY(nj_read_dictionary(wire, &out->elements));
     return nj_read_matrix(wire, out->elements.count, out->drawn, &out->lists);
 }

@@ -66,7 +66,7 @@ nj_status nj_ask_by_sketch(nj_asker *asker, uint64_t max_pairs, uint64_t max_set
     wire->report.protocol = NJ_PROTOCOL_SKETCH;
     NJ_TRY(nj_asker_introduce(asker));
     uint32_t width = max_pairs ? width_for_bound(asker, max_pairs, max_set_size) : 0;
-    nj_put_number(&wire->out, width);
+    nj_put_natural(&wire->out, width);
     if (width) {
         NJ_TRY(open_with_bound(asker, width));
     } else {
@@ -79,7 +79,7 @@ nj_status nj_ask_by_sketch(nj_asker *asker, uint64_t max_pairs, uint64_t max_set
         if (wire->kind == NJ_RESULT) return NJ_OK;
         NJ_TRY(nj_asker_take_and_hear(asker, &asked));
         if (!asked.count) return NJ_OK;
-        width = (uint32_t)nj_get_number(&wire->in, NJ_WIDEST_SKETCH);
+        width = (uint32_t)nj_get_natural(&wire->in, NJ_WIDEST_SKETCH);
         nj_expect(&wire->in, attempt < MOST_ATTEMPTS);
         NJ_TRY(nj_wire_check(wire));
         NJ_TRY(send_sketches(asker, &asked, width, attempt));
@@ -210,7 +210,7 @@ static nj_status serve_without_bound(nj_server *server)
     NJ_TRY(nj_sparse_new(wire->desk, sets->row_count, sets->key_limit, &server->owed));
     for (uint32_t attempt = 0, width = division.cap; asked.count; attempt++, width *= 2) {
         NJ_TRY(nj_server_give_and_ask(server, &heavy, &asked));
-        nj_put_number(&wire->out, width);
+        nj_put_natural(&wire->out, width);
         NJ_TRY(nj_wire_send(wire, NJ_STEP));
         NJ_TRY(nj_wire_receive(wire, NJ_STEP));
         NJ_TRY(decode(server, &asked, width, attempt, &pending));
@@ -228,6 +228,6 @@ nj_status nj_serve_by_sketch(nj_server *server)
     NJ_TRY(nj_server_meet(server));
     if (!nj_terms_need_elements(&party->terms))
         NJ_TRY(nj_sparse_new(party->wire.desk, server->sets.row_count, party->peer_set_count, &server->decoded));
-    uint32_t width = (uint32_t)nj_get_number(&party->wire.in, NJ_WIDEST_SKETCH);
+    uint32_t width = (uint32_t)nj_get_natural(&party->wire.in, NJ_WIDEST_SKETCH);
     return width ? serve_with_bound(server, width) : serve_without_bound(server);
 }

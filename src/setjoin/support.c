@@ -14,7 +14,7 @@ static void write_sketch(nj_bit_writer *out, const uint64_t *sums, uint64_t mult
         masks[i / BUCKETS] |= (uint8_t)(1 << i % BUCKETS);
         level_count = i / BUCKETS + 1;
     }
-    nj_put_number(out, level_count);
+    nj_put_natural(out, level_count);
     for (unsigned i = 0; i < level_count * BUCKETS; i++) {
         if (i % BUCKETS == 0) nj_put_bits(out, masks[i / BUCKETS], BUCKETS);
         if (cells[i]) nj_put_bits(out, cells[i], 8);
@@ -88,7 +88,7 @@ nj_status nj_read_support_sketches(nj_wire *wire, const nj_sparse *sets, uint32_
                  .union_lengths = *union_lengths = nj_ids_new(wire->desk, sets->row_count)};
     if (!cell_counts || !s.sketches || !s.union_lengths) return NJ_NOMEM;
     for (uint32_t list = 0; list < count; list++) {
-        unsigned end = BUCKETS * (unsigned)nj_get_number(in, LEVELS);
+        unsigned end = BUCKETS * (unsigned)nj_get_natural(in, LEVELS);
         s.cell_count = NJ_MAX(s.cell_count, end);
         cell_counts[list] = 0;
         for (unsigned first = 0; first < end; first += BUCKETS)

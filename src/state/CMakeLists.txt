@@ -1,5 +1,5 @@
 target_sources(nj_objects PRIVATE
-  batch_program.c bytes.c disk.c functors.c image_load.c image_save.c log_replay.c log_write.c roots.c row_codec.c
+  batch_program.c bytes.c digests.c disk.c image_load.c image_save.c log_replay.c log_write.c roots.c row_codec.c
   value_frames.c)
 
 # A file's cache is read only by an engine of the same version, in which these are the same. After any other change to

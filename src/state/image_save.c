@@ -64,7 +64,6 @@ static nj_status write_ranks(nj_image_writer *writer, const nj_ranks *ranks)
 
 static nj_table_role role_of(const nj_table *table)
 {
-
     return table->fingerprint ? NJ_TABLE_DERIVED : NJ_TABLE_ASSERTED;
 }
 

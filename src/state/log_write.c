@@ -67,11 +67,6 @@ static size_t place_of(const commit_writer *w, const nj_type *type, nj_key key)
     return slot_of(w, plain_type(type), key)->place;
 }
 
-static nj_ord_table ord_table_of(const nj_type *type)
-{
-    return type->kind == NJ_SYMBOL ? NJ_ORD_SYMBOLS : type->is_adt ? NJ_ORD_ADTS : NJ_ORD_RECORDS;
-}
-
 static void put_record(const commit_writer *w, const nj_walk_step *step)
 {
     nj_put_number(w->out, NJ_ITEM_RECORD);
@@ -104,10 +99,10 @@ static nj_status add_entry(nj_ctx *cx, void *user, nj_walk_step *step)
     }
     const nj_type *type = plain_type(step->type);
     *slot_of(w, type, step->key) = (entry_slot){type, step->key, ++w->entry_count};
-    uint32_t ordinal = nj_ord_entry(w->values, ord_table_of(type), step->key);
+    uint32_t ordinal = nj_ord_entry(w->values, nj_ord_table_of(type), step->key);
     if (ordinal) {
         nj_put_number(w->out, NJ_ITEM_ORDINAL);
-        nj_put_number(w->out, ord_table_of(type));
+        nj_put_number(w->out, nj_ord_table_of(type));
         nj_put_number(w->out, ordinal);
     }
     return make_room(w);
@@ -149,7 +144,7 @@ static nj_status put_changes(commit_writer *w, const nj_table *asserted, nj_item
 static bool has_entry(const commit_writer *w, nj_numbered value)
 {
     for (size_t at = home_of(w, value.key); w->slots[at].type; at = (at + 1) & (w->slot_count - 1))
-        if (w->slots[at].key == value.key && ord_table_of(w->slots[at].type) == value.table) return true;
+        if (w->slots[at].key == value.key && nj_ord_table_of(w->slots[at].type) == value.table) return true;
     return false;
 }
 
@@ -204,7 +199,6 @@ uint64_t nj_commit_key_count(const nj_live *live)
     uint64_t count = 0;
     for (size_t i = 0; i < changed->count; i++) {
         const nj_table *table = changed->items[i];
-
         if (owner_of(live, table)) count += (table->gained.row_count + table->lost.row_count) * NJ_MAX(table->arity, 1);
     }
     return count;

@@ -5,14 +5,9 @@
 
 enum { MOST_NEWS = 1 << 14 };
 
-static nj_ord_table table_number(const nj_type *type)
-{
-    return type->kind == NJ_SYMBOL ? NJ_ORD_SYMBOLS : type->is_adt ? NJ_ORD_ADTS : NJ_ORD_RECORDS;
-}
-
 static nj_ordinals *table_of(nj_values *values, const nj_type *type)
 {
-    return &values->ordinals[table_number(type)];
+    return &values->ordinals[nj_ord_table_of(type)];
 }
 
 static bool has_own_ordinal(const nj_type *type, nj_key key)
@@ -40,7 +35,7 @@ static nj_status find_counter(nj_ctx *cx, nj_values *values, nj_ord_table table,
 
 static nj_status number(nj_ctx *cx, nj_values *values, const nj_type *type, nj_key key)
 {
-    nj_ord_table table = table_number(type);
+    nj_ord_table table = nj_ord_table_of(type);
     nj_ord_news *news = values->news;
     uint32_t *counter = NULL;
     NJ_TRY(find_counter(cx, values, table, key, &counter));

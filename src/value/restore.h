@@ -41,6 +41,11 @@ size_t nj_page_ids_list(const nj_page_ids *ids, nj_key *out);
 /* A record has one ordinal as a value of an algebraic data type, and another otherwise. */
 typedef enum nj_ord_table { NJ_ORD_SYMBOLS, NJ_ORD_RECORDS, NJ_ORD_ADTS, NJ_ORD_TABLES } nj_ord_table;
 
+static inline nj_ord_table nj_ord_table_of(const nj_type *type)
+{
+    return type->kind == NJ_SYMBOL ? NJ_ORD_SYMBOLS : type->is_adt ? NJ_ORD_ADTS : NJ_ORD_RECORDS;
+}
+
 static inline nj_kind nj_ord_kind(nj_ord_table table)
 {
     return table == NJ_ORD_SYMBOLS ? NJ_SYMBOL : NJ_RECORD;

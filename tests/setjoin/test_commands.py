@@ -90,6 +90,8 @@ class Joins(SetTest):
         ):
             self.write("left", text)
             self.assertIn(f"warning[possible-{code}]", self.join().stderr)
+        self.write("left", "a\tb\nc\thex\u00a0nail\n")
+        self.assertIn("left:2:3: warning[hidden-character]", self.join().stderr)
 
     def test_bad_options(self):
         for arguments, message in (

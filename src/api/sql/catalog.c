@@ -1,7 +1,7 @@
 /* The names that SQL has defined, through commits, rollbacks and reopening. */
 #include "api/rulebook.h"
 #include "api/sql/sql.h"
-#include "state/functors.h"
+#include "state/digests.h"
 
 #include <stdio.h>
 #include <strings.h>

@@ -27,7 +27,6 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const ADVICE: Partial<Record<string, Partial<Diagnostic>>> = {
   preprocessor: { message: "a browser has no C preprocessor", hint: "Remove the lines that begin with #." },
   "feature-off": { hint: "The command line has it." },
-  "not-built-in": { hint: "The command line has it." },
   "out-of-memory": { hint: "The playground has 2 GB." },
 };
 

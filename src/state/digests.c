@@ -1,4 +1,4 @@
-#include "state/functors.h"
+#include "state/digests.h"
 
 #include "plan/extensions.h"
 

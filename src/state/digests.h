@@ -1,6 +1,6 @@
 /* Tells whether results that came from files, or from the user's C code, still stand. */
-#ifndef NJ_STATE_FUNCTORS_H
-#define NJ_STATE_FUNCTORS_H
+#ifndef NJ_STATE_DIGESTS_H
+#define NJ_STATE_DIGESTS_H
 
 #include "plan/program.h"
 
