@@ -62,13 +62,15 @@ static const nj_instruction stratifying[] = {
     WHOLE_PROGRAM(&nj_linearize_closure),
     WHOLE_PROGRAM(&nj_remove_copies),
     WHOLE_PROGRAM(&nj_push_demand),
+    WHOLE_PROGRAM(&nj_unite_by_key),
 
     NJ_RULES(&nj_sort_literals),
     WHOLE_PROGRAM(&nj_stratify),
 };
 
 #define CLOSE_RULES \
-    NJ_RULES(&nj_decorrelate), NJ_RULES(&nj_solve_equalities), NJ_RULES(&nj_introduce_wildcards, &nj_sort_literals)
+    NJ_RULES(&nj_decorrelate), NJ_RULES(&nj_solve_bounds), NJ_RULES(&nj_solve_equalities), \
+    NJ_RULES(&nj_introduce_wildcards, &nj_sort_literals)
 
 static const nj_instruction closing[] = {
     NJ_RULES(&nj_expand_deltas),

@@ -60,6 +60,17 @@ class Limits(CommandTest):
         rules = lines(RULES, "r({i}, n) :- n = count : {{ e(x, _), x < {i} }}.\n")
         self.check(EDGES.replace("1000", "10") + rules, RULES)
 
+    def test_bounds_on_a_sum(self):
+        facts = ".decl a(x: number)\n.decl b, r(x: number, y: number)\n"
+        facts += "a(10 * x), b(10 * x, 10 * x + 5) :- x = range(0, 200000).\n"
+        self.check(facts + "r(x, low) :- a(x), b(low, high), low < x + 3, x + 3 <= high.\n.printsize r\n", 200_000)
+
+    def test_a_congruence(self):
+        """Only as a batch, since a live database stores the pairs."""
+        facts = ".decl f(a: number, b: number)\nf(x, x + 1) :- x = range(0, 50000).\n"
+        rules = ".decl r(a: number, b: number) eqrel\nr(0, 1).\nr(a, b) :- r(x, y), f(x, a), f(y, b).\n.printsize r\n"
+        self.assertEqual(next(self.both_ways(facts + rules)).stdout, f"r\t{50_001**2}\n")
+
     def test_undefined_relations(self):
         self.write("p.dl", lines(RULES, "derived{i}(x) :- missing{i}(x).\n"))
         done = self.command("-i", "p.dl", stdin=subprocess.DEVNULL, preexec_fn=apply_caps)

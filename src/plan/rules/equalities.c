@@ -75,19 +75,12 @@ static const nj_node *unify(nj_rewriter *w, const nj_node *a, const nj_node *b, 
     return a;
 }
 
-static size_t count_uses(const nj_node *node, const nj_node *var)
-{
-    size_t uses = node == var;
-    for (uint32_t i = 0; i < node->count; i++) uses += count_uses(node->children[i], var);
-    return uses;
-}
-
 static nj_status unify_records(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
     nj_nodes literals = nj_conjuncts(w, nj_body(bound[0])), kept = {0};
     for (size_t i = 0; i < literals.count; i++) {
         const nj_node *literal = literals.items[i], *record = is_record(literal) ? literal->children[0] : NULL;
-        if (record && record->op == NJ_VAR && count_uses(bound[0], record) == 1) continue;
+        if (record && record->op == NJ_VAR && nj_count_uses(bound[0], record) == 1) continue;
         size_t same = record ? 0 : kept.count;
         while (same < kept.count && !(is_record(kept.items[same]) && kept.items[same]->children[0] == record &&
                                       nj_have_like_fields(kept.items[same], literal)))
@@ -110,14 +103,10 @@ const nj_rewrite nj_unify_records = {.name = "unify-records",
                                      .apply = unify_records,
                                      .when = has_record};
 
-static bool is_sum(const nj_node *term)
-{
-    return term->op == NJ_CALL && term->arg <= NJ_FN_SUBTRACT && (term->kind == NJ_NUMBER || term->kind == NJ_UNSIGNED);
-}
-
 static bool equates_sum(const nj_node *literal)
 {
-    return nj_is_equality(literal) && (is_sum(literal->children[0]) || is_sum(literal->children[1]));
+    return nj_is_equality(literal) &&
+           (nj_is_integer_sum(literal->children[0]) || nj_is_integer_sum(literal->children[1]));
 }
 
 static bool has_sum(const nj_node *const *bound)
@@ -134,9 +123,9 @@ typedef struct equation {
 /* Given that `term` equals `value`, solves for the variables that only sums and differences part from it. */
 static void isolate(nj_rewriter *w, const equation *e, const nj_node *term, const nj_node *value)
 {
-    if (term->op == NJ_VAR && nj_has(&e->stored, term) && count_uses(e->literal, term) == 1)
+    if (term->op == NJ_VAR && nj_has(&e->stored, term) && nj_count_uses(e->literal, term) == 1)
         nj_add_new(w, e->solved, NJ_MAKE(w, NJ_COMPARE, NJ_EQ, term, value));
-    if (!is_sum(term)) return;
+    if (!nj_is_integer_sum(term)) return;
     nj_algebra *algebra = NJ_ALGEBRA(w);
     const nj_node *left = term->children[0], *right = term->children[term->count - 1];
     if (term->arg == NJ_FN_NEGATE) {
@@ -168,7 +157,8 @@ static nj_status solve_equalities(nj_rewriter *w, const nj_node *const *bound, c
         for (int side = 0; side < 2; side++) {
             const nj_node *term = e.literal->children[side], *value = e.literal->children[!side];
             /* `t = x + 1` is of no use the other way round if no other literal can give t. */
-            if (is_sum(term) && (value->op != NJ_VAR || count_uses(body, value) > 1)) isolate(w, &e, term, value);
+            if (nj_is_integer_sum(term) && (value->op != NJ_VAR || nj_count_uses(body, value) > 1))
+                isolate(w, &e, term, value);
         }
     }
     *out = nj_with_body(w, bound[0], &literals);

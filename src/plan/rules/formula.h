@@ -36,6 +36,12 @@ static inline bool nj_calls_function(const nj_node *literal)
     return literal->op == NJ_COMPARE && (literal->children[0]->op == NJ_CALL || literal->children[1]->op == NJ_CALL);
 }
 
+/* A sum, difference or negation that wraps, and so can be undone. */
+static inline bool nj_is_integer_sum(const nj_node *term)
+{
+    return term->op == NJ_CALL && term->arg <= NJ_FN_SUBTRACT && (term->kind == NJ_NUMBER || term->kind == NJ_UNSIGNED);
+}
+
 static inline bool nj_is_logic(const nj_node *node, nj_logic logic)
 {
     return node->op == NJ_LOGIC && node->arg == logic;
@@ -52,6 +58,8 @@ void nj_add_all(nj_rewriter *w, nj_nodes *nodes, const nj_nodes *more);
 void nj_add_vars(nj_rewriter *w, nj_nodes *vars, const nj_node *node); /* the free ones that `vars` lacks */
 void nj_put(nj_rewriter *w, nj_node_map *map, const nj_node *key, const nj_node *value);
 bool nj_has_all(const nj_nodes *nodes, const nj_nodes *wanted);
+
+size_t nj_count_uses(const nj_node *node, const nj_node *var);
 
 /* New lists. */
 nj_nodes nj_children(nj_rewriter *w, const nj_node *node);

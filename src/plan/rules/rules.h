@@ -16,6 +16,8 @@ extern const nj_rewrite nj_flatten_terms;
 extern const nj_rewrite nj_substitute_equalities, nj_unify_records, nj_solve_equalities;
 /* bounds.c */
 extern const nj_rewrite nj_combine_bounds;
+/* sums.c */
+extern const nj_rewrite nj_solve_bounds;
 /* constants.c */
 extern const nj_rewrite nj_store_facts, nj_fold_calls, nj_fold_records, nj_drop_true_comparisons;
 /* disjunction.c */
@@ -23,6 +25,8 @@ extern const nj_rewrite nj_merge_disjunctions, nj_name_disjunction, nj_split_dis
     nj_name_subqueries;
 /* eqrel.c */
 extern const nj_rewrite nj_partition_eqrels;
+/* stars.c */
+extern const nj_rewrite nj_unite_by_key;
 /* subsumption.c */
 extern const nj_rewrite nj_lower_subsumption, nj_track_extremes;
 /* unneeded.c */
