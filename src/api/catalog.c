@@ -64,7 +64,7 @@ nj_status nj_select(nj_db *db, const char *relation, const nj_datum *pattern, un
 {
     *out = NULL;
     NJ_TRY(nj_db_begin_read(db));
-    return nj_db_end_read(db, select_rows(db, relation, pattern, column_count, out));
+    return nj_cursor_hand_over(nj_db_end_read(db, select_rows(db, relation, pattern, column_count, out)), out);
 }
 
 static nj_status count_rows(nj_db *db, const char *name, uint64_t *out)
@@ -171,11 +171,8 @@ static nj_status open_list(nj_db *db, const nj_shape *shape, nj_status (*fill)(n
     nj_status rc = fill(db, &keys);
     if (rc != NJ_OK) NJ_VEC_CLEAR(&db->cx, keys);
     if (rc == NJ_OK) rc = nj_cursor_from_keys(db, shape, keys.items, keys.count / shape->arity, out);
-    if (rc == NJ_OK && (rc = nj_cursor_sort(*out)) != NJ_OK) {
-        nj_close_cursor(*out);
-        *out = NULL;
-    }
-    return nj_db_end_read(db, rc);
+    if (rc == NJ_OK) rc = nj_cursor_sort(*out);
+    return nj_cursor_hand_over(nj_db_end_read(db, rc), out);
 }
 
 nj_status nj_list_relations(nj_db *db, nj_cursor **out)

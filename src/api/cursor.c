@@ -178,7 +178,15 @@ nj_status nj_copy_cursor(const nj_cursor *cursor, nj_cursor **out)
 {
     *out = NULL;
     NJ_TRY(nj_db_enter(cursor->db));
-    return nj_db_leave(cursor->db, copy_cursor(cursor->db, cursor, out));
+    return nj_cursor_hand_over(nj_db_leave(cursor->db, copy_cursor(cursor->db, cursor, out)), out);
+}
+
+nj_status nj_cursor_hand_over(nj_status rc, nj_cursor **out)
+{
+    if (rc == NJ_OK) return NJ_OK;
+    nj_close_cursor(*out);
+    *out = NULL;
+    return rc;
 }
 
 nj_db *nj_cursor_database(const nj_cursor *cursor)

@@ -12,6 +12,10 @@ NJ_MUST_USE nj_status nj_cursor_from_snapshot(nj_db *db, const nj_shape *shape, 
 NJ_MUST_USE nj_status nj_cursor_from_keys(nj_db *db, const nj_shape *shape, nj_key *keys, size_t row_count,
                                           nj_cursor **out);
 
+/* Returns a call's final status, and closes its cursor if that is a failure, which may be another rank's. Needs no
+ * turn. */
+nj_status nj_cursor_hand_over(nj_status rc, nj_cursor **out);
+
 nj_db *nj_cursor_database(const nj_cursor *cursor);
 
 /* nj_sort_cursor, inside a frame. It compares the stored fields. */

@@ -229,7 +229,7 @@ nj_status nj_db_leave(nj_db *db, nj_status rc)
     if (rc != NJ_OK && rc != NJ_INTERRUPTED && nj_check_interrupt(&db->cx)) rc = NJ_INTERRUPTED;
     if (rc == NJ_INTERRUPTED) atomic_store(&db->host.interrupted, false);
     if (rc != NJ_OK) nj_db_locate_failure(db);
-    rc = nj_team_agree(&db->cx, db->options.team, rc);
+    rc = nj_team_conclude(&db->cx, db->options.team, rc);
     if (rc != NJ_OK) nj_turn_set_error(&db->turn, &db->cx.error);
     atomic_store_explicit(&db->position.rule, NULL, memory_order_relaxed);
     nj_turn_give(&db->turn);

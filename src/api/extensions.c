@@ -197,7 +197,11 @@ static nj_status add_forest(nj_db *db, nj_extensions *extensions, const void *gi
 nj_status nj_open_forest(nj_db *db, nj_forest **out)
 {
     *out = NULL;
-    return add(db, add_forest, NULL, out);
+    const nj_status rc = add(db, add_forest, NULL, out);
+    if (rc == NJ_OK) return NJ_OK;
+    nj_close_forest(*out); /* if the failure is another rank's */
+    *out = NULL;
+    return rc;
 }
 
 void nj_close_forest(nj_forest *forest)

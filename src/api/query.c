@@ -247,7 +247,10 @@ nj_status nj_prepare(nj_db *db, nj_language language, const char *text, nj_query
     NJ_TRY(language == NJ_SQL ? nj_db_enter(db) : nj_db_begin_read(db));
     nj_status rc = language == NJ_SQL ? nj_sql_prepare(db, text, out) : prepare(db, language, text, out);
     if (rc == NJ_OK) nj_db_hold((*out)->db = db);
-    return nj_db_end_read(db, rc);
+    if ((rc = nj_db_end_read(db, rc)) == NJ_OK) return NJ_OK;
+    nj_close_query(*out); /* if the failure is another rank's */
+    *out = NULL;
+    return rc;
 }
 
 nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned parameter_count, nj_cursor **out)
@@ -257,11 +260,7 @@ nj_status nj_run_query(nj_query *query, const nj_datum *parameters, unsigned par
     if (query->control) return query->control(db);
     NJ_TRY(query->writes ? nj_db_begin_write(db) : nj_db_begin_read(db));
     nj_status rc = query->run(query, parameters, parameter_count, out);
-    rc = query->writes ? nj_db_end_write(db, rc) : nj_db_end_read(db, rc);
-    if (rc == NJ_OK) return NJ_OK;
-    nj_close_cursor(*out);
-    *out = NULL;
-    return rc;
+    return nj_cursor_hand_over(query->writes ? nj_db_end_write(db, rc) : nj_db_end_read(db, rc), out);
 }
 
 int64_t nj_changed_row_count(const nj_query *query)

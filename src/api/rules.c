@@ -119,11 +119,7 @@ nj_status nj_parse_row(nj_db *db, nj_language language, const char *text, nj_cur
     nj_text fact = {0};
     nj_status rc = parse_row(db, language, text, &fact, out);
     NJ_VEC_CLEAR(&db->cx, fact);
-    if (rc != NJ_OK) {
-        nj_close_cursor(*out);
-        *out = NULL;
-    }
-    return nj_db_end_read(db, rc);
+    return nj_cursor_hand_over(nj_db_end_read(db, rc), out);
 }
 
 size_t nj_statement_length(const char *text, nj_language language)

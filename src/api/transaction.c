@@ -75,7 +75,7 @@ static nj_status prepare_commit(nj_db *db)
 /* Ends the transaction, one way or the other. */
 static nj_status commit(nj_db *db)
 {
-    nj_status rc = prepare_commit(db);
+    nj_status rc = nj_team_agree(&db->cx, db->options.team, prepare_commit(db));
     if (rc != NJ_OK) {
         nj_subscriptions_discard(db);
         abort_transaction(db);

@@ -6,10 +6,10 @@
 enum { WAVE_BYTES = 8 << 20, LEAST_WAVE_BYTES = 64 << 10, SHORT_BYTES = NJ_NOTICE_BYTES - 16 };
 
 /* Which collective a rank is in, so that one that is out of step is noticed. */
-typedef enum standing { LEAVING, SWAPPING, GATHERING, SUMMING, BROADCASTING, AGREEING, FAILED } standing;
+typedef enum standing { LEAVING, SWAPPING, GATHERING, SUMMING, BROADCASTING, AGREEING, CONCLUDING } standing;
 
 typedef struct nj_notice {
-    uint8_t standing;
+    uint8_t standing, failure_reach;
     bool has_more, sends_long;
     uint64_t length;
     char text[SHORT_BYTES];
@@ -62,6 +62,12 @@ static nj_status broadcast(nj_ctx *cx, nj_team *team, unsigned root, void *bytes
     return transfer(cx, team, send_count, team->rank != root);
 }
 
+static nj_status recall_failure(nj_ctx *cx, const nj_team *team)
+{
+    cx->error = team->failure;
+    return cx->error.status;
+}
+
 static nj_status share_failure(nj_ctx *cx, nj_team *team, unsigned failed_rank)
 {
     struct {
@@ -70,47 +76,68 @@ static nj_status share_failure(nj_ctx *cx, nj_team *team, unsigned failed_rank)
     } report = {cx->error, {0}};
     if (team->rank == failed_rank) snprintf(report.code, sizeof report.code, "%s", cx->error.code);
     NJ_TRY(broadcast(cx, team, failed_rank, &report, sizeof report));
-    team->has_shared_failure = true;
-    team->is_broken = report.error.status > NJ_IO; /* it may have struck while the ranks were changing their values */
-    cx->error = report.error;
-    cx->error.code = memcpy(team->code, report.code, sizeof team->code);
-    if (failed_rank && cx->error.status != NJ_INVALID && cx->error.status != NJ_INTERRUPTED)
-        snprintf(cx->error.message, sizeof cx->error.message, "on rank %u: %.480s", failed_rank, report.error.message);
-    return cx->error.status;
+    team->reach = (nj_failure_reach)notice_from(team, failed_rank)->failure_reach;
+    team->is_broken = team->reach == NJ_ENDS_TEAM;
+
+    nj_diagnostic *failure = &team->failure;
+    *failure = report.error;
+    failure->code = memcpy(team->code, report.code, sizeof team->code);
+    if (failed_rank && failure->status != NJ_INVALID && failure->status != NJ_INTERRUPTED)
+        snprintf(failure->message, sizeof failure->message, "on rank %u: %.480s", failed_rank, report.error.message);
+    return recall_failure(cx, team);
 }
 
 /* The other fields of the outgoing notices are the caller's. */
-static nj_status notify(nj_ctx *cx, nj_team *team, standing own)
+static nj_status notify(nj_ctx *cx, nj_team *team, standing own, nj_failure_reach reach)
 {
-    if (team->is_broken) return own == FAILED ? cx->error.status : fail_broken(cx, team, "the team has broken up");
-    for (unsigned rank = 0; rank < team->size; rank++) team->notices[rank].standing = (uint8_t)own;
+    if (team->reach && own != LEAVING) return recall_failure(cx, team);
+    if (team->is_broken) return reach ? cx->error.status : fail_broken(cx, team, "the team has broken up");
+    for (unsigned rank = 0; rank < team->size; rank++) {
+        team->notices[rank].standing = (uint8_t)own;
+        team->notices[rank].failure_reach = (uint8_t)reach;
+    }
     bool is_done = team->transport.notify(team->transport.user, team->notices, team->notices + team->size);
     if (!is_done) return fail_broken(cx, team, "it has lost touch with the others");
-    unsigned failed_rank = team->size;
+
+    unsigned worst = 0;
     bool is_in_step = true, has_left = false;
-    for (unsigned rank = team->size; rank-- > 0;) {
-        standing theirs = (standing)notice_from(team, rank)->standing;
-        if (theirs == FAILED) failed_rank = rank;
-        is_in_step &= theirs == own;
-        has_left |= theirs == LEAVING;
+    for (unsigned rank = 0; rank < team->size; rank++) {
+        const nj_notice *theirs = notice_from(team, rank);
+        if (theirs->failure_reach > notice_from(team, worst)->failure_reach) worst = rank;
+        is_in_step &= theirs->standing == own;
+        has_left |= theirs->standing == LEAVING;
     }
-    if (failed_rank < team->size && !has_left) return share_failure(cx, team, failed_rank);
+    if (notice_from(team, worst)->failure_reach && !has_left) return share_failure(cx, team, worst);
     if (is_in_step) return NJ_OK;
     return fail_broken(cx, team, has_left ? "another has stopped early" : "the ranks are not making the same calls");
+}
+
+static nj_status compare_outcomes(nj_ctx *cx, nj_team *team, standing own, nj_status rc, nj_failure_reach usual)
+{
+    if (rc == NJ_OK) return notify(cx, team, own, NJ_NO_FAILURE);
+    cx->error.status = rc;
+    return notify(cx, team, own, rc == NJ_NOMEM || rc == NJ_INTERRUPTED ? NJ_ENDS_TEAM : usual);
 }
 
 nj_status nj_team_agree(nj_ctx *cx, nj_team *team, nj_status rc)
 {
     if (!team) return rc;
-    if (rc != NJ_OK) cx->error.status = rc;
-    if (!team->has_shared_failure) rc = notify(cx, team, rc == NJ_OK ? AGREEING : FAILED);
-    team->has_shared_failure = false;
+    rc = compare_outcomes(cx, team, AGREEING, rc, NJ_ENDS_WORK);
+    if (team->reach == NJ_ENDS_WORK) team->reach = NJ_NO_FAILURE;
+    return rc;
+}
+
+nj_status nj_team_conclude(nj_ctx *cx, nj_team *team, nj_status rc)
+{
+    if (!team) return rc;
+    rc = compare_outcomes(cx, team, CONCLUDING, rc, NJ_ENDS_CALL);
+    team->reach = NJ_NO_FAILURE;
     return rc;
 }
 
 bool nj_close_team(nj_team *team)
 {
-    bool all_left = notify(&(nj_ctx){0}, team, LEAVING) == NJ_OK;
+    bool all_left = notify(&(nj_ctx){0}, team, LEAVING, NJ_NO_FAILURE) == NJ_OK;
     free(team);
     return all_left;
 }
@@ -119,7 +146,7 @@ bool nj_broadcast(nj_team *team, void *bytes, size_t *length)
 {
     nj_ctx cx = {0};
     for (unsigned rank = 0; rank < team->size; rank++) team->notices[rank].length = *length;
-    if (notify(&cx, team, BROADCASTING) != NJ_OK) return false;
+    if (notify(&cx, team, BROADCASTING, NJ_NO_FAILURE) != NJ_OK) return false;
     *length = (size_t)notice_from(team, 0)->length;
     return !*length || broadcast(&cx, team, 0, bytes, *length) == NJ_OK;
 }
@@ -165,7 +192,7 @@ static nj_status swap(nj_ctx *cx, nj_team *team, standing own, nj_text *buffer, 
 {
     NJ_TRY(nj_check_interrupt(cx));
     write_notices(team, has_more && *has_more);
-    NJ_TRY(notify(cx, team, own));
+    NJ_TRY(notify(cx, team, own, NJ_NO_FAILURE));
     size_t total = 1;
     bool any_is_long = false;
     for (unsigned rank = 0; rank < team->size; rank++) {
@@ -175,7 +202,7 @@ static nj_status swap(nj_ctx *cx, nj_team *team, standing own, nj_text *buffer, 
     }
     NJ_TRY(NJ_RESERVE(cx, *buffer, total));
     /* The same notices again, as nothing may be sent to a rank that has found no room for it. */
-    if (any_is_long) NJ_TRY(notify(cx, team, own));
+    if (any_is_long) NJ_TRY(notify(cx, team, own, NJ_NO_FAILURE));
     return take_messages(cx, team, buffer->items);
 }
 

@@ -1,4 +1,7 @@
-add_executable(forked forked.c)
+nj_add_test_support(cluster_sockets sockets.c)
+nj_add_unit_test(cluster_faults faults_test.c $<TARGET_OBJECTS:cluster_sockets>)
+
+add_executable(forked forked.c $<TARGET_OBJECTS:cluster_sockets>)
 target_link_libraries(forked PRIVATE nj_command)
 set_target_properties(forked PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
@@ -37,6 +40,10 @@ if(TARGET natterjack-mpi)
   nj_add_cluster_programs(mpi_random_programs ${launched} 500 4)
   add_test(NAME cluster/mpi_jobs
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/jobs.py $<TARGET_FILE:natterjack> ${launched})
-  set_tests_properties(cluster/mpi_random_programs cluster/mpi_jobs PROPERTIES ENVIRONMENT
+  add_executable(mpi_pieces mpi_pieces.c)
+  target_link_libraries(mpi_pieces PRIVATE nj_mpi_transport nj_command)
+  set_target_properties(mpi_pieces PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME cluster/mpi_pieces COMMAND ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:mpi_pieces>)
+  set_tests_properties(cluster/mpi_random_programs cluster/mpi_jobs cluster/mpi_pieces PROPERTIES ENVIRONMENT
     "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;OMPI_MCA_pml=ob1")
 endif()
