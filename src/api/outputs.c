@@ -15,7 +15,7 @@ nj_status nj_write_relation(nj_ctx *cx, nj_live *live, const nj_io *io, const nj
     nj_status rc = decl->outputs.count ? nj_table_snapshot(cx, table, nj_table_pile(table), &snapshot) : NJ_OK;
     for (unsigned i = 0; !snapshot.run.row_count && i < decl->arity; i++) snapshot.columns[i] = i;
     for (size_t i = 0; rc == NJ_OK && i < decl->outputs.count; i++)
-        rc = (io->team ? nj_team_write : nj_io_write)(cx, io, &decl->outputs.items[i], &snapshot.run, snapshot.columns);
+        rc = nj_team_write(cx, io, &decl->outputs.items[i], &snapshot.run, snapshot.columns);
     if (rc == NJ_OK && decl->prints_size)
         rc = nj_text_format(cx, &line, "%s\t%" PRIu64 "\n", decl->name, nj_table_count(table));
     if (rc == NJ_OK && line.count && io->printer.print) io->printer.print(io->printer.user, line.items, line.count);

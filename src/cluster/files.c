@@ -61,6 +61,7 @@ static nj_status read_side_by_side(nj_ctx *cx, nj_team *team, reading *r)
 nj_status nj_team_read(nj_ctx *cx, const nj_io *io, const nj_directive *directive, const unsigned *kept,
                        unsigned kept_count, nj_rows *rows)
 {
+    if (!io->team) return nj_io_read(cx, io, directive, kept, kept_count, rows);
     reading r = {*io, directive, kept, kept_count, {.arity = rows->arity}};
     /* Records nest, and `ord` follows the order of the file. */
     bool needs_one_reader = nj_ord_is_tracked(io->values);
@@ -129,6 +130,7 @@ static nj_status write_slabs(nj_ctx *cx, writing *w, const nj_io *io, const nj_d
 nj_status nj_team_write(nj_ctx *cx, const nj_io *io, const nj_directive *directive, const nj_run *run,
                         const unsigned *columns)
 {
+    if (!io->team) return nj_io_write(cx, io, directive, run, columns);
     unsigned arity = NJ_MAX(directive->arity, 1);
     nj_relation own = {.arity = arity, .unsorted.arity = arity};
     writing w = {.team = io->team, .arena.cx = cx, .leaving.depth = arity, .arrived = own};

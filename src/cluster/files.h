@@ -1,4 +1,5 @@
-/* Reads and writes files as a team. Both are collectives, and every rank must see the same files. */
+/* Reads and writes files as a team. Both are collectives, and every rank must see the same files. Without a team
+ * they are the plain functions. */
 #ifndef NJ_CLUSTER_FILES_H
 #define NJ_CLUSTER_FILES_H
 

@@ -2,7 +2,9 @@
  * (group, partial, tag), which the tag keeps distinct. Sorted, they are folded again. Aggregates whose result would
  * depend on the order of folding spill every value, and so see each group in order of value. */
 #include "base/pool.h"
+#include "exec/content_order.h"
 #include "exec/engine.h"
+#include "plan/rules/formula.h"
 #include "store/builder.h"
 #include "value/apply.h"
 #include "value/exact_sum.h"
@@ -141,7 +143,7 @@ static nj_status finish(nj_sink *sink, nj_runner *runner)
 static nj_status spill_domain(nj_ctx *cx, void *argument, nj_key *const *columns, size_t row_count)
 {
     const grouping *g = argument;
-    const nj_node *group = g->node->children[2], *domain = g->node->children[5]->children[0];
+    const nj_node *group = g->node->children[NJ_AT_OUTER], *domain = g->node->children[NJ_AT_DOMAIN]->children[0];
     nj_key row[NJ_MAX_ARITY] = {0};
     for (size_t r = 0; r < row_count; r++) {
         for (uint32_t i = 0; i < group->count; i++)
@@ -163,7 +165,8 @@ static nj_status exact_sum(nj_ctx *cx, folder *f, nj_kind kind, double *out)
 
 static nj_status apply_functor(nj_ctx *cx, const grouping *g, folder *f, nj_key *out)
 {
-    const nj_node *start = g->node->children[6], *group = g->node->children[2], *value = g->node->children[1];
+    const nj_node *start = g->node->children[6], *group = g->node->children[NJ_AT_OUTER],
+                  *value = g->node->children[NJ_AT_VALUE];
     const nj_program *program = g->engine->program;
     *out = start->arg;
     for (uint32_t i = 0; i < group->count; i++)
@@ -190,7 +193,7 @@ static nj_status close_group(nj_ctx *cx, const grouping *g, folder *f)
         NJ_TRY(apply_functor(cx, g, f, result));
     } else if (g->keeps_values) {
         double sum = 0;
-        NJ_TRY(exact_sum(cx, f, g->node->children[1]->kind, &sum));
+        NJ_TRY(exact_sum(cx, f, g->node->children[NJ_AT_VALUE]->kind, &sum));
         *result = nj_key_of_real(g->aggregator == NJ_MEAN_OF ? sum / (double)f->values.count : sum, word_bits);
     } else if (!needs_value) {
         *result = nj_key_of_word(nj_word_format_of(g->kind, word_bits), (uint64_t)*result);
@@ -231,7 +234,7 @@ static nj_status fold_chunk(nj_ctx *cx, void *argument, size_t index)
     nj_key group[NJ_MAX_ARITY];
     f->group = group;
     f->is_open = false;
-    nj_status rc = nj_builder_start(cx, &f->builder, g->node->children[2]->count + 1, &g->results[index]);
+    nj_status rc = nj_builder_start(cx, &f->builder, g->node->children[NJ_AT_OUTER]->count + 1, &g->results[index]);
     if (rc == NJ_OK) rc = nj_chunk_scan(cx, g->spilled.chunks.items[index], fold_sorted, g);
     if (rc == NJ_OK) rc = close_group(cx, g, f);
     f->group = NULL;
@@ -241,14 +244,14 @@ static nj_status fold_chunk(nj_ctx *cx, void *argument, size_t index)
 static nj_status make_join(const grouping *g, nj_part *part)
 {
     nj_engine *engine = g->engine;
-    const nj_node *group = g->node->children[2], *zero = nj_const(&engine->program->algebra, NJ_NUMBER, 0);
+    const nj_node *group = g->node->children[NJ_AT_OUTER], *zero = nj_const(&engine->program->algebra, NJ_NUMBER, 0);
     nj_nodes outputs = {0};
     for (uint32_t i = 0; i < g->group_count; i++)
         NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, group->count ? group->children[i] : zero));
-    NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, g->node->children[1]));
+    NJ_TRY(NJ_ARENA_PUSH(&engine->arena, outputs, g->node->children[NJ_AT_VALUE]));
     /* Repeats do not change an extreme, and that of a set is at its end. */
-    return nj_join_new(engine, &outputs, g->node->children[4], is_extreme(g) ? NJ_SAME_ORDER : NJ_EVERY_BINDING,
-                       &part->join);
+    return nj_join_new(engine, &outputs, g->node->children[NJ_AT_BODY],
+                       is_extreme(g) ? NJ_SAME_ORDER : NJ_EVERY_BINDING, &part->join);
 }
 
 static nj_status spill_all(grouping *g, nj_part *part)
@@ -266,10 +269,10 @@ static nj_status spill_all(grouping *g, nj_part *part)
         NJ_TRY(nj_pipeline_run(cx, plan->pipeline, engine->runners, &g->sink, is_long));
     }
     nj_part *domain = NULL;
-    if (g->node->children[5]->op == NJ_PROJECT) {
-        NJ_TRY(nj_part_compute(engine, g->node->children[5], &domain));
+    if (g->node->children[NJ_AT_DOMAIN]->op == NJ_PROJECT) {
+        NJ_TRY(nj_part_compute(engine, g->node->children[NJ_AT_DOMAIN], &domain));
         NJ_TRY(nj_relation_scan(cx, &domain->relation, spill_domain, g));
-    } else if (!g->node->children[2]->count) {
+    } else if (!g->node->children[NJ_AT_OUTER]->count) {
         NJ_TRY(spill(cx, g, g->folders, (nj_key[NJ_MAX_ARITY]){0}, false));
     }
     for (unsigned i = 0; i < nj_worker_count(cx); i++) {
@@ -291,6 +294,11 @@ static nj_status fold_all(grouping *g, nj_relation *relation)
     return nj_pile_take_run(cx, &nj_relation_primary(relation)->old, g->results);
 }
 
+bool nj_folding_order_shows(const nj_node *group)
+{
+    return group->arg >= NJ_MEAN_OF || (group->arg <= NJ_SUM_OF && group->children[NJ_AT_RESULT]->kind == NJ_FLOAT);
+}
+
 nj_status nj_compute_group(nj_engine *engine, nj_part *part)
 {
     nj_ctx *cx = engine->cx;
@@ -299,9 +307,9 @@ nj_status nj_compute_group(nj_engine *engine, nj_part *part)
                   engine,
                   node,
                   (nj_aggregator)node->arg,
-                  node->children[0]->kind,
-                  .group_count = NJ_MAX(node->children[2]->count, 1)};
-    g.keeps_values = g.aggregator >= NJ_MEAN_OF || (g.aggregator <= NJ_SUM_OF && g.kind == NJ_FLOAT);
+                  node->children[NJ_AT_RESULT]->kind,
+                  .group_count = NJ_MAX(node->children[NJ_AT_OUTER]->count, 1)};
+    g.keeps_values = nj_folding_order_shows(node);
     if (g.group_count + 2 > NJ_MAX_ARITY)
         return nj_fail(cx, NJ_INVALID, "limit", "an aggregate is grouped by more than %d variables", NJ_MAX_ARITY - 2);
     if (!(g.folders = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *g.folders))) return NJ_NOMEM;

@@ -85,6 +85,8 @@ static const nj_set *dead_of(const binder *b, size_t source, size_t row)
     return b->step->bind.sources.items[source].access->has_scars ? b->dead[source * b->batch_rows + row] : NULL;
 }
 
+/* ---- The flat path: listed values are validated one by one ---- */
+
 /* Keeps the value at `at`, with the cursors of the first `cursor_count` sources that continue, as number `kept`. */
 static inline void keep_value(const binder *b, size_t at, size_t kept, size_t cursor_count)
 {
@@ -206,6 +208,8 @@ static nj_status emit(binder *b)
     return rc;
 }
 
+/* ---- Intersection of sets ---- */
+
 static nj_status buffer_for(const binder *b, size_t bytes, void **out)
 {
     NJ_TRY(NJ_RESERVE(b->runner->cx, b->buffer->result, bytes / 8 + 1));
@@ -297,6 +301,8 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
     *is_computed = (uintptr_t)out->data - (uintptr_t)buffer < bytes;
     return NJ_OK;
 }
+
+/* ---- Binding a row from its set ---- */
 
 /* Gives cursors to the `count` values at the end of the batch, which are those of `set` from position `from` on. */
 static void place_cursors(const binder *b, size_t row, size_t count, const nj_set *set, uint32_t from)
@@ -445,6 +451,8 @@ static nj_status bind_rests(binder *b, size_t row_count)
     return emit(b);
 }
 
+/* ---- Walks down one source ---- */
+
 /* Lists all that the proposer offers. With one source and nothing to validate, that is all there is to binding. */
 static nj_status walk_source(binder *b, size_t row_count)
 {
@@ -511,6 +519,8 @@ static nj_status walk_thin(binder *b, size_t row_count)
     }
     return emit(b);
 }
+
+/* ---- Choosing a way for the batch ---- */
 
 /* `offered` keys are about to be sought in the sources that do not propose. */
 static nj_status watch_for_repeats(const binder *b, size_t row_count, uint64_t offered)

@@ -1,5 +1,9 @@
 #include "exec/engine.h"
 
+#include "base/pool.h"
+
+enum { KEPT_GATHER_KEYS = 1 << 13 }; /* larger scratch does not outlast its stratum */
+
 nj_status nj_engine_init(nj_ctx *cx, nj_engine *engine, const nj_evaluation *evaluation, nj_relation *const *relations)
 {
     nj_program *program = evaluation->rewriter->program;
@@ -18,6 +22,28 @@ nj_status nj_engine_init(nj_ctx *cx, nj_engine *engine, const nj_evaluation *eva
                           .scratch.cx = cx,
                           .arena.cx = cx};
     return engine->member_numbers ? NJ_OK : NJ_NOMEM;
+}
+
+void nj_engine_forget_plans(nj_engine *engine)
+{
+    for (size_t i = 0; i < engine->parts.count; i++) {
+        engine->part_by_node.items[engine->parts.items[i]->node->id] = NULL;
+        nj_relation_clear(engine->cx, &engine->parts.items[i]->relation);
+    }
+    for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
+    engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
+    nj_experience_clear(engine->cx, &engine->planning.experience);
+    nj_arena_reset(&engine->arena);
+}
+
+void nj_engine_end_stratum(nj_engine *engine)
+{
+    nj_engine_forget_plans(engine);
+    for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
+        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS) {
+            nj_gather_clear(engine->cx, &engine->runners[i].gather);
+            nj_gather_clear(engine->cx, &engine->runners[i].received);
+        }
 }
 
 void nj_engine_clear(nj_engine *engine)

@@ -83,6 +83,10 @@ NJ_MUST_USE nj_status nj_engine_init(nj_ctx *cx, nj_engine *engine, const nj_eva
                                      nj_relation *const *relations);
 void nj_engine_clear(nj_engine *engine);
 
+/* Frees every join, part and pipeline. The second also frees the runners' larger scratch. */
+void nj_engine_forget_plans(nj_engine *engine);
+void nj_engine_end_stratum(nj_engine *engine);
+
 /* Makes the evaluation's choice of kernels, widths and pieces the host's. */
 NJ_MUST_USE nj_status nj_adopt_settings(nj_ctx *cx, const nj_evaluation *evaluation);
 
@@ -124,22 +128,14 @@ nj_part *nj_part_find(const nj_engine *engine, const nj_node *node);
 void nj_parts_expire(nj_engine *engine);
 void nj_parts_expire_if(nj_engine *engine, bool (*test)(const nj_node *part));
 
-/* Frees every join, part and pipeline. The second also frees the runners' larger scratch. */
-void nj_engine_forget_plans(nj_engine *engine);
-void nj_engine_end_stratum(nj_engine *engine);
-
-/* Shows `read` all the rows of a finished relation, a column at a time in declared order. */
-NJ_MUST_USE nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user);
-
 /* ---- aggregate.c, overlap.c and numbering.c: each fills the part's relation ---- */
 
 NJ_MUST_USE nj_status nj_compute_group(nj_engine *engine, nj_part *part);
 NJ_MUST_USE nj_status nj_compute_overlap(nj_engine *engine, nj_part *part);
 NJ_MUST_USE nj_status nj_compute_numbering(nj_engine *engine, nj_part *part);
 
-/* Sorts `rows`, of `arity` keys each, by content. */
-NJ_MUST_USE nj_status nj_sort_by_content(nj_ctx *cx, const nj_values *values, const nj_type *const *types,
-                                         unsigned arity, nj_key *rows, size_t row_count);
+/* Whether a GROUP's result would depend on the order of its values, so that it has no partial results. */
+bool nj_folding_order_shows(const nj_node *group);
 
 /* ---- worklist.c ---- */
 

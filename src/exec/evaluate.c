@@ -94,8 +94,7 @@ static nj_status write_out(nj_engine *engine, int64_t id)
         const nj_directive *output = &decl->outputs.items[i];
         NJ_TRY(nj_pile_compact(cx, &primary->old));
         const nj_run *run = primary->old.runs.count ? primary->old.runs.items : &(nj_run){0};
-        NJ_TRY(io->team ? nj_team_write(cx, io, output, run, primary->columns)
-                        : nj_io_write(cx, io, output, run, primary->columns));
+        NJ_TRY(nj_team_write(cx, io, output, run, primary->columns));
     }
     if (!decl->prints_size) return NJ_OK;
     return print_size(engine, decl, engine->spread ? size : nj_relation_count(relation, NJ_ALL_ROWS));

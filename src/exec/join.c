@@ -4,7 +4,6 @@
 
 #include <assert.h>
 
-enum { KEPT_GATHER_KEYS = 1 << 13 }; /* larger scratch does not outlast its stratum */
 static const double LONG_NS = 40000;
 
 nj_part *nj_part_find(const nj_engine *engine, const nj_node *node)
@@ -132,28 +131,6 @@ void nj_parts_expire_if(nj_engine *engine, bool (*test)(const nj_node *part))
             expire(engine, engine->parts.items[i]);
 }
 
-void nj_engine_forget_plans(nj_engine *engine)
-{
-    for (size_t i = 0; i < engine->parts.count; i++) {
-        engine->part_by_node.items[engine->parts.items[i]->node->id] = NULL;
-        nj_relation_clear(engine->cx, &engine->parts.items[i]->relation);
-    }
-    for (size_t i = 0; i < engine->pipelines.count; i++) nj_pipeline_clear(engine->cx, engine->pipelines.items[i]);
-    engine->parts.count = engine->changing_parts.count = engine->pipelines.count = 0;
-    nj_experience_clear(engine->cx, &engine->planning.experience);
-    nj_arena_reset(&engine->arena);
-}
-
-void nj_engine_end_stratum(nj_engine *engine)
-{
-    nj_engine_forget_plans(engine);
-    for (unsigned i = 0; i < nj_worker_count(engine->cx); i++)
-        if (engine->runners[i].gather.keys.capacity > KEPT_GATHER_KEYS) {
-            nj_gather_clear(engine->cx, &engine->runners[i].gather);
-            nj_gather_clear(engine->cx, &engine->runners[i].received);
-        }
-}
-
 static bool is_empty(const nj_input *input)
 {
     return !input->negated && !nj_relation_count(input->relation, input->age) &&
@@ -266,30 +243,5 @@ nj_status nj_rule_run(nj_engine *engine, const nj_node *rule, nj_join **join, nj
         profile->peak_bytes = NJ_MAX(profile->peak_bytes, engine->cx->host->live_bytes);
     }
     nj_parts_expire(engine);
-    return NJ_OK;
-}
-
-typedef struct scanning {
-    const nj_index *index;
-    nj_batch_reader *read;
-    void *user;
-} scanning;
-
-static nj_status read_in_declared_order(nj_ctx *cx, void *argument, nj_key *const *layers, size_t row_count)
-{
-    const scanning *scan = argument;
-    nj_key *columns[NJ_MAX_ARITY];
-    for (unsigned level = 0; level < scan->index->depth; level++) columns[scan->index->columns[level]] = layers[level];
-    return scan->read(cx, scan->user, columns, row_count);
-}
-
-nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user)
-{
-    if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, NULL, 0));
-    nj_index *primary = nj_relation_primary(relation);
-    NJ_TRY(nj_pile_compact(cx, &primary->old));
-    const nj_run *run = nj_pile_run(&primary->old, 0);
-    for (size_t i = 0; i < run->chunks.count; i++)
-        NJ_TRY(nj_chunk_scan(cx, run->chunks.items[i], read_in_declared_order, &(scanning){primary, read, user}));
     return NJ_OK;
 }

@@ -3,6 +3,7 @@
 #include "exec/overlap.h"
 
 #include "plan/planner.h"
+#include "plan/rules/formula.h"
 
 static const double NUMBERED_ROW_NS = 20; /* a join that costs less for each row of its inputs is left alone */
 
@@ -29,11 +30,6 @@ static bool is_plain(const nj_node *literal)
     return literal->op == NJ_ATOM || literal->op == NJ_COMPARE;
 }
 
-static bool has(const nj_nodes *nodes, const nj_node *node)
-{
-    return nj_nodes_find(nodes, node) >= 0;
-}
-
 /* Gathers what atoms tie to `key`, other than through the element. */
 static nj_status gather_side(grouped *g, const nj_node *literals, const nj_node *key, side *s)
 {
@@ -52,13 +48,13 @@ static nj_status gather_side(grouped *g, const nj_node *literals, const nj_node 
 static bool lies_within(const nj_node *literal, const nj_nodes *vars)
 {
     for (uint32_t i = 0; i < literal->count; i++)
-        if (literal->children[i]->op == NJ_VAR && !has(vars, literal->children[i])) return false;
+        if (literal->children[i]->op == NJ_VAR && !nj_has(vars, literal->children[i])) return false;
     return true;
 }
 
 static bool is_key(const grouped *g, const nj_node *term)
 {
-    return has(&g->sides[0].keys, term) || has(&g->sides[1].keys, term);
+    return nj_has(&g->sides[0].keys, term) || nj_has(&g->sides[1].keys, term);
 }
 
 /* Whether one of the side's atoms has the element and one of the variables. */
@@ -141,7 +137,7 @@ static nj_status number_side(grouped *g, unsigned which, bool *fits)
     NJ_TRY(compute_side(g, s, &columns, &members));
     if (!members) return NJ_OK;
     for (size_t i = 0; i < s->vars.count; i++)
-        if (!has(&columns, s->vars.items[i])) NJ_TRY(NJ_ARENA_PUSH(&g->engine->arena, columns, s->vars.items[i]));
+        if (!nj_has(&columns, s->vars.items[i])) NJ_TRY(NJ_ARENA_PUSH(&g->engine->arena, columns, s->vars.items[i]));
     NJ_TRY(compute_side(g, s, &columns, &bindings));
     if (!(*fits = bindings->row_count == members->row_count)) return NJ_OK;
     s->rows.arity = 2;
@@ -153,7 +149,7 @@ static nj_status number_side(grouped *g, unsigned which, bool *fits)
 /* The values of a term of the head for a batch of pairs. */
 static void look_up(const grouped *g, const nj_node *term, nj_key *const *pairs, size_t count, nj_key *out)
 {
-    bool which = has(&g->sides[1].keys, term);
+    bool which = nj_has(&g->sides[1].keys, term);
     const side *s = &g->sides[which];
     int place = nj_nodes_find(&s->keys, term);
     for (size_t row = 0; row < count; row++)
@@ -162,8 +158,7 @@ static void look_up(const grouped *g, const nj_node *term, nj_key *const *pairs,
 
 static bool passes(nj_comparison comparison, nj_key a, nj_key b)
 {
-    if (a == b) return comparison == NJ_LE || comparison == NJ_GE;
-    return comparison == NJ_NE || (a < b) == (comparison == NJ_LT || comparison == NJ_LE);
+    return nj_comparison_mask(comparison) >> ((a >= b) + (a > b)) & 1;
 }
 
 typedef struct naming {

@@ -139,7 +139,7 @@ static nj_status run_steps(nj_ctx *cx, nj_pipeline *pipeline, nj_runner *runner,
     runner->has_repeated = false;
     nj_status rc = pipeline->steps.items->run(runner, pipeline->steps.items, 1);
     if (rc == NJ_INTERRUPTED && atomic_load(&pipeline->abandoned)) rc = nj_check_interrupt(cx);
-    return rc == NJ_OK ? pipeline->sink->finish(pipeline->sink, runner) : rc;
+    return rc == NJ_OK && pipeline->sink->finish ? pipeline->sink->finish(pipeline->sink, runner) : rc;
 }
 
 static nj_status reset_counts(nj_ctx *cx, const nj_pipeline *pipeline, nj_runner *runner)

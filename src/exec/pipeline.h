@@ -176,7 +176,7 @@ struct nj_runner {
     nj_arena set_arenas[2], question_arena;
     unsigned set_arena;
     size_t set_bytes;
-    nj_gather gather, received; /* the second is for exec/exchange.h */
+    nj_gather gather, received; /* the second is for exec/joint_flush.h */
     nj_run run;
     bool is_writing; /* to the run */
     nj_key last_written;
@@ -196,8 +196,8 @@ struct nj_sink {
     /* One column per output; with `sets`, the last variable is there instead. */
     nj_status (*take)(nj_sink *sink, nj_runner *runner, const nj_key *const *columns, const nj_set *sets,
                       size_t row_count);
-    nj_status (*pause)(nj_sink *sink, nj_runner *runner); /* NULL, or told when a morsel ends */
-    nj_status (*finish)(nj_sink *sink, nj_runner *runner);
+    nj_status (*pause)(nj_sink *sink, nj_runner *runner);  /* NULL, or told when a morsel ends */
+    nj_status (*finish)(nj_sink *sink, nj_runner *runner); /* NULL, or told when the worker's rows end */
 };
 
 /* The removed rows that a stored literal reads beside those of its relation. */

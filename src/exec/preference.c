@@ -1,6 +1,6 @@
 #include "exec/preference.h"
 
-#include "exec/engine.h"
+#include "exec/content_order.h"
 #include "value/walk.h"
 
 typedef struct measuring {

@@ -1,7 +1,7 @@
 #include "exec/sink.h"
 
 #include "base/pool.h"
-#include "exec/exchange.h"
+#include "exec/joint_flush.h"
 
 #include <assert.h>
 
@@ -13,8 +13,8 @@ enum {
     MOST_ROWS = 1 << 19,
     KNOWN_BYTES_PER_ROW = 256,
     SET_BYTES_PER_ROW = 64,
-    EXCHANGED_ROWS = 1 << 10, /* fewer are not worth calling in other workers */
-    KEYS_PER_ROW = 32         /* in sets, that cost as much as a row */
+    JOINT_ROWS = 1 << 10, /* fewer are not worth calling in other workers */
+    KEYS_PER_ROW = 32     /* in sets, that cost as much as a row */
 };
 
 typedef struct pile_sink {
@@ -127,13 +127,13 @@ static nj_status insert_one_by_one(const pile_sink *sink, nj_runner *runner)
     return NJ_OK;
 }
 
-static bool is_worth_exchanging(const nj_runner *runner)
+static bool is_worth_a_joint_flush(const nj_runner *runner)
 {
     const nj_pipeline *pipeline = runner->pipeline;
     if (nj_worker_count(runner->cx) == 1 || runner->gather.depth == 1 || (pipeline->ordered && runner->is_writing))
         return false;
     uint64_t keys = runner->row_counts.items[pipeline->steps.count - 1];
-    return runner->gather.count + keys / KEYS_PER_ROW >= nj_piece_size(runner->cx, EXCHANGED_ROWS, 4);
+    return runner->gather.count + keys / KEYS_PER_ROW >= nj_piece_size(runner->cx, JOINT_ROWS, 4);
 }
 
 static nj_status finish(nj_sink *base, nj_runner *runner)
@@ -141,7 +141,7 @@ static nj_status finish(nj_sink *base, nj_runner *runner)
     pile_sink *sink = (pile_sink *)base;
     if (runner->alone && !runner->is_writing && holds_few_rows(runner->cx, &runner->gather))
         return insert_one_by_one(sink, runner);
-    if (!is_worth_exchanging(runner)) NJ_TRY(flush(sink, runner));
+    if (!is_worth_a_joint_flush(runner)) NJ_TRY(flush(sink, runner));
     if (!runner->is_writing) return NJ_OK;
     runner->is_writing = false;
     return end_run(runner);
@@ -157,7 +157,7 @@ static nj_status collect(nj_ctx *cx, pile_sink *sink, nj_runner *runners)
     }
     if (!gathered) return NJ_OK;
     nj_run run = {0};
-    nj_status rc = nj_exchange(cx, runners, count, sink->known, &run, &sink->lookups);
+    nj_status rc = nj_flush_jointly(cx, runners, count, sink->known, &run, &sink->lookups);
     if (rc == NJ_OK) rc = nj_pile_take_run(cx, sink->pile, &run);
     nj_run_clear(cx, &run);
     for (unsigned i = 0; i < count; i++)

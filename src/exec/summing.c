@@ -3,47 +3,6 @@
 #include "exec/operators.h"
 #include "exec/overlap.h"
 
-__extension__ typedef __int128 __attribute__((aligned(8), may_alias)) wide;
-
-nj_sums nj_totals_of(unsigned group_count, unsigned arity)
-{
-    return (nj_sums){.width = group_count, .more = 2 * (arity - group_count) - 1};
-}
-
-static unsigned sum_count(const nj_sums *totals)
-{
-    return (totals->more + 1) / 2;
-}
-
-nj_status nj_totals_add(nj_ctx *cx, nj_sums *totals, const nj_key *const *columns, const nj_set *sets, size_t row_count,
-                        bool subtracts)
-{
-    const unsigned width = totals->width, count = sum_count(totals);
-    nj_key group[NJ_MAX_ARITY], *words = NULL;
-    for (size_t row = 0; row < row_count; row++) {
-        bool is_new = !row;
-        for (unsigned i = 0; i < width; i++) {
-            is_new = is_new || group[i] != columns[i][row];
-            group[i] = columns[i][row];
-        }
-        if (is_new) NJ_TRY(nj_sums_find(cx, totals, group, &words));
-        wide *sums = (wide *)words;
-        const int64_t copies = (sets ? (int64_t)sets[row].count : 1) * (subtracts ? -1 : 1);
-        for (unsigned i = 0; i < count; i++) sums[i] += (wide)columns[width + i][row] * copies;
-    }
-    return NJ_OK;
-}
-
-nj_status nj_totals_row(nj_ctx *cx, const nj_sums *totals, const nj_key *entry, const nj_key *old, nj_key *row)
-{
-    const unsigned width = totals->width;
-    memcpy(row, entry, width * sizeof *row);
-    for (unsigned i = 0; i < sum_count(totals); i++)
-        if (__builtin_add_overflow(((const wide *)(entry + width))[i], old ? old[width + i] : 0, &row[width + i]))
-            return nj_fail(cx, NJ_INVALID, "undefined-result", "a sum is out of range: its digits must fit in 64 bits");
-    return NJ_OK;
-}
-
 static nj_status take(nj_sink *sink, nj_runner *runner, const nj_key *const *columns, const nj_set *sets,
                       size_t row_count)
 {
@@ -52,13 +11,6 @@ static nj_status take(nj_sink *sink, nj_runner *runner, const nj_key *const *col
     NJ_TRY(nj_totals_add(runner->cx, worker ? &summer->others.items[worker - 1] : &summer->totals, columns, sets,
                          row_count, summer->subtracts));
     nj_runner_forget_sets(runner);
-    return NJ_OK;
-}
-
-static nj_status finish(nj_sink *sink, nj_runner *runner)
-{
-    (void)sink;
-    (void)runner;
     return NJ_OK;
 }
 
@@ -73,20 +25,12 @@ nj_status nj_summer_run(nj_engine *engine, nj_summer *summer, nj_join *join, boo
 {
     nj_ctx *cx = engine->cx;
     nj_sums *totals = &summer->totals;
-    summer->sink = (nj_sink){take, NULL, finish};
+    summer->sink = (nj_sink){.take = take};
     summer->subtracts = subtracts;
     while (summer->others.count + 1 < nj_worker_count(cx))
         NJ_TRY(NJ_PUSH(cx, summer->others, (nj_sums){.width = totals->width, .more = totals->more}));
     NJ_TRY(nj_join_drain(engine, join, &summer->sink));
-    for (size_t worker = 0; worker < summer->others.count; worker++) {
-        nj_sums *other = &summer->others.items[worker];
-        for (size_t at = 0; at < other->entries.count; at += nj_sums_stride(other)) {
-            nj_key *words = NULL, *entry = other->entries.items + at;
-            NJ_TRY(nj_sums_find(cx, totals, entry, &words));
-            for (unsigned i = 0; i < sum_count(totals); i++) ((wide *)words)[i] += ((wide *)(entry + totals->width))[i];
-        }
-        nj_sums_empty(cx, other);
-    }
+    for (size_t i = 0; i < summer->others.count; i++) NJ_TRY(nj_totals_absorb(cx, totals, &summer->others.items[i]));
     return NJ_OK;
 }
 
@@ -138,7 +82,8 @@ static nj_status compute(nj_engine *engine, const nj_node *rule, nj_summer *summ
     NJ_TRY(without_unread_columns(engine, rule, &literals));
     NJ_TRY(nj_summer_join(engine, rule, literals, &join));
     bool is_counted = false;
-    if (sum_count(&summer->totals) == 1) NJ_TRY(nj_count_by_overlap(engine, rule, join, &is_counted));
+    if (rule->children[0]->count == summer->totals.width + 1)
+        NJ_TRY(nj_count_by_overlap(engine, rule, join, &is_counted));
     if (!is_counted) NJ_TRY(nj_summer_run(engine, summer, join, false));
     NJ_TRY(nj_report_failed_calls(engine, &rule, 1));
     nj_key row[NJ_MAX_ARITY];

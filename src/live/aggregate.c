@@ -157,13 +157,6 @@ static nj_status take_bindings(nj_sink *sink, nj_runner *runner, const nj_key *c
     return NJ_OK;
 }
 
-static nj_status do_nothing(nj_sink *sink, nj_runner *runner)
-{
-    (void)sink;
-    (void)runner;
-    return NJ_OK;
-}
-
 static nj_status add_join(accumulator *a, const nj_node *literals, signed_join added)
 {
     nj_engine *engine = a->engine;
@@ -225,7 +218,7 @@ static nj_status run_joins(accumulator *a)
 {
     nj_engine *engine = a->engine;
     nj_ctx *cx = engine->cx;
-    a->sink = (nj_sink){take_bindings, NULL, do_nothing};
+    a->sink = (nj_sink){.take = take_bindings};
     while (a->deltas.count < nj_worker_count(cx)) NJ_TRY(NJ_PUSH(cx, a->deltas, (nj_sums){.width = a->width + 1}));
     for (size_t i = 0; i < a->deltas.count; i++) nj_sums_empty(cx, &a->deltas.items[i]);
     atomic_store_explicit(&engine->evaluation->position->rule, &engine->program->origins.items[a->rule->arg],

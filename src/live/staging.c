@@ -75,7 +75,7 @@ nj_status nj_live_stage_clear(nj_live *live, nj_table *table)
     return NJ_OK;
 }
 
-/* Fills the table's changes with what is staged and makes a difference.  */
+/* Fills the table's changes with what is staged and makes a difference. */
 static nj_status find_changes(nj_ctx *cx, nj_table *table, nj_pile *added, nj_pile *removed)
 {
     nj_pile *present = nj_table_pile(table);
@@ -88,14 +88,15 @@ static nj_status find_changes(nj_ctx *cx, nj_table *table, nj_pile *added, nj_pi
 }
 
 /* Rows join `gained` and `lost` before the table changes, and leave them after it has. */
-static nj_status edit(nj_live *live, nj_table *table, nj_pile *regained, nj_pile *lost_again)
+static nj_status edit(nj_live *live, nj_table *table, nj_pile *regained, nj_pile *lost_again, bool *has_changed)
 {
     nj_ctx *cx = live->cx;
     nj_pile *added = nj_relation_delta(&table->changes.added), *removed = nj_relation_delta(&table->changes.removed);
     NJ_TRY(find_changes(cx, table, added, removed));
-    bool has_changed = nj_table_change_count(table);
-    NJ_TRY(nj_live_count_elsewhere(live, table, &has_changed));
-    if (!live->is_undoing && has_changed) {
+    *has_changed = nj_table_change_count(table);
+    NJ_TRY(nj_live_count_elsewhere(live, table, nj_table_pile(table)->row_count + added->row_count - removed->row_count,
+                                   has_changed));
+    if (!live->is_undoing && *has_changed) {
         nj_list_table(&live->changed, table, &table->is_changed);
         NJ_TRY(nj_pile_divide(cx, added, &table->gained, &table->lost, regained));
         NJ_TRY(nj_pile_divide(cx, removed, &table->lost, &table->gained, lost_again));
@@ -107,10 +108,10 @@ static nj_status edit(nj_live *live, nj_table *table, nj_pile *regained, nj_pile
     return nj_pile_remove(cx, &table->gained, lost_again);
 }
 
-nj_status nj_apply_staged(nj_live *live, nj_table *table)
+nj_status nj_apply_staged(nj_live *live, nj_table *table, bool *has_changed)
 {
     nj_pile regained = {.depth = table->rows.arity}, lost_again = regained;
-    nj_status rc = edit(live, table, &regained, &lost_again);
+    nj_status rc = edit(live, table, &regained, &lost_again, has_changed);
     nj_pile_clear(live->cx, &regained);
     nj_pile_clear(live->cx, &lost_again);
     return rc;

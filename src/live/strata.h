@@ -160,11 +160,12 @@ void nj_stratum_invalidate(const nj_stratum *stratum);
 /* For a table that holds asserted rows. */
 NJ_MUST_USE nj_status nj_stage_asserted(nj_live *live, nj_table *table, nj_edit_kind kind, nj_rows *rows);
 
-/* Edits the table as was staged, which it leaves as it is. After a failure, `gained` and `lost` cover what was done. */
-NJ_MUST_USE nj_status nj_apply_staged(nj_live *live, nj_table *table);
+/* Edits the table as was staged, which it leaves as it is. After a failure, `gained` and `lost` cover what was done.
+ * `*has_changed` says whether it has on any rank. */
+NJ_MUST_USE nj_status nj_apply_staged(nj_live *live, nj_table *table, bool *has_changed);
 void nj_unstage(nj_live *live);
 
-/* ---- compute.c ---- */
+/* ---- update.c ---- */
 
 /* Brings a stratum's tables up to date with its inputs, by upkeep or afresh. */
 NJ_MUST_USE nj_status nj_stratum_update(nj_live *live, nj_stratum *stratum);

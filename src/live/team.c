@@ -34,12 +34,12 @@ nj_status nj_live_send_home(nj_live *live, nj_pile *rows)
     return live->settings.io.team ? ship(live, rows, NULL, &by_first_column, NULL) : NJ_OK;
 }
 
-nj_status nj_live_count_elsewhere(nj_live *live, nj_table *table, bool *has_changed)
+nj_status nj_live_count_elsewhere(nj_live *live, nj_table *table, uint64_t own_count, bool *has_changed)
 {
     if (!live->settings.io.team) return NJ_OK;
-    uint64_t own = nj_relation_count(&table->rows, NJ_ALL_ROWS), counts[] = {own, *has_changed};
+    uint64_t counts[] = {own_count, *has_changed};
     NJ_TRY(nj_team_sum(live->cx, live->settings.io.team, counts, NJ_COUNT(counts)));
-    table->rows_elsewhere = counts[0] - own;
+    table->rows_elsewhere = counts[0] - own_count;
     *has_changed = counts[1] > 0;
     return NJ_OK;
 }

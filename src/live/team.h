@@ -11,8 +11,9 @@ bool nj_live_owns_row(const nj_live *live, const nj_key *row);
 /* Replaces asserted rows, which may be on any rank or on all, with those that belong to this one. */
 NJ_MUST_USE nj_status nj_live_send_home(nj_live *live, nj_pile *rows);
 
-/* Notes how many rows the other ranks have, and sets `*has_changed` if the table has on any. */
-NJ_MUST_USE nj_status nj_live_count_elsewhere(nj_live *live, nj_table *table, bool *has_changed);
+/* Notes how many rows the other ranks have beside this one's `own_count`, and sets `*has_changed` if the table has on
+ * any. */
+NJ_MUST_USE nj_status nj_live_count_elsewhere(nj_live *live, nj_table *table, uint64_t own_count, bool *has_changed);
 
 /* Gives every rank the rows of all their snapshots, in declared order. On failure it is cleared. */
 NJ_MUST_USE nj_status nj_live_gather(nj_live *live, unsigned arity, nj_snapshot *snapshot);

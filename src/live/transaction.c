@@ -47,14 +47,19 @@ nj_live_counts nj_live_count(const nj_live *live)
     return live->counts;
 }
 
-/* Wakes the readers of a table that has its changes for this update. */
+static void wake_readers(nj_live *live, const nj_table *table)
+{
+    for (size_t i = 0; i < table->readers.count; i++) nj_schedule_wake(live, table->readers.items[i]);
+}
+
+/* For a derived table that has its changes for this update. */
 static nj_status publish(nj_live *live, nj_table *table)
 {
     bool has_changed = nj_table_change_count(table);
-    NJ_TRY(nj_live_count_elsewhere(live, table, &has_changed));
+    NJ_TRY(nj_live_count_elsewhere(live, table, nj_relation_count(&table->rows, NJ_ALL_ROWS), &has_changed));
     if (!has_changed) return NJ_OK;
-    for (size_t i = 0; i < table->readers.count; i++) nj_schedule_wake(live, table->readers.items[i]);
-    if (!table->writer || !table->asserted || live->is_undoing) return NJ_OK;
+    wake_readers(live, table);
+    if (!table->asserted || live->is_undoing) return NJ_OK;
     nj_list_table(&live->changed, table, &table->is_changed);
     NJ_TRY(nj_pile_net(live->cx, nj_relation_delta(&table->changes.added), &table->gained, &table->lost));
     return nj_pile_net(live->cx, nj_relation_delta(&table->changes.removed), &table->lost, &table->gained);
@@ -63,8 +68,9 @@ static nj_status publish(nj_live *live, nj_table *table)
 static nj_status update_table(nj_live *live, nj_table *table)
 {
     nj_list_table(&live->touched, table, &table->is_touched);
-    nj_status rc = nj_apply_staged(live, table);
-    if (rc == NJ_OK) rc = publish(live, table);
+    bool has_changed = false;
+    nj_status rc = nj_apply_staged(live, table, &has_changed);
+    if (rc == NJ_OK && has_changed) wake_readers(live, table);
     rc = nj_team_agree(live->cx, live->settings.io.team, rc);
     table->is_damaged |= rc != NJ_OK;
     return rc;

@@ -81,8 +81,7 @@ nj_status nj_decl_read_inputs(nj_ctx *cx, const nj_io *io, nj_decl *decl)
     for (unsigned column = 0; column < decl->arity; column++) all[column] = column;
     decl->facts.arity = NJ_MAX(decl->arity, 1);
     for (size_t i = 0; i < decl->inputs.count; i++)
-        NJ_TRY((io->team ? nj_team_read : nj_io_read)(cx, io, &decl->inputs.items[i], decl->kept ? decl->kept : all,
-                                                      decl->arity, &decl->facts));
+        NJ_TRY(nj_team_read(cx, io, &decl->inputs.items[i], decl->kept ? decl->kept : all, decl->arity, &decl->facts));
 
     decl->inputs.count = 0;
     return NJ_OK;

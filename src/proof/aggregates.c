@@ -1,4 +1,5 @@
 /* Aggregates, each computed once for a group from the distinct bindings of its body. */
+#include "exec/content_order.h"
 #include "exec/engine.h"
 #include "proof/solver.h"
 #include "value/apply.h"

@@ -41,13 +41,9 @@ static nj_status sample_limits(nj_ctx *cx, bulk_job *job, size_t range_count)
     for (size_t i = 0; i < job->rows->blocks.count; row -= job->rows->blocks.items[i++]->count)
         for (const nj_block *block = job->rows->blocks.items[i]; row < block->count; row += stride)
             keys[sample->count++] = nj_array_at(&block->columns[job->columns[0]], row);
-    NJ_TRY(nj_sort_rows(cx, &sample->sorter, &keys, 1, sample->count));
-    for (size_t range = 1; range < range_count; range++) {
-        nj_key limit = keys[range * sample->count / range_count];
-        if (limit < INT64_MAX && (!job->limits.count || limit > job->limits.items[job->limits.count - 1]))
-            NJ_TRY(NJ_PUSH(cx, job->limits, limit));
-    }
-    return NJ_OK;
+    NJ_TRY(NJ_RESERVE(cx, job->limits, range_count));
+    job->limits.count = range_count;
+    return nj_cut_ranges(cx, &sample->sorter, keys, sample->count, &job->limits.count, job->limits.items);
 }
 
 static nj_status build_guide(nj_ctx *cx, bulk_job *job)
@@ -138,8 +134,7 @@ static nj_status sort_all(nj_ctx *cx, bulk_job *job, nj_run *out)
     if (nj_worker_count(cx) > 1)
         range_count = NJ_MAX(range_count, NJ_MIN(job->rows->count / LEAST_RANGE_ROWS, (size_t)2 * nj_worker_count(cx)));
     size_t block_count = job->rows->blocks.count;
-    if (range_count > 1) NJ_TRY(sample_limits(cx, job, range_count));
-    NJ_TRY(NJ_PUSH(cx, job->limits, INT64_MAX));
+    NJ_TRY(range_count > 1 ? sample_limits(cx, job, range_count) : NJ_PUSH(cx, job->limits, INT64_MAX));
     range_count = job->limits.count;
     job->ends = nj_alloc_zeroed(cx, block_count * (range_count + 1), sizeof *job->ends);
     job->runs = nj_alloc_zeroed(cx, range_count, sizeof *job->runs);

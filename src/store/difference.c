@@ -7,9 +7,7 @@ enum { MERGED_BYTES_PER_ROW = 96 }; /* what a merge gets through while one row i
 /* Whether going through the rows of `few` one by one beats merging with `many`. */
 static bool goes_by_row(const nj_ctx *cx, const nj_pile *few, const nj_pile *many)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < many->runs.count; i++) bytes += many->runs.items[i].bytes;
-    return !few->runs.count || few->row_count * nj_piece_size(cx, MERGED_BYTES_PER_ROW, 48) < bytes;
+    return !few->runs.count || few->row_count * nj_piece_size(cx, MERGED_BYTES_PER_ROW, 48) < nj_pile_run_bytes(many);
 }
 
 typedef struct meeting {

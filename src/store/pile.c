@@ -167,6 +167,13 @@ uint64_t nj_pile_leaf_count(const nj_pile *pile)
     return count;
 }
 
+uint64_t nj_pile_run_bytes(const nj_pile *pile)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < pile->runs.count; i++) bytes += pile->runs.items[i].bytes;
+    return bytes;
+}
+
 static nj_status each_in_run(nj_ctx *cx, const nj_run *run, nj_row_reader *read, void *user)
 {
     for (size_t i = 0; run->row_count && i < run->chunks.count; i++) {

@@ -73,6 +73,7 @@ static inline const nj_run *nj_pile_run(const nj_pile *pile, size_t index)
 }
 
 uint64_t nj_pile_leaf_count(const nj_pile *pile);
+uint64_t nj_pile_run_bytes(const nj_pile *pile); /* without the tail */
 
 /* Gets the rows one at a time, in no order. */
 typedef nj_status nj_row_reader(nj_ctx *cx, void *user, const nj_key *row);

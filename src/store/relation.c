@@ -303,3 +303,28 @@ void nj_relation_clear(nj_ctx *cx, nj_relation *relation)
     nj_sample_clear(cx, &relation->sample);
     nj_sample_clear(cx, &relation->delta_sample);
 }
+
+typedef struct scanning {
+    const nj_index *index;
+    nj_batch_reader *read;
+    void *user;
+} scanning;
+
+static nj_status read_in_declared_order(nj_ctx *cx, void *argument, nj_key *const *layers, size_t row_count)
+{
+    const scanning *scan = argument;
+    nj_key *columns[NJ_MAX_ARITY];
+    for (unsigned level = 0; level < scan->index->depth; level++) columns[scan->index->columns[level]] = layers[level];
+    return scan->read(cx, scan->user, columns, row_count);
+}
+
+nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user)
+{
+    if (!relation->indexes.count) NJ_TRY(nj_relation_order(cx, relation, NULL, 0));
+    nj_index *primary = nj_relation_primary(relation);
+    NJ_TRY(nj_pile_compact(cx, &primary->old));
+    const nj_run *run = nj_pile_run(&primary->old, 0);
+    for (size_t i = 0; i < run->chunks.count; i++)
+        NJ_TRY(nj_chunk_scan(cx, run->chunks.items[i], read_in_declared_order, &(scanning){primary, read, user}));
+    return NJ_OK;
+}

@@ -104,6 +104,9 @@ NJ_MUST_USE nj_status nj_relation_remove(nj_ctx *cx, nj_relation *relation, nj_p
 /* Counts rows, in the primary's order, into the net changes of a live relation that has gained or lost them. */
 NJ_MUST_USE nj_status nj_relation_note(nj_ctx *cx, nj_relation *relation, nj_pile *rows, bool are_added);
 
+/* Shows `read` all the rows of a finished relation, a column at a time in declared order. */
+NJ_MUST_USE nj_status nj_relation_scan(nj_ctx *cx, nj_relation *relation, nj_batch_reader *read, void *user);
+
 /* A sample of rows of that age, drawn again if the rows have changed much. */
 NJ_MUST_USE nj_status nj_relation_sample(nj_ctx *cx, nj_relation *relation, nj_age age, nj_sample **out);
 

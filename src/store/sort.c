@@ -130,6 +130,20 @@ size_t nj_drop_repeats(const nj_ctx *cx, nj_sorter *sorter, nj_key *const *colum
     return kept;
 }
 
+nj_status nj_cut_ranges(nj_ctx *cx, nj_sorter *sorter, nj_key *sample, size_t sample_count, size_t *range_count,
+                        nj_key *limits)
+{
+    NJ_TRY(nj_sort_rows(cx, sorter, &sample, 1, sample_count));
+    size_t count = 0;
+    for (size_t range = 1; range < *range_count; range++) {
+        const nj_key limit = sample[range * sample_count / *range_count];
+        if (limit < INT64_MAX && (!count || limit > limits[count - 1])) limits[count++] = limit;
+    }
+    limits[count] = INT64_MAX;
+    *range_count = count + 1;
+    return NJ_OK;
+}
+
 void nj_sorter_clear(nj_ctx *cx, nj_sorter *sorter)
 {
     NJ_VEC_CLEAR(cx, sorter->items);

@@ -27,6 +27,11 @@ static inline size_t nj_sorted_row(const nj_sorter *sorter, size_t place)
 size_t nj_drop_repeats(const nj_ctx *cx, nj_sorter *sorter, nj_key *const *columns, unsigned column_count,
                        size_t row_count);
 
+/* Sorts a sample that is not empty, and cuts all keys into at most `*range_count` ranges with like shares of it.
+ * `limits` gets the last key of each. */
+NJ_MUST_USE nj_status nj_cut_ranges(nj_ctx *cx, nj_sorter *sorter, nj_key *sample, size_t sample_count,
+                                    size_t *range_count, nj_key *limits);
+
 /* The first column in which two rows differ, or `column_count`. */
 static inline unsigned nj_rows_diverge(const nj_key *const *columns, unsigned column_count, size_t a, size_t b)
 {

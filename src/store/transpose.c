@@ -47,8 +47,7 @@ static void measure(transposition *t)
 
 double nj_transposition_share(const nj_pile *pile)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < pile->runs.count; i++) bytes += pile->runs.items[i].bytes;
+    const uint64_t bytes = nj_pile_run_bytes(pile);
     /* Only bitmaps take less than a cell a row. */
     if (pile->depth != 2 || !bytes || bytes >= 4 * pile->row_count ||
         pile->row_count < LEAST_MEAN_LEAF * nj_pile_leaf_count(pile))

@@ -10,6 +10,16 @@ static const nj_node *atom_in(const nj_spread *s, const nj_node *atom, int64_t i
                         atom->count);
 }
 
+static nj_status set_local_rule(const nj_spread *s, nj_job *job, const nj_node *literals)
+{
+    const nj_node *local = nj_job_rule(s, job, job->head, literals);
+    if (!local) return NJ_NOMEM;
+    if (local != job->local) job->join = NULL;
+    job->local = local;
+    job->makes_values = nj_makes_values(local);
+    return NJ_OK;
+}
+
 static nj_status localize_all(nj_spread *s, nj_job *job, const nj_node *literals, const nj_node **out);
 
 static nj_status add_local_job(nj_spread *s, nj_job *job, const nj_node *project, nj_job **out)
@@ -19,7 +29,7 @@ static nj_status add_local_job(nj_spread *s, nj_job *job, const nj_node *project
     NJ_TRY(localize_all(s, job, project->children[1], &literals));
     NJ_TRY(nj_stored_terms(&s->d.passing, nj_spread_algebra(s), project, &terms));
     NJ_TRY(nj_job_new(s, NJ_LOCAL_JOB, job->flat, project, &terms, out));
-    if (!((*out)->local = nj_job_rule(s, *out, (*out)->head, literals))) return NJ_NOMEM;
+    NJ_TRY(set_local_rule(s, *out, literals));
     return NJ_ARENA_PUSH(&s->d.passing, job->errands, (nj_errand){.job = *out});
 }
 
@@ -141,7 +151,5 @@ nj_status nj_job_plan(nj_spread *s, nj_job *job)
     if (former.errands.count) release_errands(s, &former);
     if (job->kind != NJ_JOIN_JOB)
         literals = NJ_NODE(nj_spread_algebra(s), NJ_AND, 0, nj_local_subquery(s, job, literals));
-    if (!(job->local = nj_job_rule(s, job, job->head, literals))) return NJ_NOMEM;
-    if (job->local != former.local) job->join = NULL;
-    return NJ_OK;
+    return set_local_rule(s, job, literals);
 }

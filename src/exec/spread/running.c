@@ -38,7 +38,7 @@ static nj_status run_until_granted(pass *p, nj_pile *results)
 nj_status nj_job_run_here(nj_spread *s, nj_job *job, nj_pile *dead)
 {
     pass p = {s, job, dead, s->d.team->rank && nj_placements_equal(&job->result, &nj_on_first_rank)};
-    if (!nj_makes_values(job->local)) return run_pass(s->cx, &p);
+    if (!job->makes_values) return run_pass(s->cx, &p);
     if (job->flat && nj_job_prints(job))
         return nj_work_on_first_rank(s->cx, s->d.team, s->engine->program->values, run_pass, &p);
     nj_relation *relation = s->relations.items[job->head->arg];

@@ -58,6 +58,7 @@ struct nj_job {
     nj_node_map exchanged;  /* the atom for each of those */
     NJ_VEC(nj_errand) errands;
     const nj_node *local; /* the RULE for this rank */
+    bool makes_values;    /* as that rule does */
     nj_join *join;
     nj_placement result;
 };

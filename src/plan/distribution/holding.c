@@ -11,9 +11,7 @@ static const double LOPSIDED = 1.5; /* the share of the rank that holds a typica
 
 static uint64_t pile_bytes(const nj_pile *pile)
 {
-    uint64_t bytes = pile->tail.row_count * pile->depth * sizeof(nj_key);
-    for (size_t i = 0; i < pile->runs.count; i++) bytes += pile->runs.items[i].bytes;
-    return bytes;
+    return nj_pile_run_bytes(pile) + pile->tail.row_count * pile->depth * sizeof(nj_key);
 }
 
 static uint64_t own_bytes(const nj_ctx *cx, const nj_relation *relation)
