@@ -26,7 +26,7 @@ static bool is_numeral(nj_kind kind, unsigned word_bits, nj_slice text)
     return nj_numeral_parse(kind, word_bits, text.text, text.length, &(nj_key){0}) == NJ_NUMERAL_OK;
 }
 
-static bool is_ascii(nj_slice text)
+bool nj_is_ascii(nj_slice text)
 {
     unsigned char bits = 0;
     for (size_t i = 0; i < text.length; i++) bits |= (unsigned char)text.text[i];
@@ -118,7 +118,7 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
         count_of(text, "'_ ") + count_of(text, ".") / 2)
         return nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
     if (hint_at_separator(cx, file, text, 2, false)) return NJ_INVALID;
-    if (!is_ascii(text))
+    if (!nj_is_ascii(text))
         return nj_hint(cx, "It has a character outside ASCII, such as a no-break space, a long minus or a wide digit.");
     if (count_of(text, DIGITS))
         return nj_hint(cx,
@@ -314,10 +314,9 @@ const char *nj_hidden_difference(nj_slice text)
                       {"\xE2\x80\xAF", "a narrow no-break space"},
                       {"\xE2\x80\x8B", "a zero-width space"},
                       {NJ_BYTE_ORDER_MARK, "a byte-order mark"}};
-    if (!text.length) return NULL;
-    if ((*text.text == ' ' || text.text[text.length - 1] == ' ') && nj_slice_trim(text).length)
+    if (nj_has_outer_space(text) && nj_slice_trim(text).length)
         return *text.text == ' ' ? "a space at its start" : "a space at its end";
-    if (is_ascii(text)) return NULL;
+    if (nj_is_ascii(text)) return NULL;
     if (!nj_is_utf8(text.text, text.length)) return "bytes that are not UTF-8, as from Windows-1252";
     for (size_t i = 0; i < NJ_COUNT(characters); i++)
         if (memmem(text.text, text.length, characters[i].bytes, strlen(characters[i].bytes))) return characters[i].name;

@@ -19,6 +19,13 @@ bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row);
 /* Such as 3,5 or 1,200.5: a number with a decimal comma or thousands separators. */
 bool nj_has_comma_among_digits(nj_slice text);
 
+bool nj_is_ascii(nj_slice text);
+
+static inline bool nj_has_outer_space(nj_slice text)
+{
+    return text.length && (*text.text == ' ' || text.text[text.length - 1] == ' ');
+}
+
 /* What makes a text differ from one that looks the same, to follow "has", as "a no-break space"; else NULL. */
 const char *nj_hidden_difference(nj_slice text);
 

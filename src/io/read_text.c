@@ -254,12 +254,20 @@ static nj_status warn_of_totals(nj_ctx *cx, const reading *r)
     return nj_warn_of_totals(cx, r->input->file, (nj_slice){r->totals.items, r->totals.count}, line);
 }
 
+static bool has_symbols(const nj_directive *directive)
+{
+    for (unsigned i = 0; i < directive->arity; i++)
+        if (directive->columns[i].type->kind == NJ_SYMBOL) return true;
+    return false;
+}
+
 static nj_status read_rows(nj_ctx *cx, reading *r)
 {
     bool is_tiny = cx->host->tiny_pieces;
     uint64_t size = r->source.size ? r->source.size : UINT64_MAX;
-    r->layout =
-        (nj_layout){.awaits_header = r->input->file->headers, .doubts_blank_rows = true, .doubts_symbols = true};
+    r->layout = (nj_layout){.awaits_header = r->input->file->headers,
+                            .doubts_blank_rows = true,
+                            .doubts_symbols = has_symbols(r->input->file->directive)};
     r->piece_bytes = is_tiny ? TINY_PIECE_BYTES : PIECE_BYTES;
     r->batch_rows = (size_t)NJ_MIN(size, is_tiny ? TINY_BATCH_ROWS : NJ_BATCH_ROWS);
     size_t reader_count = (size_t)NJ_MIN(NJ_MAX(size / r->piece_bytes, 1), nj_worker_count(cx));

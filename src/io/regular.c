@@ -239,10 +239,15 @@ static nj_status convert(nj_ctx *cx, nj_loader *loader, unsigned column, strip s
     return NJ_OK;
 }
 
-static bool has_hidden_difference(const nj_loaded_column *column, size_t row_count)
+/* Among the symbols of the first rows of the batch, which come from `text`. In ASCII only a space can be one. */
+static bool has_hidden_difference(const nj_loader *loader, size_t row_count, nj_slice text)
 {
-    for (size_t row = 0; column->texts && row < row_count; row++)
-        if (nj_hidden_difference(column->texts[row])) return true;
+    bool is_ascii = nj_is_ascii(text);
+    for (unsigned column = 0; column < loader->input->file->directive->arity; column++) {
+        const nj_slice *symbols = loader->columns[column].texts;
+        for (size_t row = 0; symbols && row < row_count; row++)
+            if ((!is_ascii || nj_has_outer_space(symbols[row])) && nj_hidden_difference(symbols[row])) return true;
+    }
     return false;
 }
 
@@ -265,9 +270,10 @@ nj_status nj_read_regular_batch(nj_ctx *cx, nj_line_reader *reader, const char *
         s.has_returns = field + 1 == stride && memchr(text.text, '\r', length);
         nj_status rc = convert(cx, &reader->loader, (unsigned)column, s);
         if (rc != NJ_OK) return rc == NJ_INVALID ? NJ_OK : rc;
-        if (reader->layout->doubts_symbols && has_hidden_difference(&reader->loader.columns[column], s.row_count))
-            return NJ_OK;
     }
+    if (reader->layout->doubts_symbols &&
+        has_hidden_difference(&reader->loader, lines.row_count, (nj_slice){text.text, length}))
+        return NJ_OK;
     reader->loader.count = lines.row_count;
     reader->line_count += lines.row_count;
     *at += length;
