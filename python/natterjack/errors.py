@@ -91,7 +91,7 @@ _BY_CODE: dict[str, type[Error]] = {
         (
             DataError,
             "type-mismatch out-of-range overflow undefined-result bad-value null-value unwritable-value "
-            "bad-encoding bad-line-ends bad-header bad-row ragged-row bad-quoting bad-json mixed-column",
+            "bad-encoding bad-line-ends bad-header bad-row ragged-row bad-quoting bad-json",
         ),
         (NotSupportedError, "unsupported feature-off"),
         (OperationalError, "aborted not-a-state state-damaged state-version state-mismatch"),

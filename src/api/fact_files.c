@@ -33,14 +33,13 @@ static nj_decl recast(const char *name, const nj_field *columns, unsigned arity,
 }
 
 typedef struct survey {
-    unsigned kinds; /* in which every text is a numeral */
+    unsigned kinds; /* that hold every numeral */
     uint64_t row_count, numeral_count;
-    nj_key first_word; /* -1 if there is none */
 } survey;
 
 static survey survey_column(const nj_db *db, const nj_rows *texts, unsigned column)
 {
-    survey s = {NJ_MAY_NUMERIC, texts->count, 0, -1};
+    survey s = {NJ_MAY_NUMERIC, texts->count, 0};
     for (size_t i = 0; i < texts->blocks.count; i++) {
         const nj_block *block = texts->blocks.items[i];
         for (size_t row = 0; row < block->count; row++) {
@@ -52,9 +51,9 @@ static survey survey_column(const nj_db *db, const nj_rows *texts, unsigned colu
                 if (nj_numeral_parse(kind, db->options.word_bits, text.text, text.length, &(nj_key){0}) ==
                     NJ_NUMERAL_OK)
                     kinds |= 1U << kind;
-            s.kinds &= kinds;
-            s.numeral_count += kinds || nj_has_comma_among_digits(text);
-            if (!kinds && s.first_word < 0) s.first_word = nj_array_at(&block->columns[column], row);
+            if (!kinds && nj_has_comma_among_digits(text)) kinds = 1U << NJ_FLOAT;
+            if (kinds) s.kinds &= kinds;
+            s.numeral_count += kinds != 0;
         }
     }
     return s;
@@ -65,19 +64,19 @@ static nj_status unite_surveys(nj_db *db, survey *s)
     nj_team *team = db->options.team;
     nj_text all = {0};
     nj_status rc = nj_team_gather(&db->cx, team, s, sizeof *s, &all, NULL);
-    *s = (survey){NJ_MAY_NUMERIC, 0, 0, -1};
+    *s = (survey){NJ_MAY_NUMERIC, 0, 0};
     for (unsigned rank = 0; rc == NJ_OK && rank < team->size; rank++) {
         const survey *share = (const survey *)team->incoming[rank].text;
         s->kinds &= share->kinds;
         s->row_count += share->row_count;
         s->numeral_count += share->numeral_count;
-        if (s->first_word < 0) s->first_word = share->first_word;
     }
     NJ_VEC_CLEAR(&db->cx, all);
     return rc;
 }
 
-/* A header or a slip among numbers must not turn them all into text unnoticed. */
+/* A header or a slip among numbers must not turn them all into text unnoticed, so it is left for the reader to refuse.
+ */
 static nj_status guess_column(nj_db *db, const nj_relation_info *relation, const nj_rows *texts, unsigned column,
                               const char **type_name)
 {
@@ -86,18 +85,10 @@ static nj_status guess_column(nj_db *db, const nj_relation_info *relation, const
     if (nj_data_type_of(type) >= NJ_TYPE_TEXT) return NJ_OK;
     survey s = survey_column(db, texts, column);
     if (db->options.team) NJ_TRY(unite_surveys(db, &s));
-    const unsigned kinds = relation->possible_kinds[column] & (s.kinds | NJ_MAY_SYMBOL);
-    if (!kinds || (kinds >> type->kind & 1)) return NJ_OK;
-    *type_name = nj_primitive_type((nj_kind)__builtin_ctz(kinds))->name;
-    if (s.first_word < 0 || 2 * s.numeral_count < s.row_count) return NJ_OK;
-    nj_slice word = {0};
-    word.text = nj_symbol_text(db->values, s.first_word, &word.length);
-    nj_fail(&db->cx, NJ_INVALID, "mixed-column", "column %u of \"%s\" would hold numbers, but for %s", column + 1,
-            decl->name, nj_show(nj_slice_trim(word)).text);
-    return nj_hint(&db->cx, "%s To keep it all as text, declare the column as a symbol.",
-                   nj_has_comma_among_digits(nj_slice_trim(word))
-                       ? "Write numbers as in 1234.5."
-                       : "If that is a header, read the file with headers=true.");
+    const unsigned numeric = 2 * s.numeral_count >= s.row_count ? s.kinds : 0;
+    const unsigned kinds = relation->possible_kinds[column] & (numeric | NJ_MAY_SYMBOL);
+    if (kinds && !(kinds >> type->kind & 1)) *type_name = nj_primitive_type((nj_kind)__builtin_ctz(kinds))->name;
+    return NJ_OK;
 }
 
 static nj_status guess_types(nj_db *db, nj_arena *arena, const nj_io *io, const nj_relation_info *relation,

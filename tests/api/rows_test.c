@@ -185,7 +185,7 @@ static void rows_come_from_files(void **state)
     assert_non_null(strstr(s->warnings.bytes, "relation \"whole\" gets one column"));
 
     OK(nj_begin(s->db));
-    FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "7", "id\n3\n").bytes, NULL), "mixed-column");
+    FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "7", "id\n3\n").bytes, NULL), "bad-value");
     FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "5", "1\t2\n3\n").bytes, NULL), "ragged-row");
     assert_int_equal(nj_last_error(s->db)->line, 2);
     FAILS(nj_change_from_file(s->db, "new", NJ_INSERT_ROWS, write_file(s, "6", "").bytes, NULL), "unknown-relation");
