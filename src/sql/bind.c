@@ -141,19 +141,35 @@ static const nj_sql_term *bind_parameter(nj_sql_lowering *l, const nj_sql_expr *
     return nj_sql_constant(l, type, key);
 }
 
-/* A subquery may fail for rows that take another branch of a CASE, so it is asked only by those that reach it. */
-static const nj_sql_term *bind_branch(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr,
-                                      const nj_sql_terms *before)
+const nj_sql_term *nj_sql_guarded(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_term *term)
+{
+    if (!scope->guard || !term->may_fail) return term;
+    return NJ_SQL_APPLY(l, NJ_SQL_CASE, term->type, scope->guard, term, nj_sql_null(l, term->type));
+}
+
+/* Whether it has a subquery or a user's function, which is computed apart from the expression around it. */
+static bool needs_guard(const nj_sql_lowering *l, const nj_sql_expr *expr)
+{
+    for (size_t i = 0; i < expr->operands.count; i++)
+        if (needs_guard(l, expr->operands.items[i])) return true;
+    return expr->query || (expr->form == NJ_SQL_FUNCTION && nj_sql_added_function(l->cx, expr->text));
+}
+
+/* A part of a CASE may fail for rows that take another branch, so it is asked only by those that reach it. */
+static const nj_sql_term *bind_branch(nj_sql_lowering *l, const nj_sql_scope *scope, nj_sql_op op,
+                                      const nj_sql_expr *expr, const nj_sql_terms *before)
 {
     const nj_sql_term *yes = nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), true),
                       *no = nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), false);
+    const size_t first = op == NJ_SQL_SWITCH;
     nj_sql_terms parts = {0};
-    for (size_t i = 0; i < before->count; i += 2) {
+    if (first && before->count) NJ_SQL_PUSH(l, parts, before->items[0]);
+    for (size_t i = first; i < before->count; i += 2) {
         NJ_SQL_PUSH(l, parts, before->items[i]);
         NJ_SQL_PUSH(l, parts, i + 1 == before->count ? yes : no);
     }
-    NJ_SQL_PUSH(l, parts, before->count % 2 ? no : yes);
-    const nj_sql_term *guard = nj_sql_operator(l, NJ_SQL_CASE, parts.items, parts.count);
+    NJ_SQL_PUSH(l, parts, (before->count - first) % 2 ? no : yes);
+    const nj_sql_term *guard = nj_sql_operator(l, op, parts.items, parts.count);
     nj_sql_scope inner = *scope;
     if (!guard->ungrouped) inner.guard = scope->guard ? nj_sql_binary(l, NJ_SQL_AND, scope->guard, guard) : guard;
     return nj_sql_bind_part(l, &inner, expr);
@@ -164,10 +180,11 @@ static nj_sql_terms bind_operands(nj_sql_lowering *l, const nj_sql_scope *scope,
     nj_sql_terms operands = {0};
     for (size_t i = 0; i < expr->operands.count; i++) {
         const nj_sql_expr *operand = expr->operands.items[i];
-        const bool is_guarded =
-            i && expr->form == NJ_SQL_OPERATOR && expr->op == NJ_SQL_CASE && nj_sql_has_subquery(operand);
+        const bool is_case = expr->form == NJ_SQL_OPERATOR && (expr->op == NJ_SQL_CASE || expr->op == NJ_SQL_SWITCH);
+        const bool is_guarded = is_case && i > (expr->op == NJ_SQL_SWITCH) && needs_guard(l, operand);
         NJ_SQL_PUSH(l, operands,
-                    is_guarded ? bind_branch(l, scope, operand, &operands) : nj_sql_bind_part(l, scope, operand));
+                    is_guarded ? bind_branch(l, scope, expr->op, operand, &operands)
+                               : nj_sql_bind_part(l, scope, operand));
     }
     l->span = expr->span;
     return operands;

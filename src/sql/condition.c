@@ -16,16 +16,23 @@ void nj_sql_require_value(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_t
     if (!nj_sql_is_strict(term->is.op)) require_key(l, literals, nj_sql_test_null(l, term), l->zero);
 }
 
-static void require_comparison(nj_sql_lowering *l, nj_nodes *literals, nj_sql_op op, const nj_sql_term *a,
-                               const nj_sql_term *b)
+/* The sides of a join are variables, so that keyed.c can store the computed ones. */
+static void compare_values(nj_sql_lowering *l, nj_nodes *literals, nj_sql_op op, const nj_sql_term *a,
+                           const nj_sql_term *b)
 {
-    nj_sql_require_value(l, literals, a);
-    nj_sql_require_value(l, literals, b);
     const nj_node *sides[] = {nj_sql_value_of(l, a), nj_sql_value_of(l, b)};
     const bool may_join = op == NJ_SQL_EQ && sides[0]->op != NJ_CONST && sides[1]->op != NJ_CONST;
     for (size_t i = 0; i < 2 && may_join; i++)
         if (sides[i]->op == NJ_CALL) sides[i] = nj_sql_name_value(l, literals, sides[i]);
     NJ_SQL_PUSH(l, *literals, nj_sql_comparison(l, (nj_comparison)(op - NJ_SQL_EQ), sides[0], sides[1]));
+}
+
+static void require_comparison(nj_sql_lowering *l, nj_nodes *literals, nj_sql_op op, const nj_sql_term *a,
+                               const nj_sql_term *b)
+{
+    nj_sql_require_value(l, literals, a);
+    nj_sql_require_value(l, literals, b);
+    compare_values(l, literals, op, a, b);
 }
 
 static bool has_conjunct(const nj_sql_term *truth, const nj_sql_term *conjunct)
@@ -46,37 +53,69 @@ static void require_shared(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_
     if (branch == either->is.count && !candidate->may_fail) nj_sql_require(l, literals, candidate);
 }
 
-/* Whether the truth says only that the subject is one of some constants, which are then added to the list. */
-static bool lists_values(nj_sql_lowering *l, const nj_sql_term *truth, const nj_sql_term **subject, nj_nodes *constants)
+/* A truth that says only that some subjects are one of the rows that the constants make. */
+typedef struct listing {
+    nj_sql_terms subjects;
+    nj_nodes constants;
+    size_t row_count;
+} listing;
+
+static bool list_value(nj_sql_lowering *l, const nj_sql_term *subject, const nj_sql_term *value, listing *list)
 {
-    const nj_sql_op op = truth->is.op;
-    if (op != NJ_SQL_OR && op != NJ_SQL_IN && op != NJ_SQL_EQ) return false;
-    if (op != NJ_SQL_OR && *subject && !nj_sql_same_term(*subject, truth->operands[0])) return false;
-    if (op != NJ_SQL_OR) *subject = truth->operands[0];
-    for (uint32_t i = op != NJ_SQL_OR; i < truth->is.count; i++) {
-        const nj_sql_term *operand = truth->operands[i];
-        if (op == NJ_SQL_OR ? !lists_values(l, operand, subject, constants) : operand->is.op != NJ_SQL_CONSTANT)
-            return false;
-        if (op != NJ_SQL_OR) NJ_SQL_PUSH(l, *constants, nj_sql_value_of(l, operand));
-    }
+    if (!list->row_count) NJ_SQL_PUSH(l, list->subjects, subject);
+    if (l->status || !list->subjects.count || value->is.op != NJ_SQL_CONSTANT) return false;
+    const nj_sql_term *expected = list->subjects.items[list->constants.count % list->subjects.count];
+    NJ_SQL_PUSH(l, list->constants, nj_sql_value_of(l, value));
+    return nj_sql_same_term(expected, subject);
+}
+
+static bool list_row(nj_sql_lowering *l, const nj_sql_term *truth, listing *list)
+{
+    if (truth->is.op == NJ_SQL_EQ) return list_value(l, truth->operands[0], truth->operands[1], list);
+    if (truth->is.op != NJ_SQL_AND || truth->may_fail) return false;
+    for (uint32_t i = 0; i < truth->is.count; i++)
+        if (!list_row(l, truth->operands[i], list)) return false;
     return true;
 }
 
-/* A list becomes a relation if it is long, or if a query could find its rows by it. Returns whether it has. */
+static bool end_row(listing *list)
+{
+    return list->constants.count == ++list->row_count * list->subjects.count;
+}
+
+static bool list_rows(nj_sql_lowering *l, const nj_sql_term *truth, listing *list)
+{
+    const nj_sql_op op = truth->is.op;
+    if (op != NJ_SQL_OR && op != NJ_SQL_IN) return list_row(l, truth, list) && end_row(list);
+    for (uint32_t i = op == NJ_SQL_IN; i < truth->is.count; i++)
+        if (op == NJ_SQL_OR ? !list_rows(l, truth->operands[i], list)
+                            : !list_value(l, truth->operands[0], truth->operands[i], list) || !end_row(list))
+            return false;
+    return true;
+}
+
+/* A list becomes a relation if it is long, or if a query could find its rows by it. Returns whether it has. A row with
+ * a NULL may be known to differ from all of a list's, so those are not negated. */
 static bool require_listed(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
 {
-    enum { MOST_COMPARED = 16 };
     const bool is_negated = truth->is.op == NJ_SQL_NOT;
-    const nj_sql_term *subject = NULL;
-    nj_nodes constants = {0};
-    if (!lists_values(l, is_negated ? truth->operands[0] : truth, &subject, &constants) || !subject) return false;
-    if (constants.count <= MOST_COMPARED && (is_negated || l->context->view || !subject->value)) return false;
+    listing list = {0};
+    if (!list_rows(l, is_negated ? truth->operands[0] : truth, &list) || !list.subjects.count) return false;
+    const bool is_wide = list.subjects.count > 1;
+    const bool may_look_up = !is_wide && !is_negated && !l->context->view && list.subjects.items[0]->value;
+    if (list.row_count <= NJ_SQL_MOST_COMPARED && !may_look_up) return false;
+    for (size_t i = 0; i < list.subjects.count; i++)
+        if (is_wide && is_negated && list.subjects.items[i]->is_nullable) return false;
     for (size_t i = 0; i < literals->count; i++)
         if (l->status || nj_sql_is_virtual(l, literals->items[i])) return false;
-    subject = nj_sql_pin(l, literals, subject);
-    nj_sql_require_value(l, literals, subject);
-    const nj_node *atom = nj_sql_list(l, nj_sql_value_of(l, subject), &constants);
-    NJ_SQL_PUSH(l, *literals, is_negated ? nj_sql_absence(l, atom, 1) : atom);
+    nj_nodes variables = {0};
+    for (size_t i = 0; i < list.subjects.count; i++) {
+        const nj_sql_term *subject = nj_sql_pin(l, literals, list.subjects.items[i]);
+        nj_sql_require_value(l, literals, subject);
+        NJ_SQL_PUSH(l, variables, nj_sql_value_of(l, subject));
+    }
+    const nj_node *atom = nj_sql_list(l, &variables, &list.constants);
+    NJ_SQL_PUSH(l, *literals, is_negated ? nj_sql_absence(l, atom, atom->count) : atom);
     return true;
 }
 
@@ -97,12 +136,12 @@ void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *t
     } else if (op == NJ_SQL_NOT && operands[0]->is.op == NJ_SQL_TEST_NULL) {
         nj_sql_require_value(l, literals, operands[0]->operands[0]);
     } else if (op == NJ_SQL_SAME) {
-        NJ_SQL_PUSH(l, *literals,
-                    nj_sql_comparison(l, NJ_EQ, nj_sql_value_of(l, operands[0]), nj_sql_value_of(l, operands[1])));
+        compare_values(l, literals, NJ_SQL_EQ, operands[0], operands[1]);
         NJ_SQL_PUSH(l, *literals,
                     nj_sql_comparison(l, NJ_EQ, nj_sql_tag_of(l, operands[0]), nj_sql_tag_of(l, operands[1])));
     } else if (!require_listed(l, literals, truth)) {
         if (op == NJ_SQL_OR) require_shared(l, literals, truth, operands[0]);
+        if (op == NJ_SQL_OR || op == NJ_SQL_IN) nj_sql_note_choice(l, truth);
         require_key(l, literals, truth, l->one);
     }
 }

@@ -44,9 +44,8 @@ static const nj_node *substitute(nj_sql_lowering *l, const substitution *s, cons
         is_constant &= children[i]->op == NJ_CONST;
     }
     if (!is_constant || l->status) return nj_sql_node(l, nj_node_like(l->algebra, node, children, node->count));
-    nj_slice code = {0};
+    const nj_slice code = nj_sql_text_of(l->program->values, *keys[0]);
     nj_key key = 0;
-    code.text = nj_symbol_text(l->program->values, *keys[0], &code.length);
     nj_sql_check(l, nj_sql_compute(l->cx, l->program->values, code, keys, 1, &key, &(uint8_t){0}, NULL));
     return nj_sql_node(l, nj_const(l->algebra, node->kind, key));
 }

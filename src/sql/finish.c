@@ -160,9 +160,27 @@ static void check_recursions(nj_sql_lowering *l)
     }
 }
 
+/* An extreme does not count its rows, so an atom's other columns can be wildcards, which an index may leave out. */
+static nj_nodes with_wildcards(nj_sql_lowering *l, const nj_sql_rule *rule)
+{
+    nj_nodes literals = {0};
+    for (size_t i = 0; i < rule->literals.count; i++) {
+        const nj_node *literal = rule->literals.items[i];
+        nj_nodes terms = {0};
+        for (uint32_t c = 0; literal->op == NJ_ATOM && c < literal->count; c++) {
+            const nj_node *term = literal->children[c];
+            const bool is_unused = term->op == NJ_VAR && nj_sql_count_uses(rule, term) < 2;
+            NJ_SQL_PUSH(l, terms, is_unused ? nj_sql_node(l, nj_any(l->algebra, term->kind)) : term);
+        }
+        NJ_SQL_PUSH(l, literals, literal->op == NJ_ATOM ? nj_sql_atom(l, literal->arg, &terms) : literal);
+    }
+    return literals;
+}
+
 static const nj_node *body_of(nj_sql_lowering *l, const nj_sql_rule *rule)
 {
-    const nj_node *body = nj_node_of(l->algebra, NJ_AND, 0, &rule->literals);
+    const nj_nodes literals = rule->groups && rule->aggregator != NJ_SUM_OF ? with_wildcards(l, rule) : rule->literals;
+    const nj_node *body = nj_node_of(l->algebra, NJ_AND, 0, &literals);
     if (!rule->groups || !body) return body;
     nj_nodes variables = {0};
     const size_t key_count = rule->head->count - 1;
@@ -190,8 +208,7 @@ void nj_sql_finish(nj_sql_lowering *l, int64_t result)
                 (nj_origin){statement->span, l->context->view ? l->context->view : "query", l->context->view});
     if (!l->status) prune(l, result);
     if (!l->status && l->has_recursion) check_recursions(l);
-    const bool calls_once = l->context->view && l->program->functors.count; /* for each row, whoever asks for it */
-    if (!l->status && !l->has_recursion && !calls_once && l->rules.count > 1) nj_sql_push_conditions(l);
+    if (!l->status && !l->has_recursion && !nj_sql_calls_once(l) && l->rules.count > 1) nj_sql_push_conditions(l);
     if (!l->status && l->context->view) nj_sql_count_virtual_rows(l);
     for (size_t r = 0; r < l->rules.count && !l->status; r++)
         NJ_SQL_PUSH(l, l->program->rules, nj_sql_rule_node(l, &l->rules.items[r]));

@@ -257,23 +257,28 @@ bool nj_sql_check_arguments(nj_sql_lowering *l, const char *name, size_t count, 
     return !l->status;
 }
 
-static nj_sql_term *call_functor(nj_sql_lowering *l, const nj_user_function *added, nj_nodes *literals,
+static nj_sql_term *call_functor(nj_sql_lowering *l, const nj_user_function *added, const nj_sql_scope *scope,
                                  nj_sql_terms arguments)
 {
+    nj_nodes *literals = &scope->bag->literals;
     const nj_type **types = nj_sql_allocate(l, arguments.count, sizeof *types);
     nj_functor *functor = nj_sql_allocate(l, 1, sizeof *functor);
     const nj_sql_type type = {.base = added->result};
-    const nj_sql_term *is_null = nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), false);
+    const nj_sql_term *is_skipped =
+        scope->guard ? nj_sql_not(l, scope->guard) : nj_sql_constant(l, NJ_SQL_TYPE(BOOLEAN), false);
     nj_nodes values = {0};
     if (!functor) return &l->null;
     for (size_t i = 0; i < arguments.count; i++) {
         const nj_sql_term *argument = nj_sql_check_grouped(
             l, nj_sql_coerce(l, arguments.items[i], (nj_sql_type){.base = added->parameters[i]}, NJ_SQL_IMPLICIT));
-        argument = nj_sql_pin(l, literals, argument);
+        argument = nj_sql_pin(l, literals, nj_sql_guarded(l, scope, argument));
         types[i] = nj_primitive_type(nj_sql_kind(argument->type));
         NJ_SQL_PUSH(l, values, nj_sql_value_of(l, argument));
-        is_null = nj_sql_binary(l, NJ_SQL_OR, is_null, nj_sql_test_null(l, argument));
+        is_skipped = nj_sql_binary(l, NJ_SQL_OR, is_skipped, nj_sql_test_null(l, argument));
     }
+    is_skipped = nj_sql_pin(l, literals, is_skipped);
+    const bool may_skip = is_skipped->is.op != NJ_SQL_CONSTANT || is_skipped->is.arg;
+    if (may_skip) NJ_SQL_PUSH(l, values, nj_sql_value_of(l, is_skipped));
     *functor =
         (nj_functor){added->name,     types,         added->parameter_count, nj_primitive_type(nj_sql_kind(type)),
                      .span = l->span, .added = added};
@@ -283,12 +288,11 @@ static nj_sql_term *call_functor(nj_sql_lowering *l, const nj_user_function *add
     const nj_node *call = nj_node_new(l->algebra, NJ_CALL, nj_sql_kind(type), NJ_FN_FIRST_FUNCTOR + (int64_t)number,
                                       values.items, values.count);
     const nj_sql_term *result = nj_sql_input(l, type, nj_sql_name_value(l, literals, nj_sql_node(l, call)), NULL);
-    return nj_sql_copy_term(
-        l, is_null->is.op == NJ_SQL_CONSTANT && !is_null->is.arg ? result : nj_sql_null_if(l, is_null, result));
+    return nj_sql_copy_term(l, may_skip ? nj_sql_null_if(l, is_skipped, result) : result);
 }
 
 /* A name without quotes has lost its case, so the only one that differs in that will do. */
-static const nj_user_function *added_function_like(const nj_ctx *cx, const char *name)
+const nj_user_function *nj_sql_added_function(const nj_ctx *cx, const char *name)
 {
     const nj_extensions *extensions = cx->host->extensions;
     const nj_user_function *exact = nj_added_function(cx, name), *alike = NULL;
@@ -301,7 +305,7 @@ static const nj_user_function *added_function_like(const nj_ctx *cx, const char 
 static const nj_sql_term *call_added(nj_sql_lowering *l, const nj_sql_scope *scope, const char *name,
                                      nj_sql_terms arguments)
 {
-    const nj_user_function *added = added_function_like(l->cx, name);
+    const nj_user_function *added = nj_sql_added_function(l->cx, name);
     if (!added) nj_sql_fail(l, l->span, "unknown-function", "there is no function \"%s\"", name);
     if (!scope || !scope->bag || scope->is_fixed)
         nj_sql_fail(l, l->span, "unsupported", "a user's function can be called only in a query");
@@ -313,7 +317,7 @@ static const nj_sql_term *call_added(nj_sql_lowering *l, const nj_sql_scope *sco
         if (type == NJ_TYPE_UNSIGNED || type == NJ_TYPE_RECORD)
             nj_sql_fail(l, l->span, "type-mismatch", "%s has a type that SQL lacks", name);
     }
-    nj_sql_term *result = call_functor(l, added, &scope->bag->literals, arguments);
+    nj_sql_term *result = call_functor(l, added, scope, arguments);
     result->is_added = added->result == NJ_TYPE_INTEGER;
     return result;
 }

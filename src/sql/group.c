@@ -11,8 +11,10 @@ typedef struct grouping {
     nj_sql_bag rows;
     nj_nodes keys;
     nj_nodes addends;
-    const nj_node *totals; /* the keys, the number of rows, and the addends' sums */
-    nj_nodes literals;     /* of the groups */
+    bool counts;
+    const nj_node *totals;      /* the keys, and if it `counts` the number of rows and the addends' sums */
+    const nj_sql_term *missing; /* the truth that the relation which was joined last has no row for the group */
+    nj_nodes literals;          /* of the groups */
 } grouping;
 
 static function function_of(const nj_sql_expr *call)
@@ -96,10 +98,16 @@ static bool reads_virtual_table(const nj_sql_lowering *l, const nj_sql_bag *bag)
     bool found = false;
     for (size_t i = 0; i < bag->literals.count && !l->status; i++)
         if (bag->literals.items[i]->op == NJ_ATOM) {
-            if (found || !l->program->relations.items[bag->literals.items[i]->arg]->is_virtual) return false;
+            if (found || !nj_sql_is_virtual(l, bag->literals.items[i])) return false;
             found = true;
         }
     return found;
+}
+
+/* A rule that adds rows up cannot call a user's function, nor be split into several. */
+static bool needs_stored_rows(nj_sql_lowering *l, const nj_sql_bag *bag)
+{
+    return (l->program->functors.count && !reads_virtual_table(l, bag)) || nj_sql_joins_by_choice(l, &bag->literals);
 }
 
 const nj_node *nj_sql_sum_up(nj_sql_lowering *l, const nj_sql_bag *bag, const nj_nodes *keys, const nj_nodes *addends)
@@ -111,7 +119,7 @@ const nj_node *nj_sql_sum_up(nj_sql_lowering *l, const nj_sql_bag *bag, const nj
         NJ_SQL_PUSH(l, terms, nj_sql_variable(l, NJ_NUMBER, "sum"));
     }
     nj_sql_rule rule = {.literals = bag->literals};
-    bool needs_rows = l->program->functors.count && !reads_virtual_table(l, bag);
+    bool needs_rows = needs_stored_rows(l, bag);
     for (size_t i = 0; i < bag->literals.count; i++) needs_rows |= bag->literals.items[i]->op == NJ_NOT;
     if (needs_rows) {
         nj_nodes variables = nj_sql_with_literal(l, &bag->ids, NULL);
@@ -139,9 +147,8 @@ static const nj_sql_term *sum_of(const grouping *g, const nj_node *addend, nj_sq
 static void join_groups(grouping *g, const nj_node *atom, bool is_total)
 {
     nj_sql_lowering *l = g->l;
-    const nj_sql_term *missing = NULL;
     nj_nodes groups = {g->literals.items, NJ_MIN(g->literals.count, 1), 0};
-    NJ_SQL_PUSH(l, g->literals, is_total ? atom : nj_sql_make_total(l, atom, g->keys.count, &groups, &missing));
+    NJ_SQL_PUSH(l, g->literals, is_total ? atom : nj_sql_make_total(l, atom, g->keys.count, &groups, &g->missing));
 }
 
 /* The rows in which the argument is not NULL, or with `is_distinct` one for each of its values in each group. */
@@ -238,7 +245,7 @@ static const nj_sql_term *aggregate(grouping *g, const nj_sql_result_of *item, b
     const function f = function_of(call);
     const bool is_distinct = call->is_distinct && f <= AVG, has_values = has_rows && !argument->is_nullable;
     const nj_node *value = nj_sql_value_of(l, argument);
-    const nj_sql_term *count = sum_at(g, g->totals, 0, NJ_SQL_TYPE(INTEGER)), *result = NULL;
+    const nj_sql_term *count = g->counts ? sum_at(g, g->totals, 0, NJ_SQL_TYPE(INTEGER)) : NULL, *result = NULL;
     nj_sql_bag rows = rows_with(g, argument, is_distinct);
     if (is_distinct) {
         const nj_node *atom =
@@ -246,7 +253,7 @@ static const nj_sql_term *aggregate(grouping *g, const nj_sql_result_of *item, b
         join_groups(g, atom, has_values);
         count = sum_at(g, atom, 0, NJ_SQL_TYPE(INTEGER));
         if (is_summed(call, argument)) result = sum_at(g, atom, 1, argument->type);
-    } else {
+    } else if (count) {
         if (argument->is_nullable)
             count =
                 nj_sql_binary(l, NJ_SQL_SUBTRACT, count, sum_of(g, nj_sql_tag_of(l, argument), NJ_SQL_TYPE(INTEGER)));
@@ -263,8 +270,9 @@ static const nj_sql_term *aggregate(grouping *g, const nj_sql_result_of *item, b
                                                   : NJ_MAX_OF,
                       &rows, argument, has_values);
     if (!has_values)
-        result =
-            nj_sql_null_if(l, nj_sql_binary(l, NJ_SQL_EQ, count, nj_sql_constant(l, NJ_SQL_TYPE(INTEGER), 0)), result);
+        result = nj_sql_null_if(
+            l, count ? nj_sql_binary(l, NJ_SQL_EQ, count, nj_sql_constant(l, NJ_SQL_TYPE(INTEGER), 0)) : g->missing,
+            result);
     return f == AVG ? nj_sql_average(l, result, count) : result;
 }
 
@@ -279,8 +287,8 @@ static void check_own_columns(nj_sql_lowering *l, const nj_sql_expr *call, const
         nj_sql_fail(l, call->span, "unsupported", "an aggregate of only an outer query's columns is not supported");
 }
 
-/* An aggregate that has a rule of its own would call a user's function again for each row, so they are stored first. */
-static void share_calls(grouping *g, const nj_sql_scope *scope)
+/* An aggregate that has a rule of its own would find the rows again, so they are stored first. */
+static void share_rows(grouping *g, const nj_sql_scope *scope)
 {
     nj_sql_lowering *l = g->l;
     nj_nodes variables = nj_sql_with_literal(l, &g->rows.ids, NULL);
@@ -289,12 +297,13 @@ static void share_calls(grouping *g, const nj_sql_scope *scope)
     for (size_t i = 0; i < scope->aggregates.count; i++) {
         const nj_sql_result_of *item = &scope->aggregates.items[i];
         nj_sql_include_inputs(l, &variables, item->term);
+        for (size_t k = 0; k < item->order.count; k++) nj_sql_include_inputs(l, &variables, item->order.items[k].term);
         has_own_rule |=
             item->call->is_distinct || !(function_of(item->call) == COUNT || is_summed(item->call, item->term));
     }
     if (has_own_rule)
         g->rows.literals =
-            nj_sql_with_literal(l, NULL, nj_sql_define(l, "calls", &variables, variables.count, &g->rows.literals));
+            nj_sql_with_literal(l, NULL, nj_sql_define(l, "bindings", &variables, variables.count, &g->rows.literals));
 }
 
 void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
@@ -322,6 +331,8 @@ void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
         }
         item->term = argument = nj_sql_pin(l, &bag->literals, argument);
         NJ_SQL_PUSH(l, used.columns, (nj_sql_column){.term = argument});
+        /* An extreme alone may be found by a seek, where counting would visit every row. */
+        g.counts |= scope->keys.count || function_of(item->call) <= AVG;
         if (item->call->is_distinct && function_of(item->call) <= AVG) continue;
         if (argument->is_nullable) nj_sql_include(l, &g.addends, nj_sql_tag_of(l, argument));
         if (is_summed(item->call, argument)) nj_sql_include(l, &g.addends, nj_sql_value_of(l, argument));
@@ -330,9 +341,9 @@ void nj_sql_group(nj_sql_lowering *l, nj_sql_scope *scope)
     g.rows = *bag;
     g.keys = nj_sql_parameters(l, &used);
     for (size_t i = 0; i < ids.count; i++) nj_sql_include(l, &g.keys, ids.items[i]);
-    if (l->program->functors.count && !reads_virtual_table(l, bag)) share_calls(&g, scope);
-    g.totals = scope->aggregates.count ? nj_sql_sum_up(l, &g.rows, &g.keys, &g.addends)
-                                       : nj_sql_define(l, "groups", &g.keys, g.keys.count, &bag->literals);
+    if (needs_stored_rows(l, bag)) share_rows(&g, scope);
+    g.totals = g.counts ? nj_sql_sum_up(l, &g.rows, &g.keys, &g.addends)
+                        : nj_sql_define(l, "groups", &g.keys, g.keys.count, &g.rows.literals);
     join_groups(&g, g.totals, scope->keys.count);
     for (size_t i = 0; i < scope->aggregates.count; i++) {
         nj_sql_result_of *item = &scope->aggregates.items[i];

@@ -61,7 +61,7 @@ static bool store_side(nj_sql_lowering *l, nj_nodes *literals, const nj_node *ow
 
 void nj_sql_store_join_keys(nj_sql_lowering *l, nj_nodes *literals)
 {
-    if (l->context->view && l->program->functors.count) return; /* which it must call only once */
+    if (nj_sql_calls_once(l)) return;
     for (size_t i = 0; i < literals->count; i++) {
         if (!is_equality(literals->items[i], NJ_VAR, NJ_VAR)) continue;
         const nj_node *const *sides = literals->items[i]->children;

@@ -115,10 +115,7 @@ nj_status nj_sql_lower_edit(nj_program *program, const nj_sql_context *context, 
     nj_sql_filter(&l, &scope, s->where);
     const nj_node *atom = target.literals.items[0];
     for (uint32_t i = 0; i < atom->count; i++) {
-        const nj_kind kind = atom->children[i]->kind;
-        const nj_sql_type type = {.base = kind == NJ_SYMBOL  ? NJ_TYPE_TEXT
-                                          : kind == NJ_FLOAT ? NJ_TYPE_FLOAT
-                                                             : NJ_TYPE_INTEGER};
+        const nj_sql_type type = nj_sql_type_of_kind(atom->children[i]->kind);
         NJ_SQL_PUSH(&l, bag.columns,
                     (nj_sql_column){.name = "", .term = nj_sql_input(&l, type, atom->children[i], NULL)});
     }

@@ -8,6 +8,8 @@
 #include "plan/operator.h"
 #include "sql/sql.h"
 
+enum { NJ_SQL_MOST_COMPARED = 16 }; /* items of a list that are tried one by one */
+
 /* A typed expression over variables. */
 typedef struct nj_sql_term {
     nj_sql_instruction is;
@@ -99,6 +101,13 @@ typedef struct nj_sql_note {
     bool is_list; /* of the values that a query is after */
 } nj_sql_note;
 
+/* An OR, or an IN, that a join may be split by. */
+typedef struct nj_sql_choice {
+    const nj_node *literal;
+    nj_sql_terms branches;
+    nj_sql_terms equalities; /* that some branch requires, neither of whose sides is constant */
+} nj_sql_choice;
+
 typedef struct nj_sql_lowering {
     nj_ctx *cx;
     nj_arena *arena;
@@ -115,6 +124,7 @@ typedef struct nj_sql_lowering {
     NJ_VEC(unsigned) key_counts; /* by relation: its later columns are dropped if nothing reads them */
     NJ_VEC(nj_sql_note) notes;   /* by relation */
     nj_nodes flags;              /* variables that hold a truth or a tag, so that a test of one may leave most rows */
+    NJ_VEC(nj_sql_choice) choices;
     NJ_VEC(nj_sql_common *) views;
     nj_sql_feeds feeds;
     const nj_node *zero, *one, *empty_text;
@@ -176,6 +186,10 @@ int64_t nj_sql_declare_hidden(nj_sql_lowering *l, const char *purpose, const nj_
 const nj_node *nj_sql_new_relation(nj_sql_lowering *l, const char *purpose, const nj_nodes *terms, size_t key_count);
 
 bool nj_sql_reads_only(const nj_node *node, const nj_nodes *variables);
+bool nj_sql_reads_any(const nj_node *node, const nj_nodes *variables);
+
+/* Whether this is a view with a user's function, so that no call may be copied to a second rule. */
+bool nj_sql_calls_once(const nj_sql_lowering *l);
 
 /* Adds to `known` the variables that the literals equate with terms of it. */
 void nj_sql_follow_equalities(nj_sql_lowering *l, const nj_nodes *literals, nj_nodes *known);
@@ -190,8 +204,8 @@ void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule);
 const nj_node *nj_sql_define(nj_sql_lowering *l, const char *purpose, const nj_nodes *terms, size_t key_count,
                              const nj_nodes *literals);
 
-/* An atom that holds where the variable is one of the constants. */
-const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_node *variable, const nj_nodes *constants);
+/* An atom that holds where the variables are one of the rows that the constants make. */
+const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_nodes *variables, const nj_nodes *constants);
 
 /* Extends `atom`, a function of its first `key_count` terms, to every binding of those in `domain`. Where it had no row
  * its other variables are blank, and the truth `*missing` holds. */
@@ -210,6 +224,7 @@ nj_sql_term *nj_sql_copy_term(nj_sql_lowering *l, const nj_sql_term *term);
 const nj_sql_term *nj_sql_apply(nj_sql_lowering *l, nj_sql_op op, nj_sql_type type, int64_t arg,
                                 const nj_sql_term *const *operands, size_t count);
 
+bool nj_sql_is_fixed(const nj_sql_term *term); /* it has no input */
 bool nj_sql_same_term(const nj_sql_term *a, const nj_sql_term *b);
 const nj_sql_term *nj_sql_test_null(nj_sql_lowering *l, const nj_sql_term *term);
 const nj_sql_term *nj_sql_null_if(nj_sql_lowering *l, const nj_sql_term *condition, const nj_sql_term *term);
@@ -235,6 +250,17 @@ void nj_sql_require_value(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_t
 
 /* Keeps the rows of the scope's bag for which the condition, which may be NULL, is true. */
 void nj_sql_filter(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *condition);
+
+/* ---- choice.c ---- */
+
+typedef NJ_VEC(nj_nodes) nj_sql_bodies;
+
+/* For an OR or an IN that has been required as a whole. */
+void nj_sql_note_choice(nj_sql_lowering *l, const nj_sql_term *truth);
+
+/* Bodies whose union is that of the literals, and whether they would be several. */
+nj_sql_bodies nj_sql_split_choices(nj_sql_lowering *l, const nj_nodes *literals);
+bool nj_sql_joins_by_choice(nj_sql_lowering *l, const nj_nodes *literals);
 
 /* ---- keyed.c ---- */
 
@@ -267,6 +293,9 @@ const nj_sql_term *nj_sql_not(nj_sql_lowering *l, const nj_sql_term *truth);
 const nj_sql_term *nj_sql_function(nj_sql_lowering *l, const nj_sql_scope *scope, const char *name,
                                    nj_sql_terms arguments);
 
+/* The user's function that a call of this name may mean, or NULL. */
+const nj_user_function *nj_sql_added_function(const nj_ctx *cx, const char *name);
+
 const nj_sql_term *nj_sql_drop_separator(nj_sql_lowering *l, const nj_sql_term *text, const nj_sql_term *separator);
 
 bool nj_sql_check_arguments(nj_sql_lowering *l, const char *name, size_t count, unsigned least, unsigned most);
@@ -279,6 +308,9 @@ const nj_sql_term *nj_sql_bind(nj_sql_lowering *l, const nj_sql_scope *scope, co
 const nj_sql_term *nj_sql_bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr);
 const nj_sql_term *nj_sql_bind_column(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_column *column,
                                       const nj_sql_expr *expr);
+
+/* The term, which may be computed for all the scope's rows: where it could fail outside the guard, it is NULL. */
+const nj_sql_term *nj_sql_guarded(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_term *term);
 
 const nj_sql_term *nj_sql_check_grouped(nj_sql_lowering *l, const nj_sql_term *term);
 

@@ -193,6 +193,18 @@ bool nj_sql_reads_only(const nj_node *node, const nj_nodes *variables)
     return node->op != NJ_VAR || nj_nodes_find(variables, node) >= 0;
 }
 
+bool nj_sql_reads_any(const nj_node *node, const nj_nodes *variables)
+{
+    for (uint32_t i = 0; i < node->count; i++)
+        if (nj_sql_reads_any(node->children[i], variables)) return true;
+    return node->op == NJ_VAR && nj_nodes_find(variables, node) >= 0;
+}
+
+bool nj_sql_calls_once(const nj_sql_lowering *l)
+{
+    return l->context->view && l->program->functors.count;
+}
+
 void nj_sql_follow_equalities(nj_sql_lowering *l, const nj_nodes *literals, nj_nodes *known)
 {
     for (size_t before = SIZE_MAX; known->count != before;) {
@@ -231,7 +243,7 @@ void nj_sql_bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nod
     *literals = nj_sql_with_literal(l, literals, domain);
 }
 
-void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule)
+static void add_whole_rule(nj_sql_lowering *l, nj_sql_rule rule)
 {
     nj_nodes head = {0};
     if (l->frame) nj_sql_include_variables(l, &head, rule.head);
@@ -239,6 +251,18 @@ void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule)
     if (!rule.groups) nj_sql_bind_parameters(l, &rule.literals, &head);
     nj_sql_store_join_keys(l, &rule.literals);
     NJ_SQL_PUSH(l, l->rules, rule);
+}
+
+void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule)
+{
+    if (l->status) return;
+    const bool is_set = !rule.groups && !l->program->relations.items[rule.head->arg]->made_by;
+    const nj_sql_bodies bodies =
+        is_set && l->choices.count ? nj_sql_split_choices(l, &rule.literals) : (nj_sql_bodies){&rule.literals, 1, 1};
+    for (size_t i = 0; i < bodies.count; i++) {
+        rule.literals = bodies.items[i];
+        add_whole_rule(l, rule);
+    }
 }
 
 const nj_node *nj_sql_define(nj_sql_lowering *l, const char *purpose, const nj_nodes *terms, size_t key_count,
@@ -249,14 +273,15 @@ const nj_node *nj_sql_define(nj_sql_lowering *l, const char *purpose, const nj_n
     return head;
 }
 
-const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_node *variable, const nj_nodes *constants)
+const nj_node *nj_sql_list(nj_sql_lowering *l, const nj_nodes *variables, const nj_nodes *constants)
 {
-    const nj_node *atom = nj_sql_new_relation(l, "list", &(nj_nodes){&variable, 1, 1}, 1);
+    const size_t width = variables->count;
+    const nj_node *atom = nj_sql_new_relation(l, "list", variables, width);
     if (l->status) return atom;
     l->notes.items[atom->arg].is_list = true;
-    for (size_t i = 0; i < constants->count; i++)
+    for (size_t i = 0; i < constants->count; i += width)
         NJ_SQL_PUSH(l, l->rules,
-                    (nj_sql_rule){.head = nj_sql_atom(l, atom->arg, &(nj_nodes){constants->items + i, 1, 1})});
+                    (nj_sql_rule){.head = nj_sql_atom(l, atom->arg, &(nj_nodes){constants->items + i, width, width})});
     return atom;
 }
 

@@ -47,7 +47,7 @@ static const nj_sql_term *step_by_months(nj_sql_lowering *l, nj_sql_bag *bag, co
         if (nj_timestamp_add(at, step, &at)) break;
     }
     const nj_node *moment = nj_sql_variable(l, NJ_NUMBER, "n");
-    NJ_SQL_PUSH(l, bag->literals, nj_sql_list(l, moment, &moments));
+    NJ_SQL_PUSH(l, bag->literals, nj_sql_list(l, &(nj_nodes){&moment, 1, 1}, &moments));
     NJ_SQL_PUSH(l, bag->ids, moment);
     return nj_sql_input(l, NJ_SQL_TYPE(INTEGER), moment, NULL);
 }

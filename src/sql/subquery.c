@@ -42,6 +42,56 @@ static const nj_node *has_rows(nj_sql_lowering *l, const nj_sql_bag *bag)
     return nj_sql_define(l, "exists", &parameters, parameters.count, &bag->literals);
 }
 
+/* Whether only equalities of columns tie the literals to the outer query, so that each row is in one group. */
+static bool has_disjoint_groups(const nj_sql_lowering *l, const nj_nodes *literals)
+{
+    for (size_t i = 0; i < literals->count; i++) {
+        const nj_node *literal = literals->items[i];
+        if (nj_sql_reads_any(literal, &l->frame->parameters) &&
+            (literal->op != NJ_COMPARE || literal->arg != NJ_EQ || literal->children[0]->op == NJ_CALL ||
+             literal->children[1]->op == NJ_CALL))
+            return false;
+    }
+    return !l->recursion_depth;
+}
+
+/* Some item is beyond a bound if the extreme one is. The bag's rows must have a value in it. */
+static void keep_extreme(nj_sql_lowering *l, nj_sql_bag *bag, nj_sql_type type, const nj_node *item, bool is_greatest)
+{
+    nj_sql_sorted_term key = {nj_sql_input(l, type, item, NULL), is_greatest, false};
+    nj_sql_add_window(l, bag, (nj_operator){NJ_SLICE, .to = 1}, &(nj_nodes){0}, &(nj_sql_sorted_terms){&key, 1, 1},
+                      NULL);
+}
+
+/* For a bag that is only asked whether it has a row, with one inequality between a column and the outer query's. A
+ * query seeks such a row, but in a view each change would reach every outer row on one side of it. */
+static void compare_with_extreme(nj_sql_lowering *l, nj_sql_bag *bag)
+{
+    const nj_nodes *parameters = &l->frame->parameters;
+    nj_sql_bag inner = {.ids = bag->ids};
+    nj_nodes outer = {0};
+    const nj_node *item = NULL;
+    bool is_greatest = false;
+    for (size_t i = 0; i < bag->literals.count; i++) {
+        const nj_node *literal = bag->literals.items[i];
+        const bool is_tie = literal->op == NJ_COMPARE && nj_sql_reads_any(literal, parameters);
+        bool is_outer = is_tie && nj_sql_reads_only(literal, parameters);
+        if (is_tie && !is_outer && !item && literal->arg != NJ_EQ && literal->arg != NJ_NE) {
+            const bool is_right = nj_sql_reads_only(literal->children[0], parameters);
+            item = literal->children[is_right];
+            is_greatest = is_right == (literal->arg == NJ_LT || literal->arg == NJ_LE);
+            if (item->op != NJ_VAR || !nj_sql_reads_only(literal->children[!is_right], parameters)) return;
+            is_outer = true;
+        }
+        nj_nodes *part = is_outer ? &outer : &inner.literals;
+        NJ_SQL_PUSH(l, *part, literal);
+    }
+    if (!item || !has_disjoint_groups(l, &inner.literals)) return;
+    keep_extreme(l, &inner, nj_sql_type_of_kind(item->kind), item, is_greatest);
+    nj_sql_add_all(l, &inner.literals, &outer);
+    bag->literals = inner.literals;
+}
+
 /* Whether the atom holds, for each of the scope's rows. */
 static const nj_sql_term *truth_of(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_node *atom)
 {
@@ -55,6 +105,7 @@ static const nj_node *lower_exists(nj_sql_lowering *l, const nj_sql_scope *scope
 {
     nj_sql_frame frame;
     nj_sql_bag bag = enter(l, &frame, scope, expr);
+    if (l->context->view && !nj_sql_calls_once(l)) compare_with_extreme(l, &bag);
     const nj_node *atom = has_rows(l, &bag);
     l->frame = frame.parent;
     return atom;
@@ -69,17 +120,40 @@ typedef struct membership {
 
 static const nj_sql_term *pin_subject(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_term *subject)
 {
-    if (scope->guard && subject->may_fail)
-        subject = NJ_SQL_APPLY(l, NJ_SQL_CASE, subject->type, scope->guard, subject, nj_sql_null(l, subject->type));
-    return nj_sql_pin(l, &scope->bag->literals, subject);
+    return nj_sql_pin(l, &scope->bag->literals, nj_sql_guarded(l, scope, subject));
 }
 
-/* It has no one subject: `has_null` holds where some row may or may not equal this one. */
+/* Adds rules for the rows that no pair of values tells apart from the outer one. Each of the first pairs is equal or
+ * has a NULL on one side, and a rule for each such case can join by the equal ones. */
+static void add_undecided(nj_sql_lowering *l, nj_sql_rule rule, const nj_sql_term *const *pairs, size_t pair_count,
+                          size_t rule_count)
+{
+    enum { MOST_RULES = 27, CASES = 3 };
+    if (!pair_count || l->status) {
+        nj_sql_add_rule(l, rule);
+        return;
+    }
+    const nj_sql_term *cases[CASES] = {nj_sql_binary(l, NJ_SQL_EQ, pairs[0], pairs[1])};
+    size_t count = 1;
+    for (size_t side = 0; side < 2; side++)
+        if (pairs[side]->is_nullable) cases[count++] = nj_sql_test_null(l, pairs[side]);
+    if (rule_count * count > MOST_RULES) {
+        cases[0] = nj_sql_operator(l, NJ_SQL_OR, cases, count);
+        count = 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const nj_sql_rule narrower = {
+            .head = rule.head, .literals = where(l, &(nj_sql_bag){.literals = rule.literals}, cases[i]).literals};
+        add_undecided(l, narrower, pairs + 2, pair_count - 1, rule_count * count);
+    }
+}
+
+/* It has no one subject: `has_null` holds where some row may equal this one. */
 static membership lower_row_in(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr, bool minds_nulls)
 {
     nj_sql_frame frame;
     const nj_sql_exprs *row = &expr->operands.items[0]->operands;
-    nj_sql_terms tests = {0};
+    nj_sql_terms tests = {0}, pairs = {0};
     if (expr->op != NJ_SQL_EQ)
         nj_sql_fail(l, expr->span, "unsupported", "a row can be compared with a subquery only by IN");
     for (size_t i = 0; i < row->count && scope->bag; i++)
@@ -88,12 +162,20 @@ static membership lower_row_in(nj_sql_lowering *l, const nj_sql_scope *scope, co
     for (size_t i = 0; i < tests.count && !l->status; i++) {
         if (tests.items[i]->value) nj_sql_correlate(l, frame.parent, tests.items[i]->value);
         if (tests.items[i]->tag) nj_sql_correlate(l, frame.parent, tests.items[i]->tag);
-        tests.items[i] = nj_sql_binary(l, NJ_SQL_EQ, tests.items[i], bag.columns.items[i].term);
+        const nj_sql_term *item = nj_sql_pin(l, &bag.literals, bag.columns.items[i].term);
+        NJ_SQL_PUSH(l, pairs, tests.items[i]);
+        NJ_SQL_PUSH(l, pairs, item);
+        tests.items[i] = nj_sql_binary(l, NJ_SQL_EQ, tests.items[i], item);
     }
     const nj_sql_term *is_equal = nj_sql_operator(l, NJ_SQL_AND, tests.items, tests.count);
-    const nj_sql_bag equal = where(l, &bag, is_equal), unknown = where(l, &bag, nj_sql_test_null(l, is_equal));
-    const membership m = {NULL, has_rows(l, &equal),
-                          minds_nulls && is_equal->is_nullable ? has_rows(l, &unknown) : NULL, NULL};
+    const nj_sql_bag equal = where(l, &bag, is_equal);
+    membership m = {NULL, has_rows(l, &equal), NULL, NULL};
+    if (minds_nulls && is_equal->is_nullable) {
+        for (size_t i = 0; i < pairs.count; i++) NJ_SQL_PUSH(l, bag.columns, (nj_sql_column){.term = pairs.items[i]});
+        const nj_nodes parameters = nj_sql_parameters(l, &bag);
+        m.has_null = nj_sql_new_relation(l, "undecided", &parameters, parameters.count);
+        add_undecided(l, (nj_sql_rule){.head = m.has_null, .literals = bag.literals}, pairs.items, pairs.count / 2, 1);
+    }
     l->frame = frame.parent;
     return m;
 }
@@ -123,6 +205,9 @@ static membership lower_any(nj_sql_lowering *l, const nj_sql_scope *scope, const
             if (!l->status) terms.items[terms.count - 1] = value;
             m.matches = nj_sql_atom(l, items, &terms);
         } else {
+            nj_sql_require_value(l, &bag.literals, item);
+            if (expr->op != NJ_SQL_NE && item->value && has_disjoint_groups(l, &bag.literals))
+                keep_extreme(l, &bag, item->type, item->value, expr->op <= NJ_SQL_LE);
             nj_sql_correlate(l, frame.parent, value);
             nj_sql_bag matching =
                 where(l, &bag, nj_sql_binary(l, expr->op, nj_sql_input(l, item->type, value, NULL), item));

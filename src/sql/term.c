@@ -4,6 +4,7 @@
 typedef struct compilation {
     NJ_VEC(nj_sql_instruction) code;
     nj_nodes arguments; /* the first stands for the code */
+    bool has_many_rows;
 } compilation;
 
 nj_sql_term *nj_sql_copy_term(nj_sql_lowering *l, const nj_sql_term *term)
@@ -52,9 +53,32 @@ static uint32_t add_argument(nj_sql_lowering *l, compilation *c, const nj_node *
     return (uint32_t)c->arguments.count - 1;
 }
 
+static void compile(nj_sql_lowering *l, const nj_sql_term *term, compilation *c);
+
+/* Returns whether the term is an IN of many constants, which are then searched as one sorted list. */
+static bool compile_search(nj_sql_lowering *l, const nj_sql_term *in, compilation *c)
+{
+    if (in->is.op != NJ_SQL_IN || in->is.count <= NJ_SQL_MOST_COMPARED + 1 || !c->has_many_rows) return false;
+    nj_key *items = nj_sql_allocate(l, in->is.count, sizeof *items), list = 0;
+    size_t count = 0;
+    for (uint32_t i = 1; items && i < in->is.count; i++) {
+        const nj_sql_instruction *item = &in->operands[i]->is;
+        if (item->op == NJ_SQL_CONSTANT) items[count++] = item->arg;
+        if (item->op != NJ_SQL_CONSTANT && item->op != NJ_SQL_NULL) return false;
+    }
+    if (!items || !nj_sql_check(l, nj_sql_make_list(l->cx, l->program->values, in->is.from, items, count, &list)))
+        return false;
+    const nj_sql_term *operands[] = {in->operands[0], nj_sql_constant(l, NJ_SQL_TYPE(TEXT), list)};
+    const nj_sql_term *search = nj_sql_apply(l, NJ_SQL_SEARCH, in->type, (int64_t)count, operands, 2);
+    const bool has_null = count + 1 < in->is.count;
+    compile(l, has_null ? NJ_SQL_APPLY(l, NJ_SQL_OR, in->type, search, nj_sql_null(l, in->type)) : search, c);
+    return true;
+}
+
 /* A text is passed as an argument, where the engine can see that the symbol is in use. */
 static void compile(nj_sql_lowering *l, const nj_sql_term *term, compilation *c)
 {
+    if (compile_search(l, term, c)) return;
     nj_sql_instruction instruction = term->is;
     for (uint32_t i = 0; i < term->is.count; i++) compile(l, term->operands[i], c);
     if (instruction.op == NJ_SQL_INPUT || (instruction.op == NJ_SQL_CONSTANT && term->type.base == NJ_TYPE_TEXT)) {
@@ -96,10 +120,10 @@ bool nj_sql_evaluate(nj_sql_lowering *l, const nj_sql_term *term, nj_key *out)
     return outcome == NJ_SQL_HAS_VALUE;
 }
 
-static bool is_fixed(const nj_sql_term *term)
+bool nj_sql_is_fixed(const nj_sql_term *term)
 {
     for (uint32_t i = 0; i < term->is.count; i++)
-        if (!is_fixed(term->operands[i])) return false;
+        if (!nj_sql_is_fixed(term->operands[i])) return false;
     return term->is.op != NJ_SQL_INPUT;
 }
 
@@ -129,7 +153,7 @@ const nj_sql_term *nj_sql_apply(nj_sql_lowering *l, nj_sql_op op, nj_sql_type ty
         const nj_sql_term *operand = kept[i] = operands[i];
         term.may_fail |= operand->may_fail;
         if (!term.ungrouped) term.ungrouped = operand->ungrouped;
-        is_constant = is_constant && is_fixed(operand);
+        is_constant = is_constant && nj_sql_is_fixed(operand);
         is_null |= operand->is.op == NJ_SQL_NULL && nj_sql_is_strict(op);
     }
     term.is_nullable = can_be_null(&term);
@@ -184,7 +208,7 @@ const nj_node *nj_sql_value_of(nj_sql_lowering *l, const nj_sql_term *term)
     if (term->is.op == NJ_SQL_INPUT) return term->value;
     if (term->is.op == NJ_SQL_NULL) return nj_sql_blank(l, kind);
     if (term->is.op == NJ_SQL_CONSTANT) return nj_sql_node(l, nj_const(l->algebra, kind, term->is.arg));
-    compilation c = {0};
+    compilation c = {.has_many_rows = true};
     nj_slice code = compile_all(l, term, &c);
     nj_key symbol = 0;
     if (l->status || !nj_sql_check(l, nj_symbol_intern(l->cx, l->program->values, code.text, code.length, &symbol)))

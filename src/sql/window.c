@@ -45,6 +45,26 @@ static nj_sql_sorted_terms order_by_keys(nj_sql_lowering *l, const nj_sql_sorted
     return finer;
 }
 
+/* Whether the literal is a window that keeps every row, and whose result the rule does not read. */
+static bool is_idle_window(const nj_sql_lowering *l, const nj_sql_rule *rule, const nj_node *literal)
+{
+    const nj_operator *how = literal->op == NJ_ATOM ? l->program->relations.items[literal->arg]->made_by : NULL;
+    return how && how->operation >= NJ_ROW_NUMBER && how->operation <= NJ_FRAME_LAST &&
+           nj_sql_count_uses(rule, literal->children[literal->count - 2]) < 2 &&
+           nj_sql_count_uses(rule, literal->children[literal->count - 1]) < 2;
+}
+
+/* The rows that an operator reads. Those of one query's windows do not wait for each other. */
+static const nj_node *define_rows(nj_sql_lowering *l, const nj_nodes *terms, const nj_nodes *literals)
+{
+    const nj_sql_rule whole = {.head = nj_sql_new_relation(l, "ordered", terms, terms->count), .literals = *literals};
+    nj_sql_rule rule = {.head = whole.head};
+    for (size_t i = 0; i < literals->count && !l->status; i++)
+        if (!is_idle_window(l, &whole, literals->items[i])) NJ_SQL_PUSH(l, rule.literals, literals->items[i]);
+    nj_sql_add_rule(l, rule);
+    return rule.head;
+}
+
 const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_operator how, const nj_nodes *groups,
                                      const nj_sql_sorted_terms *order, const nj_sql_term *argument)
 {
@@ -68,7 +88,7 @@ const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_ope
     if (!terms.count) NJ_SQL_PUSH(l, terms, l->zero);
 
     const nj_sql_type type = how.operation > NJ_FRAME_COUNT && argument ? argument->type : NJ_SQL_TYPE(INTEGER);
-    const nj_node *rows = nj_sql_define(l, "ordered", &terms, terms.count, &bag->literals);
+    const nj_node *rows = define_rows(l, &terms, &bag->literals);
     const nj_node *value = nj_sql_variable(l, nj_sql_kind(type), "v"), *tag = nj_sql_variable(l, NJ_NUMBER, "null");
     nj_nodes head = nj_sql_with_literal(l, &terms, nj_sql_blank(l, value->kind));
     NJ_SQL_PUSH(l, head, l->zero);
@@ -77,6 +97,10 @@ const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_ope
     if (!l->status) l->program->relations.items[rows->arg]->is_kept = true; /* the operator reads it as it is */
     nj_sql_set_operator(l, rule.head, &how);
     NJ_SQL_PUSH(l, l->rules, rule);
+    /* The ids are enough to join by, and each further variable would make planning slower. */
+    for (size_t i = how.group_count; i < terms.count && how.operation != NJ_SLICE; i++)
+        if (nj_nodes_find(&bag->ids, terms.items[i]) < 0)
+            terms.items[i] = nj_sql_variable(l, terms.items[i]->kind, "v");
     NJ_SQL_PUSH(l, terms, value);
     NJ_SQL_PUSH(l, terms, tag);
     NJ_SQL_PUSH(l, bag->literals, nj_sql_atom(l, rule.head->arg, &terms));
@@ -230,6 +254,7 @@ const nj_sql_term *nj_sql_bind_window(nj_sql_lowering *l, const nj_sql_scope *sc
     if (l->status) return &l->null;
     window w = {l, *scope, .how = {.from = -over->preceding, .to = over->following, .takes_peers = !over->counts_rows}};
     w.scope.allows_windows = false;
+    w.scope.guard = NULL; /* it reads the rows that take other branches too */
     for (size_t i = 0; i < over->partition.count; i++)
         nj_sql_include_inputs(l, &w.groups,
                               nj_sql_pin(l, &scope->bag->literals, nj_sql_bind(l, &w.scope, over->partition.items[i])));

@@ -41,7 +41,8 @@ typedef enum nj_function {
     NJ_FN_FIRST_FUNCTOR, /* this plus n is the n-th functor that the program declares */
 } nj_function;
 
-/* A C function of the user's. */
+/* A C function of the user's. A call may have one argument too many; where that is not 0 it is skipped, and gives a
+ * harmless value. */
 typedef struct nj_functor {
     const char *name;
     const nj_type *const *parameters;

@@ -225,6 +225,12 @@ nj_status nj_apply_functor(const nj_application *batch)
 {
     for (size_t row = 0; row < batch->row_count; row++) {
         NJ_TRY(nj_check_interrupt(batch->cx)); /* a functor may be slow */
+        const unsigned last = batch->call->functor->parameter_count;
+        if (batch->call->argument_count > last && batch->arguments[last][row] && !batch->undefined[row]) {
+            NJ_TRY(nj_apply_no_result(batch, row));
+            batch->undefined[row] = false;
+            continue;
+        }
         nj_status rc = batch->undefined[row]         ? NJ_INVALID
                        : batch->call->functor->added ? nj_call_hosted(batch, NULL, row)
                                                      : call_from_library(batch, row);

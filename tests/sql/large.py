@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Compares ORDER BY with LIMIT, which reads only the start of an index, with SQLite while a table's first rows come and
-go. Then runs statements and a join that are too large to finish in quadratic time, and some that are past a limit."""
+go. Then runs statements and joins that are too large to finish in quadratic time, and some that are past a limit."""
 
 from __future__ import annotations
 
@@ -58,11 +58,21 @@ def check_long_statements(db: Database) -> None:
         f"id IN {tuple(range(0, 2 * LONG, 2))}",
         f"name NOT IN {tuple(f'n{i}' for i in range(0, 2 * LONG, 2))}",
         " OR ".join(f"id = {i}" for i in range(0, LONG, 2)),
+        f"id < 0 OR name IN (NULL, {str([f'n{i}' for i in range(0, LONG, 2)])[1:-1]})",
+        f"(id, name) IN {tuple((i, f'n{i}') for i in range(0, LONG, 2))}",
     ]:
         assert db.run(f"SELECT COUNT(*) FROM t WHERE {condition}") == [(LONG // 2,)], condition[:40]
-    join = "SELECT COUNT(*) FROM t a JOIN t b ON upper(a.name) = upper(b.name || '0')"
-    db.run(f"CREATE MATERIALIZED VIEW joined AS {join}")
-    assert db.run(join) == db.run("TABLE joined") == [(LONG // 10 - 1,)]
+    for rest, count in [
+        ("JOIN t b ON upper(a.name) = upper(b.name || '0')", LONG // 10 - 1),
+        ("JOIN t b ON a.id + 1 IS NOT DISTINCT FROM b.id + 2", LONG - 1),
+        ("LEFT JOIN t b ON a.name = b.name OR a.id = b.id + 1", 2 * LONG - 1),
+        ("WHERE (id + 1, name) NOT IN (SELECT id, name FROM t)", LONG),
+        ("WHERE name >= ALL (SELECT name FROM t)", 1),
+        ("WHERE id - 1 = (SELECT MAX(id) FROM t b WHERE b.id < a.id)", LONG - 1),
+    ]:
+        join = f"SELECT COUNT(*) FROM t a {rest}"
+        db.run(f"CREATE OR REPLACE MATERIALIZED VIEW joined AS {join}")
+        assert db.run(join) == db.run("TABLE joined") == [(count,)], rest
     for text, words in [
         ("SELECT " + "(" * LONG + "1" + ")" * LONG, "nested more than"),
         ("SELECT " + "NOT " * LONG + "TRUE", "nested more than"),

@@ -121,6 +121,34 @@ static void a_predicate_runs_once_for_each_added_row(void **state)
     }
 }
 
+static nj_status divide_sixty(void *user, nj_functor_host *host, const nj_value *arguments, nj_value *result)
+{
+    (void)user, (void)host;
+    if (!arguments[0]) return NJ_INVALID;
+    *result = 60 / arguments[0];
+    return NJ_OK;
+}
+
+static void a_function_is_not_called_for_null_or_another_branch(void **state)
+{
+    (void)state;
+    nj_db *db = NULL;
+    const nj_user_function share = {"share", (nj_data_type[]){NJ_TYPE_INTEGER}, 1, NJ_TYPE_INTEGER, divide_sixty, 0, 0};
+    assert_int_equal(nj_open(NULL, &db), NJ_OK);
+    assert_int_equal(nj_add_function(db, &share), NJ_OK);
+    run(db, "CREATE TABLE t(n INTEGER, place INTEGER)");
+    run(db, "CREATE MATERIALIZED VIEW v AS SELECT SUM(share(n)) + SUM(CASE WHEN n > 2 THEN share(n - 2) END) FROM t");
+    run(db, "INSERT INTO t VALUES (2, 3), (NULL, 2), (3, 1)");
+    assert_int_equal(number(db, "TABLE v"), 110);
+    assert_int_equal(number(db, "SELECT COUNT(share(n)) + COUNT(share(NULL)) FROM t"), 2);
+    assert_int_equal(number(db, "SELECT SUM(CASE n WHEN 2 THEN 1 ELSE share(n - 2) END) FROM t"), 61);
+    assert_int_equal(number(db, "SELECT string_agg(share(n)::TEXT, '' ORDER BY place)::INTEGER FROM t"), 2030);
+    assert_int_equal(nj_ask(db, NJ_SQL, "SELECT share(n - 2) FROM t", NULL, 0, &(nj_cursor *){NULL}), NJ_INVALID);
+    run(db, "DELETE FROM t WHERE place < 3");
+    assert_int_equal(number(db, "SELECT COUNT(*) FROM v WHERE \"?column?\" IS NULL"), 1);
+    nj_close(db);
+}
+
 static void rows_pass_through_a_virtual_table_in_constant_memory(void **state)
 {
     (void)state;
@@ -200,6 +228,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(parameters_stay_values_and_subscribers_get_net_changes),
                                        cmocka_unit_test(tables_and_views_are_saved),
                                        cmocka_unit_test(a_predicate_runs_once_for_each_added_row),
+                                       cmocka_unit_test(a_function_is_not_called_for_null_or_another_branch),
                                        cmocka_unit_test(rows_pass_through_a_virtual_table_in_constant_memory),
                                        cmocka_unit_test(a_statement_that_runs_out_of_memory_can_be_tried_again)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import ctypes
 import random
+import re
 import sqlite3
 import sys
 from collections import Counter
@@ -44,6 +45,10 @@ CONDITIONS = [
     "x.a <> 2 OR x.b > 1",
     "x.a NOT IN (0, x.b)",
     "x.b BETWEEN 1 AND 2",
+    f"x.a = 3 OR x.b IN {(0, *range(2, 20))}",
+    f"(CAST(x.b AS TEXT) IN (NULL, {str([str(n) for n in range(2, 20)])[1:-1]})) IS NULL",
+    f"(x.a, x.b) IN ({', '.join(f'({n % 5}, {n % 7})' for n in range(17))})",
+    f"(x.a, x.b) NOT IN ({', '.join(f'({n % 5}, {n % 7})' for n in range(17))})",
 ]
 # Conditions that a query pushes into its parts.
 NARROWINGS = [
@@ -64,6 +69,10 @@ LINKS = [
     "x.a < y.b",
     "x.a = y.a OR x.b = y.b",
     "x.a + 1 = y.b",
+    "x.b IN (y.a, y.b + 1)",
+    "(x.a = y.b OR x.a IS NULL) AND (x.b = y.a AND y.b > 0 OR x.b = y.b OR x.a < y.a)",
+    "x.a = y.a AND y.b <= x.b",
+    "x.a + 1 IS NOT DISTINCT FROM y.b * 2",
 ]
 AGGREGATES = [
     "COUNT(*)",
@@ -91,6 +100,9 @@ WINDOWS = [
 # {0} and {1} are the parts; each capital is one of the list of that initial.
 UNARY = [
     "SELECT x.a, {W} AS b FROM {0} x",
+    "SELECT COUNT(x.b) OVER (PARTITION BY x.a) AS a, "
+    "CASE WHEN {C} THEN SUM(x.b) OVER () ELSE RANK() OVER (ORDER BY x.a NULLS LAST) END AS b FROM {0} x",
+    "SELECT MAX(y.a) AS a, MIN(y.b) AS b FROM {0} y",
     "SELECT y.a, {A} AS b FROM {0} y GROUP BY y.a",
     "SELECT {A} AS a, COUNT(*) AS b FROM {0} y",
     "SELECT {A} AS a, MIN(y.b) AS b FROM {0} y GROUP BY y.a % 2 HAVING COUNT(*) > 1",
@@ -110,6 +122,10 @@ BINARY = [
     "SELECT * FROM {0} x WHERE {C} OR {N} EXISTS (SELECT 1 FROM {1} y WHERE {L})",
     "SELECT * FROM {0} x WHERE x.a {N} IN (SELECT y.b FROM {1} y)",
     "SELECT x.a, CAST(x.b {N} IN (SELECT y.b FROM {1} y WHERE {L}) AS INTEGER) AS b FROM {0} x",
+    "SELECT x.a, CAST(x.b {O} ANY (SELECT y.b FROM {1} y WHERE {L}) AS INTEGER) AS b FROM {0} x",
+    "SELECT x.a, CAST(x.b {O} ANY (SELECT y.b FROM {1} y WHERE TRUE) AS INTEGER) AS b FROM {0} x",
+    "SELECT x.a, CAST((x.a, x.b) IN (SELECT y.b, y.a FROM {1} y WHERE {L}) AS INTEGER) AS b FROM {0} x",
+    "SELECT x.a, CASE x.b WHEN 1 THEN (SELECT {A} FROM {1} y WHERE {L}) WHEN 2 THEN 8 END AS b FROM {0} x",
     "SELECT x.a, (SELECT {A} FROM {1} y WHERE {L}) AS b FROM {0} x",
     "SELECT x.a, (SELECT y.b FROM {1} y WHERE {L} ORDER BY y.b NULLS LAST LIMIT 1) AS b FROM {0} x",
     "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} "
@@ -151,6 +167,7 @@ def make_tree(rng: random.Random, names: list[str], depth: int, favourite: str =
         return (kind, ("text", rng.choice(CONDITIONS if kind == "filter" else VALUES[:2])), parts[0])
     if kind == "other":
         lists = {"V": VALUES, "C": CONDITIONS, "L": LINKS, "A": AGGREGATES, "W": WINDOWS, "N": ["", "NOT"]}
+        lists["O"] = ["<", "<=", ">", ">=", "<>"]
         kind = rng.choice(UNARY + BINARY).format("{0}", "{1}", **{key: rng.choice(lists[key]) for key in lists})
     return (kind, *parts)
 
@@ -165,6 +182,10 @@ def write(tree: Tree, for_sqlite: bool = False) -> str:
     if for_sqlite and kind in ("EXCEPT ALL", "INTERSECT ALL"):  # which it lacks, so the copies are numbered
         left, right = (f"SELECT *, ROW_NUMBER() OVER (PARTITION BY a, b) FROM {text}" for text in texts)
         return f"(SELECT a, b FROM ({left} {kind.split()[0]} {right}))"
+    if for_sqlite:  # which has no ANY
+        rows = r"EXISTS (SELECT 1 FROM {1} y WHERE (\2) AND (x.b \1 y.b) IS"
+        spelled = f"CASE WHEN {rows} TRUE) THEN 1 WHEN NOT {rows} NULL) THEN 0 END AS INTEGER"
+        kind = re.sub(r"x\.b (\S+) ANY \(SELECT y\.b FROM \{1\} y WHERE (.*)\) AS INTEGER", spelled, kind)
     return f"({TEMPLATES.get(kind, kind).format(*texts)})"
 
 

@@ -144,9 +144,7 @@ static nj_status import_relation(nj_sql_run *run, nj_sql_name name, const nj_sql
                           : nj_arena_format(arena, "column%u", i + 1);
         if (!title) return NJ_NOMEM;
         nj_sql_fold_case(title);
-        const nj_sql_type type = {.base = kind == NJ_SYMBOL  ? NJ_TYPE_TEXT
-                                          : kind == NJ_FLOAT ? NJ_TYPE_FLOAT
-                                                             : NJ_TYPE_INTEGER};
+        const nj_sql_type type = nj_sql_type_of_kind(kind);
         NJ_TRY(NJ_ARENA_PUSH(arena, relation->layout.fields, (nj_field){title, nj_primitive_type(kind)}));
         NJ_TRY(
             NJ_ARENA_PUSH(arena, relation->layout.columns, (nj_sql_stored_column){title, {type, (int)i, NJ_NO_FIELD}}));

@@ -183,6 +183,7 @@ static void apply_by_rows(run *r, slot *a)
 {
     const nj_sql_instruction *instruction = &r->instruction;
     nj_sql_operation *operation = instruction->op == NJ_SQL_CAST      ? nj_sql_cast
+                                  : instruction->op == NJ_SQL_SEARCH  ? nj_sql_search_list
                                   : instruction->op < NJ_SQL_ADD_TIME ? nj_sql_on_numbers
                                   : instruction->op < NJ_SQL_LIKE     ? nj_sql_on_times
                                                                       : nj_sql_on_texts;
@@ -312,8 +313,7 @@ nj_status nj_apply_sql(const nj_application *batch)
 {
     if (!batch->row_count) return NJ_OK;
     uint8_t outcomes[NJ_BATCH_ROWS];
-    nj_slice code = {0};
-    code.text = nj_symbol_text(batch->values, batch->arguments[0][0], &code.length);
+    const nj_slice code = nj_sql_text_of(batch->values, batch->arguments[0][0]);
     NJ_TRY(
         nj_sql_compute(batch->cx, batch->values, code, batch->arguments, batch->row_count, batch->out, outcomes, NULL));
     bool *restrict undefined = batch->undefined;
@@ -323,9 +323,8 @@ nj_status nj_apply_sql(const nj_application *batch)
 
 nj_status nj_sql_fail_call(nj_ctx *cx, nj_values *values, nj_span span, const nj_key *const *arguments)
 {
-    nj_slice code = {0};
+    const nj_slice code = nj_sql_text_of(values, arguments[0][0]);
     nj_text cause = {0};
-    code.text = nj_symbol_text(values, arguments[0][0], &code.length);
     nj_status rc = nj_sql_compute(cx, values, code, arguments, 1, &(nj_key){0}, &(uint8_t){0}, &cause);
     if (rc == NJ_OK) rc = nj_fail_at(cx, span, "undefined-result", "%s", cause.count ? cause.items : "no result");
     NJ_VEC_CLEAR(cx, cause);
@@ -362,7 +361,7 @@ const char *nj_sql_op_name(nj_sql_op op)
     static const char *const names[] = {
         "input", "constant", "null",
         "AND", "OR", "is_null", "case", "switch", "coalesce", "nullif", "same", "in", "between", "greatest", "least", "only",
-        "=", "<>", "<", "<=", ">", ">=", "not", "cast",
+        "=", "<>", "<", "<=", ">", ">=", "not", "cast", "search",
         "+", "-", "*", "/", "%", "-", "abs", "sign", "round", "trunc", "floor", "ceil", "power", "sqrt", "exp", "ln",
         "log10", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "cbrt", "split_double", "join_double",
         "+", "-", "*", "extract", "date_trunc", "make_date",

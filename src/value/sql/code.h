@@ -38,6 +38,7 @@ typedef enum nj_sql_op {
     NJ_SQL_GE,
     NJ_SQL_NOT,
     NJ_SQL_CAST, /* `arg` is 1 if a text that is too long is cut, and a number that is too large becomes the largest */
+    NJ_SQL_SEARCH, /* a value, and a list of `arg` items from nj_sql_make_list */
 
     NJ_SQL_ADD,
     NJ_SQL_SUBTRACT,
@@ -130,6 +131,10 @@ bool nj_sql_may_fail(const nj_sql_instruction *instruction);
 /* Sets a key and an nj_sql_outcome for each row. With `cause`, appends why the first row has an error, if it has. */
 NJ_MUST_USE nj_status nj_sql_compute(nj_ctx *cx, nj_values *values, nj_slice code, const nj_key *const *arguments,
                                      size_t row_count, nj_key *keys, uint8_t *outcomes, nj_text *cause);
+
+/* A symbol that holds the items, which it sorts. */
+NJ_MUST_USE nj_status nj_sql_make_list(nj_ctx *cx, nj_values *values, nj_sql_type type, nj_key *items, size_t count,
+                                       nj_key *out);
 
 /* Reports why a call has no result for the first row of its arguments. */
 nj_status nj_sql_fail_call(nj_ctx *cx, nj_values *values, nj_span span, const nj_key *const *arguments);

@@ -19,6 +19,6 @@ typedef struct nj_sql_machine {
 /* Each computes one row, none of whose operands is NULL. */
 typedef nj_sql_outcome nj_sql_operation(nj_sql_machine *machine, const nj_sql_instruction *instruction,
                                         const nj_key *operands, nj_key *out);
-nj_sql_operation nj_sql_on_numbers, nj_sql_on_times, nj_sql_on_texts, nj_sql_cast;
+nj_sql_operation nj_sql_on_numbers, nj_sql_on_times, nj_sql_on_texts, nj_sql_cast, nj_sql_search_list;
 
 #endif

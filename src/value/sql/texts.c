@@ -6,13 +6,6 @@
 
 enum { LONGEST_BYTES = 1 << 28 }; /* of a result that can be much longer than its operands */
 
-static nj_slice text_of(const nj_sql_machine *m, nj_key symbol)
-{
-    nj_slice text = {0};
-    text.text = nj_symbol_text(m->values, symbol, &text.length);
-    return text;
-}
-
 static nj_slice after(nj_slice text, size_t bytes)
 {
     return (nj_slice){text.text + bytes, text.length - bytes};
@@ -198,19 +191,20 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
     switch (op) {
     case NJ_SQL_CONCAT:
         put(m, text);
-        put(m, text_of(m, b));
+        put(m, nj_sql_text_of(m->values, b));
         break;
     case NJ_SQL_UPPER:
     case NJ_SQL_LOWER:
     case NJ_SQL_INITCAP: put_in_case(m, text, op); break;
-    case NJ_SQL_TRANSLATE: put_translated(m, text, text_of(m, b), text_of(m, c)); break;
+    case NJ_SQL_TRANSLATE: put_translated(m, text, nj_sql_text_of(m->values, b), nj_sql_text_of(m->values, c)); break;
     case NJ_SQL_CHR:
         if (a < 1 || a > 0x10FFFF || (a >= 0xD800 && a < 0xE000)) return NJ_SQL_BAD_ARGUMENT;
         put_code_point(m, (uint32_t)a);
         break;
     case NJ_SQL_TO_CHAR: {
         bool is_known = false;
-        if (m->status == NJ_OK) m->status = nj_timestamp_spell(m->cx, a, text_of(m, b), &m->text, &is_known);
+        if (m->status == NJ_OK)
+            m->status = nj_timestamp_spell(m->cx, a, nj_sql_text_of(m->values, b), &m->text, &is_known);
         return is_known ? NJ_SQL_HAS_VALUE : NJ_SQL_BAD_ARGUMENT;
     }
     case NJ_SQL_SUBSTRING:
@@ -225,9 +219,9 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
     case NJ_SQL_LPAD:
     case NJ_SQL_RPAD:
         if (b > LONGEST_BYTES / 4) return NJ_SQL_TOO_LONG;
-        put_padded(m, text, b, text_of(m, c), op == NJ_SQL_LPAD);
+        put_padded(m, text, b, nj_sql_text_of(m->values, c), op == NJ_SQL_LPAD);
         break;
-    case NJ_SQL_REPLACE: put_replaced(m, text, text_of(m, b), text_of(m, c)); break;
+    case NJ_SQL_REPLACE: put_replaced(m, text, nj_sql_text_of(m->values, b), nj_sql_text_of(m->values, c)); break;
     case NJ_SQL_REPEAT:
         if (text.length && b > (nj_key)(LONGEST_BYTES / text.length)) return NJ_SQL_TOO_LONG;
         while (text.length && b-- > 0) put(m, text);
@@ -237,9 +231,9 @@ static nj_sql_outcome spell(nj_sql_machine *m, const nj_sql_instruction *instruc
         break;
     case NJ_SQL_SPLIT_PART:
         if (!c) return NJ_SQL_BAD_ARGUMENT;
-        put(m, split_part(text, text_of(m, b), c));
+        put(m, split_part(text, nj_sql_text_of(m->values, b), c));
         break;
-    default: put(m, trim(op, text, text_of(m, b)));
+    default: put(m, trim(op, text, nj_sql_text_of(m->values, b)));
     }
     bool grows = op == NJ_SQL_CONCAT || op == NJ_SQL_REPLACE;
     return grows && m->text.count > LONGEST_BYTES ? NJ_SQL_TOO_LONG : NJ_SQL_HAS_VALUE;
@@ -257,16 +251,18 @@ nj_sql_outcome nj_sql_on_texts(nj_sql_machine *m, const nj_sql_instruction *inst
                                nj_key *out)
 {
     const bool is_text = instruction->from.base == NJ_TYPE_TEXT;
-    nj_slice text = is_text ? text_of(m, operands[0]) : (nj_slice){"", 0};
+    nj_slice text = is_text ? nj_sql_text_of(m->values, operands[0]) : (nj_slice){"", 0};
     switch (instruction->op) {
     case NJ_SQL_SORT_WORD: *out = is_text ? sort_word(text, (size_t)instruction->arg) : operands[0]; break;
-    case NJ_SQL_LIKE: *out = is_like(text, text_of(m, operands[1]), text_of(m, operands[2])); break;
+    case NJ_SQL_LIKE:
+        *out = is_like(text, nj_sql_text_of(m->values, operands[1]), nj_sql_text_of(m->values, operands[2]));
+        break;
     case NJ_SQL_LENGTH: *out = (nj_key)nj_character_count(text); break;
     case NJ_SQL_OCTET_LENGTH: *out = (nj_key)text.length; break;
     case NJ_SQL_ASCII: *out = code_point_of(prefix(text, 1)); break;
-    case NJ_SQL_STARTS_WITH: *out = starts_with(text, text_of(m, operands[1])); break;
+    case NJ_SQL_STARTS_WITH: *out = starts_with(text, nj_sql_text_of(m->values, operands[1])); break;
     case NJ_SQL_STRPOS: {
-        const char *found = find(text, text_of(m, operands[1]));
+        const char *found = find(text, nj_sql_text_of(m->values, operands[1]));
         *out = found ? 1 + (nj_key)nj_character_count((nj_slice){text.text, (size_t)(found - text.text)}) : 0;
         break;
     }
@@ -288,7 +284,7 @@ nj_sql_outcome nj_sql_cast(nj_sql_machine *m, const nj_sql_instruction *instruct
         return NJ_SQL_HAS_VALUE;
     }
     if (to.base != NJ_TYPE_TEXT)
-        return from.base == NJ_TYPE_TEXT ? nj_sql_parse_value(to, text_of(m, operands[0]), out)
+        return from.base == NJ_TYPE_TEXT ? nj_sql_parse_value(to, nj_sql_text_of(m->values, operands[0]), out)
                                          : nj_sql_convert(from, to, operands[0], out);
     m->text.count = 0;
     if (m->status == NJ_OK) m->status = nj_sql_format(m->cx, m->values, from, operands[0], &m->text);

@@ -44,6 +44,11 @@ static inline nj_kind nj_sql_kind(nj_sql_type type)
     return type.base == NJ_TYPE_TEXT ? NJ_SYMBOL : type.base == NJ_TYPE_FLOAT ? NJ_FLOAT : NJ_NUMBER;
 }
 
+static inline nj_sql_type nj_sql_type_of_kind(nj_kind kind)
+{
+    return kind == NJ_SYMBOL ? NJ_SQL_TYPE(TEXT) : kind == NJ_FLOAT ? NJ_SQL_TYPE(FLOAT) : NJ_SQL_TYPE(INTEGER);
+}
+
 static inline bool nj_sql_is_exact(nj_sql_type type)
 {
     return type.base == NJ_TYPE_INTEGER || type.base == NJ_TYPE_DECIMAL;
@@ -52,6 +57,13 @@ static inline bool nj_sql_is_exact(nj_sql_type type)
 static inline bool nj_sql_is_numeric(nj_sql_type type)
 {
     return nj_sql_is_exact(type) || type.base == NJ_TYPE_FLOAT;
+}
+
+static inline nj_slice nj_sql_text_of(const nj_values *values, nj_key symbol)
+{
+    nj_slice text = {0};
+    text.text = nj_symbol_text(values, symbol, &text.length);
+    return text;
 }
 
 typedef struct nj_sql_type_name {
