@@ -1,8 +1,9 @@
 /* Keeps the relation of a GROUP current. Its rows are a group and a result, in that order.
  *
  * A count, sum or mean has a second table, with rows of a group, a slot and a sum. Every slot is a plain sum of
- * integers, so a binding that goes takes away exactly what it brought: a float is cut into limbs by its exponent. An
- * extreme is read off the end of its group in an index of its one atom. */
+ * integers, so a binding that goes takes away exactly what it brought: a float is cut into limbs by its exponent, and
+ * what overflows a limb's sum goes to a slot of its own. An extreme is read off the end of its group in an index of its
+ * one atom. */
 #include "live/strata.h"
 
 #include "base/pool.h"
@@ -15,6 +16,7 @@
 /* Saved sums hold these numbers: a change needs a new number in state/CMakeLists.txt. */
 enum { COUNT_SLOT, WORD_SLOT, DOMAIN_SLOT, NAN_SLOT, INFINITY_SLOT, MINUS_INFINITY_SLOT, FIRST_LIMB_SLOT };
 enum { LIMB_BITS = 32, MANTISSA_BITS = 52, LEAST_EXPONENT = -1074 };
+enum { LIMB_COUNT = 128, FIRST_CARRY_SLOT = FIRST_LIMB_SLOT + LIMB_COUNT };
 
 /* Rows on their way into and out of a table. */
 typedef struct edits {
@@ -107,19 +109,40 @@ static nj_status carry_out(nj_ctx *cx, nj_table *table, edits *e, bool notes)
 
 /* ---- Counts, sums and means ---- */
 
+/* Adds to a sum of the slot that `row` ends in. A limb's carry goes to `delta`, whose entries may then move. */
+static nj_status add_to_sum(nj_ctx *cx, nj_sums *delta, const nj_key *row, nj_key *sum, __int128 amount)
+{
+    const nj_key slot = row[delta->width - 1];
+    amount += *sum;
+    *sum = (nj_key)amount;
+    if (amount == *sum || slot < FIRST_LIMB_SLOT || slot >= FIRST_CARRY_SLOT) return NJ_OK;
+    nj_key carry[NJ_MAX_ARITY];
+    memcpy(carry, row, delta->width * sizeof *row);
+    carry[delta->width - 1] += LIMB_COUNT;
+    return nj_sums_add(cx, delta, carry, (uint64_t)((amount - *sum) >> 64));
+}
+
+static nj_status add_to_slot(nj_ctx *cx, nj_sums *delta, const nj_key *row, __int128 amount)
+{
+    nj_key *sum = NULL;
+    NJ_TRY(nj_sums_find(cx, delta, row, &sum));
+    return add_to_sum(cx, delta, row, sum, amount);
+}
+
 /* `row` is a group, with room for a slot. */
-static nj_status add_real(nj_ctx *cx, nj_sums *delta, nj_key *row, double value, uint64_t copies)
+static nj_status add_real(nj_ctx *cx, nj_sums *delta, nj_key *row, double value, int64_t copies)
 {
     nj_key *slot = &row[delta->width - 1];
     if (!isfinite(value)) {
         *slot = isnan(value) ? NAN_SLOT : value > 0 ? INFINITY_SLOT : MINUS_INFINITY_SLOT;
-        return nj_sums_add(cx, delta, row, copies);
+        return add_to_slot(cx, delta, row, copies);
     }
     int exponent = value == 0 ? LEAST_EXPONENT : NJ_MAX(ilogb(value) - MANTISSA_BITS, LEAST_EXPONENT);
     unsigned position = (unsigned)(exponent - LEAST_EXPONENT);
     unsigned __int128 bits = (unsigned __int128)(uint64_t)ldexp(fabs(value), -exponent) << position % LIMB_BITS;
     for (*slot = FIRST_LIMB_SLOT + position / LIMB_BITS; bits; bits >>= LIMB_BITS, ++*slot)
-        if ((uint32_t)bits) NJ_TRY(nj_sums_add(cx, delta, row, (uint32_t)bits * (value < 0 ? -copies : copies)));
+        if ((uint32_t)bits)
+            NJ_TRY(add_to_slot(cx, delta, row, (__int128)(uint32_t)bits * (value < 0 ? -copies : copies)));
     return NJ_OK;
 }
 
@@ -145,7 +168,7 @@ static nj_status take_bindings(nj_sink *sink, nj_runner *runner, const nj_key *c
             count += copies;
             word += copies * word_of(a, columns[a->width][end]);
             if (has_values && a->is_real)
-                NJ_TRY(add_real(cx, delta, row, nj_real_of_key(value->kind, columns[a->width][end]), copies));
+                NJ_TRY(add_real(cx, delta, row, nj_real_of_key(value->kind, columns[a->width][end]), (int64_t)copies));
         }
         row[a->width] = COUNT_SLOT;
         NJ_TRY(nj_sums_add(cx, delta, row, has_values ? count : 0));
@@ -230,7 +253,7 @@ static nj_status run_joins(accumulator *a)
     for (const nj_sums *other = a->deltas.items + 1; other < a->deltas.items + a->deltas.count; other++)
         for (const nj_key *entry = other->entries.items; entry < other->entries.items + other->entries.count;
              entry += a->width + 2)
-            NJ_TRY(nj_sums_add(cx, a->deltas.items, entry, (uint64_t)entry[a->width + 1]));
+            NJ_TRY(add_to_slot(cx, a->deltas.items, entry, entry[a->width + 1]));
     return nj_report_failed_calls(engine, a->deriving.items, a->deriving.count);
 }
 
@@ -245,7 +268,8 @@ static nj_status read_slot(nj_ctx *cx, void *argument, const nj_key *row)
     }
     a->is_in_domain |= slot == DOMAIN_SLOT;
     if (slot < FIRST_LIMB_SLOT) return nj_exact_sum_add(cx, &a->real, specials[slot]);
-    int exponent = (int)(slot - FIRST_LIMB_SLOT) * LIMB_BITS + LEAST_EXPONENT;
+    const int limb = (int)(slot - FIRST_LIMB_SLOT) % LIMB_COUNT;
+    const int exponent = limb * LIMB_BITS + LEAST_EXPONENT + (slot < FIRST_CARRY_SLOT ? 0 : 64);
     nj_key low = sum % (INT64_C(1) << LIMB_BITS);
     NJ_TRY(nj_exact_sum_add(cx, &a->real, ldexp((double)low, exponent)));
     return nj_exact_sum_add(cx, &a->real, ldexp((double)(sum - low), exponent));
@@ -270,24 +294,35 @@ static nj_status work_out(nj_ctx *cx, accumulator *a, const nj_key *group)
     return set_last_key(cx, a->results, &a->edits[0], row, a->count || a->is_in_domain);
 }
 
+/* Of the carries, or of the other slots, which may add to those. */
+static nj_status edit_sums(nj_ctx *cx, accumulator *a, bool are_carries)
+{
+    nj_sums *delta = a->deltas.items;
+    nj_key row[NJ_MAX_ARITY + 1], *sum = &row[a->width + 1];
+    for (size_t at = 0; at < delta->entries.count; at += a->width + 2) {
+        const nj_key *entry = delta->entries.items + at, amount = entry[a->width + 1];
+        if (!amount || (entry[a->width] >= FIRST_CARRY_SLOT) != are_carries) continue;
+        memcpy(row, entry, (a->width + 1) * sizeof *row);
+        *sum = 0;
+        nj_pile_extreme_under(nj_table_pile(a->sums), row, a->width + 1, false, sum);
+        NJ_TRY(add_to_sum(cx, delta, row, sum, amount));
+        NJ_TRY(set_last_key(cx, a->sums, &a->edits[1], row, *sum != 0));
+    }
+    return NJ_OK;
+}
+
 static nj_status accumulate(accumulator *a, bool is_afresh)
 {
     nj_ctx *cx = a->engine->cx;
     NJ_TRY(run_joins(a));
-    const nj_key *first = a->deltas.items->entries.items, *end = first + a->deltas.items->entries.count;
-    nj_key row[NJ_MAX_ARITY + 1];
-    for (const nj_key *entry = first; entry < end; entry += a->width + 2) {
-        nj_key sum = 0;
-        if (!entry[a->width + 1]) continue;
-        nj_pile_extreme_under(nj_table_pile(a->sums), entry, a->width + 1, false, &sum);
-        memcpy(row, entry, (a->width + 1) * sizeof *row);
-        row[a->width + 1] = (nj_key)((uint64_t)sum + (uint64_t)entry[a->width + 1]);
-        NJ_TRY(set_last_key(cx, a->sums, &a->edits[1], row, row[a->width + 1] != 0));
-    }
+    NJ_TRY(edit_sums(cx, a, false));
+    NJ_TRY(edit_sums(cx, a, true));
     NJ_TRY(carry_out(cx, a->sums, &a->edits[1], false));
+
+    const nj_key *first = a->deltas.items->entries.items, *end = first + a->deltas.items->entries.count;
     for (const nj_key *entry = first; entry < end; entry += a->width + 2)
         if (entry[a->width] == COUNT_SLOT) NJ_TRY(work_out(cx, a, entry));
-    if (is_afresh && !a->width && first == end) NJ_TRY(work_out(cx, a, row));
+    if (is_afresh && !a->width && first == end) NJ_TRY(work_out(cx, a, &(nj_key){0}));
     for (size_t i = 0; i < a->deltas.count; i++) nj_sums_empty(cx, &a->deltas.items[i]);
     return carry_out(cx, a->results, &a->edits[0], !is_afresh);
 }

@@ -4,7 +4,7 @@ target_sources(nj_objects PRIVATE
 
 # A file's cache is read only by an engine of the same version, in which these are the same. After any other change to
 # what derived rows or ranks mean, raise the number.
-set(layout "${PROJECT_VERSION} 1")
+set(layout "${PROJECT_VERSION} 2")
 foreach(header kernel/set.h store/chunk.h store/leaf.h store/ranks.h store/sums.h)
   file(SHA256 ${PROJECT_SOURCE_DIR}/src/${header} digest)
   string(SHA256 layout "${layout} ${digest}")
