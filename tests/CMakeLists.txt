@@ -17,6 +17,15 @@ function(nj_add_test_support name)
   target_link_libraries(${name} PRIVATE nj_objects)
 endfunction()
 
+# A library of functors that is built as FOLDER/libfunctors.so under the tests' build folder. Any more are macros.
+function(nj_add_functors folder source)
+  add_library(functors_${folder} MODULE ${source})
+  target_include_directories(functors_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(functors_${folder} PRIVATE ${ARGN})
+  set_target_properties(functors_${folder} PROPERTIES
+    OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${folder})
+endfunction()
+
 file(GLOB_RECURSE case_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cases/*.test)
 foreach(case_file ${case_files})
   add_test(NAME ${case_file}

@@ -1,5 +1,5 @@
 /* Finds relations by name, lists them, and reads them whole or by key. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 
 static bool is_visible(const nj_table *table)
 {

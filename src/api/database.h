@@ -3,8 +3,8 @@
 #define NJ_API_DATABASE_H
 
 #include "api/cursor.h"
+#include "api/datalog/sources.h"
 #include "api/saved.h"
-#include "api/sources.h"
 #include "api/subscriptions.h"
 #include "api/turn.h"
 #include "datalog/datalog.h"

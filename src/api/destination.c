@@ -50,7 +50,8 @@ nj_status nj_destination_propose(nj_db *db, nj_destination *to, const nj_known_r
     NJ_TRY(nj_db_apply(db));
     if (to->table && nj_table_count(to->table->asserted)) return NJ_OK; /* they were only staged */
     nj_rulebook *module = NULL;
-    nj_status rc = nj_rulebook_build(db, &(nj_revision){.retyped = relation, .retyped_count = 1}, &module);
+    nj_status rc =
+        nj_rulebook_build(db, &(nj_revision){.retyped = relation, .retyped_count = 1, .may_layer = true}, &module);
     if (rc != NJ_OK) {
         nj_rulebook_release(db, module);
         return rc;

@@ -3,7 +3,7 @@
 #ifndef NJ_API_DESTINATION_H
 #define NJ_API_DESTINATION_H
 
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 
 /* Empty when zeroed. */
 typedef struct nj_destination {

@@ -1,4 +1,4 @@
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "live/team.h"
 #include "store/difference.h"
 
@@ -73,25 +73,28 @@ static nj_status prepare_drop(nj_db *db, uint64_t id, nj_table *table)
     return rc;
 }
 
-static nj_status prepare_subscription(nj_db *db, const nj_subscription *subscription)
+static nj_status prepare_subscription(nj_db *db, const nj_subscription *subscription, const nj_tables *dropped)
 {
-    const nj_tables *tables = nj_live_tables(db->live), *changed = nj_live_changed(db->live);
-    for (size_t i = 0; db->sources.committed_module && i < tables->count; i++)
-        if (!tables->items[i]->decl && !strcmp(tables->items[i]->name, subscription->relation))
-            NJ_TRY(prepare_drop(db, subscription->id, tables->items[i]));
-    for (size_t i = 0; i < changed->count; i++) {
-        const nj_table *table = changed->items[i];
-        if (table->decl && table->user && !strcmp(table->name, subscription->relation))
-            return prepare(db, subscription->id, table, nj_table_shape(table), &table->gained, &table->lost);
-    }
-    return NJ_OK;
+    for (size_t i = 0; i < dropped->count; i++)
+        if (!strcmp(dropped->items[i]->name, subscription->relation))
+            NJ_TRY(prepare_drop(db, subscription->id, dropped->items[i]));
+    const nj_table *table = nj_live_find(db->live, subscription->relation);
+    if (!table || !table->is_changed || !table->decl || !table->user) return NJ_OK;
+    return prepare(db, subscription->id, table, nj_table_shape(table), &table->gained, &table->lost);
 }
 
 nj_status nj_subscriptions_prepare(nj_db *db)
 {
-    for (size_t i = 0; i < db->subscriptions.list.count; i++)
-        NJ_TRY(prepare_subscription(db, &db->subscriptions.list.items[i]));
-    return NJ_OK;
+    if (!db->subscriptions.list.count) return NJ_OK;
+    const nj_tables *tables = nj_live_tables(db->live);
+    nj_tables dropped = {0};
+    nj_status rc = NJ_OK;
+    for (size_t i = 0; rc == NJ_OK && db->sources.committed_module && i < tables->count; i++)
+        if (!tables->items[i]->decl) rc = NJ_PUSH(&db->cx, dropped, tables->items[i]);
+    for (size_t i = 0; rc == NJ_OK && i < db->subscriptions.list.count; i++)
+        rc = prepare_subscription(db, &db->subscriptions.list.items[i], &dropped);
+    NJ_VEC_CLEAR(&db->cx, dropped);
+    return rc;
 }
 
 void nj_subscriptions_discard(nj_db *db)

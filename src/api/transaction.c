@@ -1,5 +1,5 @@
 /* The frames of public calls on a live database, and its commits and rollbacks. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "value/reclaim.h"
 
 static void close_live(nj_db *db);

@@ -1,6 +1,6 @@
 /* Components and their instances, and what a name means inside one. Nothing is copied: a statement is paired with
  * each scope that it stands in. */
-#include "datalog/schema.h"
+#include "datalog/layers.h"
 
 enum { MAX_INSTANCE_DEPTH = 100, MAX_SCOPES = 100000, MAX_SEARCHES = 100 * MAX_SCOPES };
 enum { PARAMETERS, BASES, STATEMENTS }; /* the children of a COMPONENT */
@@ -72,7 +72,8 @@ void *nj_meaning_of(const nj_loader *loader, const nj_scope *scope, nj_namespace
         const nj_name *qualified = nj_name_find(&loader->names, scope->prefix, name->text, name->length);
         if (qualified && qualified->meanings[space]) return qualified->meanings[space];
     }
-    return name->meanings[space];
+    const bool sees_layers = space == NJ_AS_RELATION && loader->names.base;
+    return name->meanings[space] || !sees_layers ? name->meanings[space] : nj_relation_below(loader, name);
 }
 
 void nj_offer_meanings(const nj_loader *loader, nj_namespace space, nj_suggestion *suggestion)

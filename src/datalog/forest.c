@@ -4,9 +4,6 @@
 #include "plan/logic.h"
 #include "value/notation.h"
 
-static const char *const comparisons[] = {"=", "!=", "<", "<=", ">", ">="};
-static const char *const aggregators[] = {"count", "sum", "min", "max", "mean", "fold"};
-
 static nj_ctx *context_of(const nj_forest *forest)
 {
     return forest->program->arena.cx;
@@ -53,9 +50,9 @@ static const char *label_of(nj_forest *forest, const nj_node *node)
         return node->arg < NJ_FN_FIRST_FUNCTOR ? nj_function_name((nj_function)node->arg, node->kind)
                                                : spelt_label(forest, node);
     case NJ_ATOM: return program->relations.items[node->arg]->name;
-    case NJ_COMPARE: return comparisons[node->arg];
+    case NJ_COMPARE: return nj_comparison_marks[node->arg];
     case NJ_LOGIC: return nj_logic_name(context_of(forest), (nj_logic)node->arg);
-    case NJ_AGGREGATE: return aggregators[node->arg];
+    case NJ_AGGREGATE: return nj_aggregator_names[node->arg];
     case NJ_RULE:
     case NJ_SUBSUME: return program->origins.items[node->arg].text;
     default: return node->op == NJ_VAR || node->op >= NJ_FIRST_USER_OP ? program->algebra.names.items[node->arg] : "";
@@ -105,8 +102,8 @@ static int64_t relation_named(const nj_program *program, const char *label)
 
 static int64_t comparison_named(const char *label)
 {
-    int64_t comparison = NJ_COUNT(comparisons);
-    while (comparison-- > 0 && strcmp(comparisons[comparison], label) != 0) continue;
+    int64_t comparison = NJ_COUNT(nj_comparison_marks);
+    while (comparison-- > 0 && strcmp(nj_comparison_marks[comparison], label) != 0) continue;
     return comparison;
 }
 

@@ -261,9 +261,10 @@ static nj_status settle(nj_loader *loader, nj_relation_info *relation, unsigned 
 nj_status nj_settle_columns(nj_loader *loader)
 {
     loader->is_inferring = false;
-    for (size_t i = loader->base_relation_count; i < loader->relations.count; i++) {
+    for (size_t i = 0; i < loader->relations.count; i++) {
         nj_relation_info *relation = loader->relations.items[i];
-        for (unsigned column = 0; relation->possible_kinds && column < relation->decl->arity; column++)
+        for (unsigned column = 0; relation->possible_kinds && !relation->overlay_id && column < relation->decl->arity;
+             column++)
             NJ_TRY(settle(loader, relation, column));
     }
     return NJ_OK;

@@ -186,7 +186,6 @@ static nj_status infer_added_logic(inference *in, nj_item *logic)
 
 static nj_status infer(inference *in, nj_item *item)
 {
-    static const char *const marks[] = {"=", "!=", "<", "<=", ">", ">="};
     bool is_aggregate = item->form == NJ_SYN_AGGREGATE;
     if (is_aggregate) NJ_TRY(infer(in, item->children[NJ_AGG_BODY]));
     for (uint32_t i = 0; i < item->count; i++)
@@ -218,7 +217,8 @@ static nj_status infer(inference *in, nj_item *item)
         return require_fields(in, item, item->relation->columns, item->relation->decl->columns,
                               item->relation->decl->name);
     case NJ_SYN_COMPARE:
-        return require_alike(in, item, item->arg > NJ_NE ? NJ_MAY_PRIMITIVE : NJ_MAY_ANY, marks[item->arg]);
+        return require_alike(in, item, item->arg > NJ_NE ? NJ_MAY_PRIMITIVE : NJ_MAY_ANY,
+                             nj_comparison_marks[item->arg]);
     case NJ_SYN_LOGIC:
         if (item->arg == NJ_LOGIC_PRINT) return NJ_OK;
         if (item->arg >= NJ_LOGIC_FIRST_ADDED) return infer_added_logic(in, item);

@@ -19,6 +19,15 @@ static void *meaning_in(const nj_loader *layer, nj_namespace space, const nj_nam
     return found ? found->meanings[space] : NULL;
 }
 
+nj_relation_info *nj_relation_below(const nj_loader *loader, const nj_name *name)
+{
+    for (const nj_loader *layer = loader->below; layer; layer = layer->below) {
+        nj_relation_info *found = meaning_in(layer, NJ_AS_RELATION, name);
+        if (found && !found->decl->is_imported) return found;
+    }
+    return NULL;
+}
+
 static nj_status borrow_as_declared(nj_loader *loader, const nj_syntax *syntax, const nj_decl *decl,
                                     nj_relation_info **out)
 {
@@ -47,18 +56,14 @@ static nj_status borrow_as_implied(nj_loader *loader, const nj_syntax *syntax, c
 
 nj_status nj_borrow_relation(nj_loader *loader, const nj_syntax *mention, nj_relation_info **out)
 {
-    const nj_relation_info *original = NULL;
-    for (const nj_loader *layer = loader->below; layer && !original; layer = layer->below) {
-        const nj_relation_info *found = meaning_in(layer, NJ_AS_RELATION, mention->name);
-        if (found && !found->decl->is_imported) original = found;
-    }
+    const nj_relation_info *original = nj_relation_below(loader, mention->name);
     if (!original) return NJ_OK;
     for (unsigned i = 0; i < original->decl->arity; i++)
         if (original->columns[i]->origin.syntax) return refuse(loader);
     const nj_syntax syntax = {.name = mention->name, .span = original->decl->span};
-    const bool is_overlay = loader->names.base;
-    NJ_TRY(original->possible_kinds && !is_overlay ? borrow_as_implied(loader, &syntax, original, out)
-                                                   : borrow_as_declared(loader, &syntax, original->decl, out));
+
+    NJ_TRY(original->possible_kinds ? borrow_as_implied(loader, &syntax, original, out)
+                                    : borrow_as_declared(loader, &syntax, original->decl, out));
     (*out)->original = original;
     (*out)->decl->is_imported = true;
     return NJ_OK;

@@ -11,6 +11,9 @@
 
 const nj_loader *nj_lowest_layer(const nj_loader *top);
 
+/* The relation that one of the layers below defines, or NULL. */
+nj_relation_info *nj_relation_below(const nj_loader *loader, const nj_name *name);
+
 /* Leaves `*out` alone unless a layer below has the relation that is mentioned. */
 NJ_MUST_USE nj_status nj_borrow_relation(nj_loader *loader, const nj_syntax *mention, nj_relation_info **out);
 

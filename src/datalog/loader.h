@@ -34,10 +34,10 @@ typedef struct nj_loader {
     bool has_learnt_type; /* of such a column, that it holds a record type or ADT */
     size_t old_count;     /* of the statements outside components, the first so many are old */
     size_t replayed_bytes;
-    const char *main_text;                          /* of the last source; NULL if it was preprocessed */
-    size_t base_relation_count, base_functor_count; /* in an overlay, those that are the schema's */
-    size_t first_new_origin;                        /* of the rules outside components */
-    NJ_VEC(nj_name *) symbols;                      /* string constants, in order of first appearance */
+    const char *main_text;     /* of the last source; NULL if it was preprocessed */
+    size_t base_functor_count; /* in an overlay, those that are the schema's */
+    size_t first_new_origin;   /* of the rules outside components */
+    NJ_VEC(nj_name *) symbols; /* string constants, in order of first appearance */
     NJ_VEC(nj_statement) statements;
     NJ_VEC(struct nj_datatype *) types;
     size_t set_words;                            /* the size of a type's `set`; 0 if there are no subtypes */
@@ -89,7 +89,7 @@ NJ_MUST_USE nj_status nj_check_dependencies(nj_loader *loader);
 NJ_MUST_USE nj_status nj_run_added_rewrites(nj_loader *loader); /* the user's, and checks what they leave */
 NJ_MUST_USE nj_status nj_warn_of_undefined(nj_loader *loader);
 
-/* Declares the tables of other languages and of other layers that a rule reads. */
+/* Declares the tables of other languages that a rule reads. */
 NJ_MUST_USE nj_status nj_import_relations(nj_loader *loader, nj_statement statement);
 
 #define NJ_UNKNOWN_RELATION_HINT "Add a declaration, a rule or a fact that names it."

@@ -121,14 +121,14 @@ static const nj_item *find(const nj_item *item, nj_construct form)
 
 static const nj_node *lower_atom(lowering *l, nj_item *atom)
 {
-    return lower_over(l, atom, NJ_ATOM, NJ_NUMBER, atom->relation->id, NULL);
+    return lower_over(l, atom, NJ_ATOM, NJ_NUMBER, nj_relation_id(atom->relation), NULL);
 }
 
 static const nj_node *lower_read(lowering *l, nj_item *atom, unsigned uses)
 {
     nj_loader *loader = l->rule->loader;
-    nj_dependency dependency = {l->rule->head->relation->id, atom->relation->id, uses | (unsigned)atom->arg,
-                                &atom->syntax->span};
+    nj_dependency dependency = {nj_relation_id(l->rule->head->relation), nj_relation_id(atom->relation),
+                                uses | (unsigned)atom->arg, &atom->syntax->span};
     return NJ_PUSH(loader->cx, loader->dependencies, dependency) ? NULL : lower_atom(l, atom);
 }
 
@@ -211,7 +211,8 @@ nj_status nj_rule_lower(nj_rule *rule, int64_t origin)
     const nj_node *dominating = is_subsumption ? lower_atom(&l, rule->body->children[1]) : NULL;
     nj_nodes head_inversions = l.inversions;
     l.inversions = (nj_nodes){0};
-    rule->loader->relations.items[rule->head->relation->id]->has_local_variables |= has_local_variable(rule->body);
+    rule->loader->relations.items[nj_relation_id(rule->head->relation)]->has_local_variables |=
+        has_local_variable(rule->body);
     const nj_node *body =
         lower_junction(&l, rule->body, is_subsumption ? 2 : 0, false, autoinc ? NJ_USE_WITH_AUTOINC : 0);
     l.inversions = head_inversions;

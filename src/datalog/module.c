@@ -120,18 +120,35 @@ void nj_overlay_init(nj_loader *overlay, const nj_schema *schema, nj_program *pr
     overlay->is_legacy = base->is_legacy;
     overlay->has_lattices = base->has_lattices;
     overlay->types = base->types;
-    overlay->relations = base->relations;
-    overlay->relations.capacity = base->relations.count; /* so that adding to it makes a copy */
+
     overlay->set_words = base->set_words;
-    overlay->base_relation_count = base->relations.count;
+
     overlay->base_functor_count = base->program->functors.count;
+}
+
+nj_status nj_overlay_import(nj_loader *loader, nj_relation_info *relation)
+{
+    const unsigned id = nj_relation_id(relation);
+    if (id < loader->relations.count && loader->relations.items[id] == relation) return NJ_OK;
+    const nj_decl *model = relation->decl;
+    nj_decl *decl = nj_program_declare(loader->program, model->name, model->columns, model->arity);
+    if (!decl) return NJ_NOMEM;
+    decl->span = model->span;
+    decl->is_inline = model->is_inline;
+    decl->is_imported = !model->is_inline;
+    NJ_TRY(NJ_ARENA_PUSH(&loader->arena, loader->relations, relation));
+    relation->overlay_id = (unsigned)loader->relations.count;
+    return NJ_OK;
 }
 
 void nj_overlay_clear(nj_loader *overlay)
 {
     for (size_t i = 0; i < overlay->symbols.count; i++) overlay->symbols.items[i]->is_symbol = false;
-    for (size_t i = overlay->base_relation_count; i < overlay->relations.count; i++)
-        if (overlay->relations.items[i]->name) overlay->relations.items[i]->name->meanings[NJ_AS_RELATION] = NULL;
+    for (size_t i = 0; i < overlay->relations.count; i++) {
+        nj_relation_info *relation = overlay->relations.items[i];
+        if (!relation->overlay_id && relation->name) relation->name->meanings[NJ_AS_RELATION] = NULL;
+        relation->overlay_id = 0;
+    }
     for (size_t i = overlay->base_functor_count; i < overlay->program->functors.count; i++) {
         const char *name = overlay->program->functors.items[i]->name;
         nj_name_find(&overlay->names, NULL, name, strlen(name))->meanings[NJ_AS_FUNCTOR] = NULL;
@@ -166,11 +183,10 @@ static nj_status read_facts(nj_loader *loader, const nj_datalog_source *source, 
         if (!nj_is_fact(statement)) return nj_fail_at(loader->cx, statement->span, "not-a-row", "this is not a fact");
         for (uint32_t j = 0; j < nj_head_count(statement); j++) {
             const nj_syntax *atom = statement->children[j];
-            if (!atom->name->meanings[NJ_AS_RELATION])
-                NJ_TRY(nj_borrow_relation(loader, atom, &(nj_relation_info *){NULL}));
+
             const nj_relation_info *relation = nj_look_up(loader, rule.scope, NJ_AS_RELATION, atom);
             if (!relation) return NJ_INVALID;
-            if (relation->original) relation = relation->original;
+
             nj_key row[NJ_MAX_ARITY];
             bool is_row = false;
             NJ_TRY(nj_read_fact(&rule, relation, atom, row, &is_row));

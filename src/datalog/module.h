@@ -60,7 +60,7 @@ static inline bool nj_is_undeclared(const nj_relation_info *relation)
 /* Takes the facts that were asserted out of the new source's journal, where that is easy, and moves no other token. */
 void nj_schema_strip_facts(const nj_schema *schema, nj_text *journal);
 
-/* A loader for one more text, which knows the lowest layer's names and borrows from the others. One at a time. */
+/* A loader for one more text, which knows the lowest layer's names and the relations of all. One at a time. */
 void nj_overlay_init(nj_loader *overlay, const nj_schema *schema, nj_program *program);
 void nj_overlay_clear(nj_loader *overlay);
 

@@ -2,9 +2,6 @@
 #include "datalog/parser.h"
 #include "plan/logic.h"
 
-static const char *const aggregator_names[] = {"count", "sum", "min", "max", "mean"}; /* by nj_aggregator */
-static const char *const comparison_marks[] = {"=", "!=", "<", "<=", ">", ">="};      /* by nj_comparison */
-
 static nj_status parse_operand(nj_parser *p);
 static nj_status parse_atom(nj_parser *p);
 
@@ -250,8 +247,7 @@ static nj_status parse_operand(nj_parser *p)
         NJ_TRY(nj_push(p, (nj_syntax){.form = nj_at(p, "_") ? NJ_SYN_WILDCARD : NJ_SYN_NIL, .span = start}));
         return nj_advance(p);
     }
-    if ((index = find_token(p, aggregator_names, NJ_COUNT(aggregator_names))) >= 0)
-        return parse_aggregate(p, (nj_aggregator)index);
+    if ((index = find_token(p, nj_aggregator_names, NJ_FOLD)) >= 0) return parse_aggregate(p, (nj_aggregator)index);
     if ((index = find_builtin(p, NJ_PREFIX)) >= 0) return parse_prefix(p, index);
     if ((index = find_builtin(p, NJ_APPLIED)) >= 0) return parse_applied(p, index);
     return parse_variable(p);
@@ -305,7 +301,7 @@ static nj_status starts_atom(nj_parser *p, bool *out)
 static nj_status finish_comparison(nj_parser *p)
 {
     size_t base = p->stack.count - 1;
-    int comparison = find_token(p, comparison_marks, NJ_COUNT(comparison_marks));
+    int comparison = find_token(p, nj_comparison_marks, NJ_COUNT(nj_comparison_marks));
     if (comparison < 0) return nj_at(p, ")") ? NJ_OK : nj_expected(p, "a comparison");
     nj_syntax shape = {.form = NJ_SYN_COMPARE, .arg = comparison, .span = p->token.span};
     NJ_TRY(nj_advance(p));

@@ -1,6 +1,8 @@
-/* A query is the rule `result(variables) :- parameters(?, ...), body.` in a program that imports every table. */
+/* A query is the rule `result(variables) :- parameters(?, ...), body.` in a program that imports the tables it reads.
+ */
 #include "datalog/layers.h"
 #include "datalog/rule.h"
+#include "plan/extensions.h"
 
 typedef NJ_VEC(const nj_syntax *) syntax_list;
 
@@ -14,17 +16,21 @@ static nj_syntax *new_syntax(nj_loader *loader, nj_syntax shape, const nj_syntax
     return node;
 }
 
+/* The user's rewrites may bring in any of them. */
+static nj_status import_all_relations(nj_loader *loader, const nj_loader *layer)
+{
+    for (; layer; layer = layer->below)
+        for (size_t i = 0; i < layer->relations.count; i++) {
+            nj_relation_info *relation = layer->relations.items[i];
+            if (!layer->below || !relation->decl->is_imported) NJ_TRY(nj_overlay_import(loader, relation));
+        }
+    return NJ_OK;
+}
+
 static nj_status import_schema(nj_loader *loader, const nj_loader *base)
 {
     nj_program *program = loader->program;
-    for (size_t i = 0; i < base->relations.count; i++) {
-        const nj_decl *model = base->relations.items[i]->decl;
-        nj_decl *decl = nj_program_declare(program, model->name, model->columns, model->arity);
-        if (!decl) return NJ_NOMEM;
-        decl->span = model->span;
-        decl->is_inline = model->is_inline;
-        decl->is_imported = !model->is_inline;
-    }
+    if (nj_has_added_rewrites(loader->cx)) NJ_TRY(import_all_relations(loader, loader->below ? loader->below : base));
     for (size_t i = 0; i < base->program->functors.count; i++) {
         nj_functor *functor = nj_arena_copy(&program->arena, base->program->functors.items[i], sizeof *functor);
         if (!functor) return NJ_NOMEM;
@@ -141,8 +147,8 @@ static nj_status add_inline_rules(nj_loader *loader, const nj_loader *base, nj_a
 static bool reads_inline(const nj_loader *loader)
 {
     for (size_t i = 0; i < loader->dependencies.count; i++) {
-        unsigned id = loader->dependencies.items[i].body;
-        if (id < loader->base_relation_count && loader->relations.items[id]->decl->is_inline) return true;
+        const nj_relation_info *read = loader->relations.items[loader->dependencies.items[i].body];
+        if (read->overlay_id && read->decl->is_inline) return true;
     }
     return false;
 }

@@ -1,6 +1,6 @@
 #include "datalog/reader.h"
 
-#include "datalog/columns.h"
+#include "datalog/alignment.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -108,8 +108,7 @@ static nj_status resolve_range(nj_region *region, const nj_syntax *syntax, nj_it
 
 static nj_status open_aggregate(nj_region *region, const nj_syntax *syntax, nj_item **out)
 {
-    static const char *const stems[] = {"count", "sum", "min", "max", "mean", "fold"};
-    nj_item *result = *out = nj_variable_new(region->rule, syntax, stems[syntax->arg]);
+    nj_item *result = *out = nj_variable_new(region->rule, syntax, nj_aggregator_names[syntax->arg]);
     nj_item *aggregate =
         NJ_ITEM(region->rule, NJ_SYN_AGGREGATE, syntax->arg, syntax, result, result, result, result, result, result);
     if (!aggregate) return NJ_NOMEM;
@@ -176,8 +175,9 @@ static nj_status spread_over_fields(nj_rule *rule, const nj_relation_info *relat
 
 static nj_status resolve_atom(nj_region *region, const nj_syntax *syntax, nj_item **out)
 {
-    const nj_relation_info *relation = look_up(region, NJ_AS_RELATION, syntax);
+    nj_relation_info *relation = look_up(region, NJ_AS_RELATION, syntax);
     if (!relation) return NJ_INVALID;
+    NJ_TRY(nj_overlay_import(region->rule->loader, relation));
     const unsigned arity = relation->foreign_columns ? relation->foreign_count : relation->decl->arity;
     NJ_TRY(check_arity(region->rule->cx, syntax, "relation", arity, syntax->count,
                        relation->foreign_columns ? (nj_span){0} : relation->decl->span));

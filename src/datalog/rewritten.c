@@ -76,8 +76,8 @@ static nj_status adopt(nj_loader *loader, const nj_node *node, unsigned depth)
 
 nj_status nj_run_added_rewrites(nj_loader *loader)
 {
+    if (!nj_has_added_rewrites(loader->cx)) return NJ_OK;
     const nj_extensions *extensions = loader->cx->host->extensions;
-    if (!extensions || !extensions->passes.count) return NJ_OK;
     nj_program *program = loader->program;
     nj_forest forest = {.program = program, .trace = extensions->trace};
     const nj_node *written = nj_node_of(&program->algebra, NJ_LIST, 0, &program->rules), *rules = written;

@@ -64,6 +64,7 @@ typedef struct nj_relation_info {
     unsigned *possible_kinds; /* NULL if it is declared; else, by column, the nj_kinds that would fit every rule */
     const nj_foreign_column *foreign_columns; /* NULL unless it is a table of SQL's */
     unsigned foreign_count;
+    unsigned overlay_id;                     /* 0, or 1 + its id in the overlay that is reading it */
     const struct nj_relation_info *original; /* NULL unless it is borrowed from a layer below */
     bool is_view;
     bool is_outlined;         /* by `.decl name(_, _)` */
@@ -72,6 +73,12 @@ typedef struct nj_relation_info {
     bool has_printsize;       /* from a directive outside components */
     bool has_local_variables; /* in one of its rules, that are not in the head */
 } nj_relation_info;
+
+/* In the program that is being loaded. */
+static inline unsigned nj_relation_id(const nj_relation_info *relation)
+{
+    return relation->overlay_id ? relation->overlay_id - 1 : relation->id;
+}
 
 typedef enum nj_use {
     NJ_USE_NEGATED = 1 << 0,
@@ -88,6 +95,9 @@ typedef struct nj_dependency {
 /* `syntax` gives the name and the place, and `qualifiers` are nj_qualifier bits. Borrows the arrays. */
 NJ_MUST_USE nj_status nj_add_relation(nj_loader *loader, const nj_syntax *syntax, int qualifiers, const nj_scope *scope,
                                       nj_datatype **types, const nj_field *columns, unsigned arity);
+
+/* In an overlay, gives the program a relation that imports one of the schema's, unless it has that already. */
+NJ_MUST_USE nj_status nj_overlay_import(nj_loader *loader, nj_relation_info *relation);
 
 /* Adds a relation outside all components, whose columns are still to be inferred. */
 NJ_MUST_USE nj_status nj_add_implied(nj_loader *loader, const nj_syntax *syntax, int qualifiers, unsigned arity,

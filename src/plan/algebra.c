@@ -2,6 +2,9 @@
 
 #include "value/numeral.h"
 
+const char *const nj_comparison_marks[] = {"=", "!=", "<", "<=", ">", ">="};
+const char *const nj_aggregator_names[] = {"count", "sum", "min", "max", "mean", "fold"};
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
@@ -158,6 +161,13 @@ bool nj_node_contains(const nj_node *node, const nj_node *part)
     return false;
 }
 
+size_t nj_count_uses(const nj_node *node, const nj_node *part)
+{
+    size_t uses = node == part;
+    for (uint32_t i = 0; i < node->count; i++) uses += nj_count_uses(node->children[i], part);
+    return uses;
+}
+
 nj_status nj_free_vars(nj_arena *arena, const nj_node *node, nj_nodes *vars)
 {
     switch (node->op) {
@@ -165,7 +175,7 @@ nj_status nj_free_vars(nj_arena *arena, const nj_node *node, nj_nodes *vars)
     case NJ_PROJECT: return nj_free_vars(arena, node->children[0], vars);
     case NJ_AGGREGATE:
     case NJ_GROUP:
-        NJ_TRY(nj_free_vars(arena, node->children[2], vars));
+        NJ_TRY(nj_free_vars(arena, node->children[NJ_AT_OUTER], vars));
         return nj_free_vars(arena, node->children[0], vars);
     case NJ_NUMBERING:
         NJ_TRY(nj_free_vars(arena, node->children[1], vars));

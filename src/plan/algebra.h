@@ -53,7 +53,7 @@ typedef enum nj_op {
     NJ_SUBSUME, /* + the origin; dominated ATOM, dominating ATOM, body */
     NJ_STRATUM, /* * ; LIST of the relations it defines, as CONST ids, then its rules */
 
-    /* Chosen by cost while the program runs; see plan/join_order.h and plan/worklist.h. */
+    /* Chosen by cost while the program runs; see plan/join_order.h and plan/cost_rules.h. */
     NJ_ORDERED,
     NJ_ACCESS,
     NJ_FLOW,
@@ -71,7 +71,18 @@ static inline unsigned nj_comparison_mask(nj_comparison comparison)
         [NJ_EQ] = 2, [NJ_NE] = 5, [NJ_LT] = 1, [NJ_LE] = 3, [NJ_GT] = 4, [NJ_GE] = 6}[comparison];
 }
 
+static inline bool nj_keys_compare(nj_comparison comparison, nj_key left, nj_key right)
+{
+    return nj_comparison_mask(comparison) >> ((left >= right) + (left > right)) & 1;
+}
+
 typedef enum nj_aggregator { NJ_COUNT_OF, NJ_SUM_OF, NJ_MIN_OF, NJ_MAX_OF, NJ_MEAN_OF, NJ_FOLD } nj_aggregator;
+
+/* As they are written. */
+extern const char *const nj_comparison_marks[NJ_GE + 1], *const nj_aggregator_names[NJ_FOLD + 1];
+
+/* The children of an AGGREGATE or GROUP. Only the latter has a domain; a fold ends with its start and its functor. */
+enum { NJ_AT_RESULT, NJ_AT_VALUE, NJ_AT_OUTER, NJ_AT_INNER, NJ_AT_BODY, NJ_AT_DOMAIN };
 
 typedef enum nj_trait {
     NJ_DELTA = 1 << 0,     /* ATOM: reads only the last round's new rows */
@@ -149,13 +160,13 @@ static inline const nj_node *nj_core_of(const nj_node *literal)
 /* Whether the node is a GROUP that counts shared elements, and if so its two PROJECTs in order. */
 static inline bool nj_counts_shared(const nj_node *node)
 {
-    return node->op == NJ_GROUP && node->children[5]->op == NJ_LIST && node->children[5]->count;
+    return node->op == NJ_GROUP && node->children[NJ_AT_DOMAIN]->op == NJ_LIST && node->children[NJ_AT_DOMAIN]->count;
 }
 
 static inline void nj_shared_sides(const nj_node *group, const nj_node *sides[2])
 {
-    const nj_node *const *both = group->children[4]->children;
-    bool is_swapped = both[0]->children[0]->children[0] != group->children[2]->children[0];
+    const nj_node *const *both = group->children[NJ_AT_BODY]->children;
+    bool is_swapped = both[0]->children[0]->children[0] != group->children[NJ_AT_OUTER]->children[0];
     sides[0] = both[is_swapped];
     sides[1] = both[!is_swapped];
 }
@@ -163,8 +174,9 @@ static inline void nj_shared_sides(const nj_node *group, const nj_node *sides[2]
 /* The position of `node` in `nodes`, or -1. */
 int nj_nodes_find(const nj_nodes *nodes, const nj_node *node);
 
-/* Whether `part` is `node` or lies anywhere below it. */
+/* Whether `part` is `node` or lies anywhere below it, and how often. */
 bool nj_node_contains(const nj_node *node, const nj_node *part);
+size_t nj_count_uses(const nj_node *node, const nj_node *part);
 
 /* Adds to `vars`, which lives in `arena`, the variables that `node` shows to its surroundings and `vars` lacks. */
 NJ_MUST_USE nj_status nj_free_vars(nj_arena *arena, const nj_node *node, nj_nodes *vars);

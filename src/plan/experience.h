@@ -26,7 +26,7 @@ void nj_stage_enter(nj_stage *stage, const nj_node *core, const unsigned *column
 typedef struct nj_experience {
     struct nj_lesson *lessons;
     size_t count, slot_count;
-    uint64_t round; /* of the recursion, which the owner keeps current */
+    uint64_t round; /* the owner counts every round here, and never starts again as a recursion's own count does */
 } nj_experience;
 
 /* All but the first are lower bounds. */

@@ -23,6 +23,11 @@ typedef struct nj_extensions {
 NJ_MUST_USE nj_extensions *nj_extensions_open(nj_ctx *cx);
 void nj_extensions_free(nj_ctx *cx);
 
+static inline bool nj_has_added_rewrites(const nj_ctx *cx)
+{
+    return cx->host->extensions && cx->host->extensions->passes.count;
+}
+
 nj_vocabulary nj_extensions_vocabulary(const nj_ctx *cx);
 
 /* NULL if no function of that name was added. */

@@ -15,7 +15,7 @@ nj_status nj_stored_terms(nj_arena *arena, nj_algebra *algebra, const nj_node *c
 {
     const nj_node *list = core->op == NJ_ATOM      ? core
                           : core->op == NJ_PROJECT ? core->children[0]
-                          : core->op == NJ_GROUP   ? core->children[2]
+                          : core->op == NJ_GROUP   ? core->children[NJ_AT_OUTER]
                                                    : core->children[1]->children[0];
     NJ_TRY(push_children(arena, list, terms));
     if (core->op == NJ_GROUP || core->op == NJ_NUMBERING) return NJ_ARENA_PUSH(arena, *terms, core->children[0]);

@@ -3,71 +3,23 @@
  * more than a constant factor, so that plans stay worst-case optimal. */
 #include "plan/join_order.h"
 
-#include "plan/rules/formula.h"
+#include "plan/join_cost.h"
 
 #include <assert.h>
 
-/* Nanoseconds per row, from profiles of the pipeline's steps. */
-static const double EMIT_NS = 1.5, OPEN_SET_NS = 2.5, FILTER_SET_NS = 18, ROOT_SEEK_NS = 4, INNER_SEEK_NS = 5,
-                    HALVING_NS = 2, COMPUTE_NS = 1, RECORD_NS = 15, RANK_NS = 40, LEAF_RANK_NS = 4,
-                    ORDERED_SINK_NS = 10, SCATTERED_SINK_NS = 25, LATER_REORDER_NS = 12;
-/* Per key of a set, unless it is dense enough to be a bitmap, which costs by the keys that it could hold. */
-static const double INTERSECT_NS = 1, UNITE_NS = 2, BIT_NS = 0.005;
-/* Chunks, sorts and threads all divide work by the first column, and cannot if too many rows share a value. */
-static const double MOST_ROWS_PER_ROOT = 8192, UNDIVIDED_NS = 25;
-static const double UNKNOWN_RANGE = 30, FILTER_SHARE = 0.5, HARMLESS_FAN_OUT = 2, REACHED_ONCE = 1.5;
 static const double SEARCH_START_NS = 4000, SEARCH_STEP_NS = 300;
 static const double SEARCH_SHARE = 0.05; /* of the cost of a greedy plan, that may go on looking for a better one */
-static const double OPEN_RANGE = 1e9;    /* unsigned values that are known only to lie below another */
-
 enum { WIDEST_BEAM = 48, VARIANTS_PER_SET = 3, ALL_PAIRS_VARS = 10 };
 
-typedef struct progress {
-    unsigned entered; /* columns */
-    bool building;    /* it gets a new index */
-    bool done;
-    double paid; /* for that */
-    double first_distinct;
-    nj_distinct distinct; /* of the entered columns */
-} progress;
-
-typedef struct state {
-    double cost, rows;
-    uint64_t bound_hash;
-    nj_stage stage;
-    unsigned bound_count;
-    /* These follow it in memory. */
-    double *domains; /* by variable: how many values it takes */
-    progress *progress;
-    unsigned *order, *columns;
-    bool *bound;
-} state;
-
-typedef struct search {
-    const nj_planning *planning;
-    nj_ctx *cx;
-    const nj_node *outputs;
-    nj_output_form form;
-    bool is_declared;
-    bool has_outputs_first, has_leaf_last;
-    const nj_conjunct *start; /* NULL, or the one whose variables must come first */
-    nj_join_graph graph;
-    nj_estimate *estimates;
-    unsigned *first_column; /* by conjunct: where its part of a state's `columns` begins */
-    unsigned column_count;
-    bool *covered; /* by conjunct: another has all its variables, so it only filters */
-    size_t state_bytes;
-} search;
-
-static state *new_state(search *s)
+static nj_partial_order *new_state(nj_order_search *s)
 {
     size_t vars = s->graph.vars.count, conjuncts = s->graph.conjunct_count;
-    s->state_bytes = vars * (sizeof(double) + sizeof(unsigned) + sizeof(bool)) + conjuncts * sizeof(progress) +
-                     s->column_count * sizeof(unsigned);
-    state *st = nj_arena_zeroed(s->planning->scratch, 1, sizeof *st + s->state_bytes);
+    s->state_bytes = vars * (sizeof(double) + sizeof(unsigned) + sizeof(bool)) +
+                     conjuncts * sizeof(nj_conjunct_progress) + s->column_count * sizeof(unsigned);
+    nj_partial_order *st = nj_arena_zeroed(s->planning->scratch, 1, sizeof *st + s->state_bytes);
     if (!st) return NULL;
     st->domains = (double *)(st + 1);
-    st->progress = (progress *)(st->domains + vars);
+    st->progress = (nj_conjunct_progress *)(st->domains + vars);
     st->order = (unsigned *)(st->progress + conjuncts);
     st->columns = st->order + vars;
     st->bound = (bool *)(st->columns + s->column_count);
@@ -75,7 +27,7 @@ static state *new_state(search *s)
     return st;
 }
 
-static void copy_state(const search *s, state *to, const state *from)
+static void copy_state(const nj_order_search *s, nj_partial_order *to, const nj_partial_order *from)
 {
     to->cost = from->cost;
     to->rows = from->rows;
@@ -85,416 +37,28 @@ static void copy_state(const search *s, state *to, const state *from)
     memcpy(to + 1, from + 1, s->state_bytes);
 }
 
-static unsigned used_columns(const nj_conjunct *conjunct)
-{
-    unsigned used = 0;
-    for (size_t i = 0; i < conjunct->terms.count; i++) used += conjunct->terms.items[i]->op != NJ_ANY;
-    return used;
-}
-
-static bool is_known(const nj_conjunct *conjunct, const state *st, unsigned column)
-{
-    int var = conjunct->term_vars[column];
-    return var == NJ_NOT_A_VAR ? conjunct->terms.items[column]->op == NJ_CONST : st->bound[var];
-}
-
-/* Writes after the conjunct's entered columns those that are known, constants first and then as they were bound, and
- * then a column of `var`, if that is one. Returns the new length. */
-static unsigned list_columns(const search *s, state *st, unsigned c, int var)
-{
-    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-    unsigned *columns = st->columns + s->first_column[c], entered = st->progress[c].entered, count = entered;
-    unsigned arity = (unsigned)conjunct->terms.count, ranks[NJ_MAX_ARITY];
-    uint64_t is_entered[NJ_MAX_ARITY / 64] = {0};
-    for (unsigned at = 0; at < entered; at++) is_entered[columns[at] / 64] |= UINT64_C(1) << columns[at] % 64;
-    for (unsigned column = 0; column < arity; column++) {
-        unsigned at = 0, rank = 0;
-        if (is_entered[column / 64] >> column % 64 & 1 || !is_known(conjunct, st, column)) continue;
-        if (conjunct->term_vars[column] != NJ_NOT_A_VAR)
-            while ((int)st->order[rank++] != conjunct->term_vars[column]) {
-            }
-        for (at = count++; at > entered && ranks[at - 1] > rank; at--) {
-            columns[at] = columns[at - 1];
-            ranks[at] = ranks[at - 1];
-        }
-        columns[at] = column;
-        ranks[at] = rank;
-    }
-    for (unsigned column = 0; var != NJ_NOT_A_VAR && column < arity; column++)
-        if (conjunct->term_vars[column] == var) return columns[count] = column, count + 1;
-    return count;
-}
-
-/* Lists the conjunct's next columns in the order of an index that it has, if there is one. */
-static bool arrange(const search *s, state *st, unsigned c, int var, unsigned *length)
-{
-    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-    unsigned *columns = st->columns + s->first_column[c], entered = st->progress[c].entered, depth = 0;
-    unsigned count = *length = list_columns(s, st, c, var), known_count = count - (var != NJ_NOT_A_VAR);
-    if (st->progress[c].building) return true;
-    const unsigned *order = NULL;
-    for (size_t at = 0; (order = nj_estimate_next_order(&s->estimates[c], &at, &depth));) {
-        unsigned level = 0;
-        while (level < count && level < depth &&
-               (level < entered       ? order[level] == columns[level]
-                : level < known_count ? is_known(conjunct, st, order[level])
-                                      : conjunct->term_vars[order[level]] == var))
-            level++;
-        if (level < count) continue;
-        memcpy(columns, order, count * sizeof *columns);
-        return true;
-    }
-    return false;
-}
-
-/* How many of `offered` values lie in a set of `fan_out` out of `own` values. The smaller domain is taken to be within
- * the larger. Columns are rarely independent, so that a set is only part of its domain counts for a fourth root. */
-static double matching_share(double fan_out, double own, double offered)
-{
-    return own / NJ_MAX(own, offered) * (fan_out < own ? sqrt(sqrt(fan_out / own)) : 1);
-}
-
-/* Enters the conjunct's next column: the share of bindings that it lets through, and its values per prefix. */
-static nj_status enter_column(const search *s, state *st, unsigned c, double *share, double *fan_out)
-{
-    progress *p = &st->progress[c];
-    const unsigned *columns = st->columns + s->first_column[c];
-    const int *term_vars = s->graph.conjuncts[c].term_vars;
-    int var = term_vars[columns[p->entered++]];
-    *share = *fan_out = 1;
-    if (var == NJ_NOT_A_VAR) return NJ_OK;
-
-    nj_distinct before = {NJ_MAX(p->distinct.all, 1), NJ_MAX(p->distinct.popular, 1)}, own;
-    NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns, p->entered, &p->distinct));
-    NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], columns + p->entered - 1, 1, &own));
-    p->distinct.all = NJ_MAX(p->distinct.all, before.all);
-    if (p->entered == 1) p->first_distinct = own.all;
-    double mean = p->distinct.all / before.all, *domain = &st->domains[var];
-    *fan_out = mean;
-    if (before.all > 1) {
-        /* Bindings are expected at the popular prefixes, unless each prefix is reached just once. */
-        double prefixes = 1;
-        for (unsigned level = 0; level + 1 < p->entered; level++)
-            if (term_vars[columns[level]] != NJ_NOT_A_VAR) prefixes *= st->domains[term_vars[columns[level]]];
-        bool reached_once = st->rows <= REACHED_ONCE * NJ_MIN(prefixes, before.all);
-        double crowded = NJ_MAX(mean, p->distinct.popular / before.popular);
-        *fan_out = reached_once ? NJ_MAX(mean, NJ_MIN(crowded, p->distinct.all / st->rows)) : crowded;
-    }
-    *fan_out = NJ_MIN(*fan_out, own.all);
-    if (s->graph.conjuncts[c].negated) return NJ_OK;
-    nj_stage_enter(&st->stage, s->graph.conjuncts[c].core, columns, p->entered - 1, s->estimates[c].log_rows);
-    *share = matching_share(*fan_out, own.all, *domain);
-    *domain = *domain ? NJ_MIN(*domain, own.all) : own.all;
-    return NJ_OK;
-}
-
-/* A new index costs more as its order becomes known: if it breaks up the leaves, or has few roots. */
-static void pay_for_index(const search *s, state *st, unsigned c)
-{
-    progress *p = &st->progress[c];
-    const nj_estimate *estimate = &s->estimates[c];
-    if (!p->building) return;
-    double due = estimate->regroup_cost;
-    for (unsigned level = 0; level < p->entered; level++)
-        if ((int)st->columns[s->first_column[c] + level] == estimate->leaf_column &&
-            level + 1 < used_columns(&s->graph.conjuncts[c]))
-            due = estimate->build_cost;
-    if (p->first_distinct > 0 && estimate->rows > MOST_ROWS_PER_ROOT * p->first_distinct)
-        due += UNDIVIDED_NS * estimate->rows;
-    st->cost += due - p->paid;
-    p->paid = due;
-}
-
-/* Seeks the first `length` of the listed columns. */
-static nj_status seek_known(const search *s, state *st, unsigned c, bool has_index, unsigned length)
-{
-    progress *p = &st->progress[c];
-    p->building |= !has_index;
-    while (p->entered < length) {
-        double share = 1, fan_out = 1;
-        bool is_root = !p->entered;
-        NJ_TRY(enter_column(s, st, c, &share, &fan_out));
-        st->cost += st->rows * s->estimates[c].run_count *
-                    (is_root ? ROOT_SEEK_NS : INNER_SEEK_NS + HALVING_NS * log2(fan_out));
-        st->rows *= share;
-    }
-    pay_for_index(s, st, c);
-    return NJ_OK;
-}
-
-static unsigned count_outputs(const search *s, unsigned var)
-{
-    unsigned count = 0;
-    for (uint32_t i = 0; i < s->outputs->count; i++) count += s->outputs->children[i] == s->graph.vars.items[var];
-    return count;
-}
-
-/* Whether the last variable can stay a set, as far as the output goes. */
-static bool may_be_leaf(const search *s, unsigned var)
-{
-    if (s->form == NJ_EVERY_BINDING) return !count_outputs(s, var);
-    if (count_outputs(s, var) != 1) return false;
-    return s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] == s->graph.vars.items[var];
-}
-
-/* Checks a conjunct whose variables are all bound. */
-static nj_status check(const search *s, state *st, unsigned c)
-{
-    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-    st->progress[c].done = true;
-    if (conjunct->stored) {
-        unsigned length = 0;
-        bool has_index = arrange(s, st, c, NJ_NOT_A_VAR, &length);
-        NJ_TRY(seek_known(s, st, c, has_index, length));
-        if (!conjunct->negated) return NJ_OK;
-    }
-    /* Rows that differ only in the last output are likely to share a leaf, and are ranked together. */
-    bool in_leaf =
-        st->bound_count == s->graph.vars.count && st->bound_count && may_be_leaf(s, st->order[st->bound_count - 1]);
-    st->cost += st->rows * (!nj_is_logic(conjunct->core, NJ_LOGIC_RANKS_LOWER) ? COMPUTE_NS
-                            : in_leaf                                          ? LEAF_RANK_NS
-                                                                               : RANK_NS);
-    st->rows *= FILTER_SHARE;
-    return NJ_OK;
-}
-
-/* What the computed conjuncts say about the variable being bound. */
-typedef struct offers {
-    nj_offer best;
-    bool complete; /* the best offer has all its other terms */
-    double range, share, cost;
-} offers;
-
-static double range_size(const nj_conjunct *conjunct)
-{
-    const nj_node *core = conjunct->core, *const *terms = core->children;
-    if (core->arg != NJ_LOGIC_STEPS && core->arg != NJ_LOGIC_RANGE) return UNKNOWN_RANGE;
-    const nj_node *from = terms[core->arg == NJ_LOGIC_STEPS], *to = terms[2];
-    if (from->op != NJ_CONST || to->op != NJ_CONST || from->kind == NJ_FLOAT) return UNKNOWN_RANGE;
-    return 1 + (double)nj_distance(NJ_MIN(from->arg, to->arg), NJ_MAX(from->arg, to->arg));
-}
-
-static offers gather_offers(const search *s, state *st, unsigned var)
-{
-    offers all = {.range = INFINITY, .share = 1};
-    bool follows_lower = false, follows_upper = false;
-    for (size_t i = 0; i < s->graph.uses[var].count; i++) {
-        unsigned c = s->graph.uses[var].items[i], term = 0;
-        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-        nj_offer offer = nj_conjunct_offer(&s->graph, conjunct, var, st->bound, &term);
-        if (offer == NJ_OFFER_NOTHING && !nj_conjunct_excludes_one(&s->graph, conjunct, var, st->bound)) continue;
-        bool ready = nj_conjunct_is_ready(conjunct, st->bound, (int)var);
-        st->progress[c].done = ready && offer != NJ_OFFER_LIST;
-        all.cost += conjunct->core->op == NJ_LOGIC && conjunct->core->arg == NJ_LOGIC_RECORD ? RECORD_NS : COMPUTE_NS;
-        if (offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) all.share *= FILTER_SHARE;
-        if (offer == NJ_OFFER_LIST || offer == NJ_OFFER_INTERVAL)
-            all.range = NJ_MIN(all.range, ready || offer == NJ_OFFER_LIST ? range_size(conjunct) : OPEN_RANGE);
-        if (offer >= NJ_OFFER_LIST) all.complete |= ready || offer == NJ_OFFER_ONE;
-        all.best = NJ_MAX(all.best, offer);
-
-        follows_lower |= offer == NJ_OFFER_LOWER && conjunct->vars.count > 1;
-        follows_upper |= offer == NJ_OFFER_UPPER && conjunct->vars.count > 1;
-    }
-
-    /* Between two other variables it is sought as in a :range, which meets only values that belong to the result. */
-    if (follows_lower && follows_upper) all.range = NJ_MIN(all.range, UNKNOWN_RANGE);
-    return all;
-}
-
-/* How one variable is bound. */
-typedef struct binding {
-    unsigned var;
-    unsigned source_count, root_count;
-    double root_runs;
-    double proposals, widest; /* per row, from the smallest and the largest source */
-    double intersected; /* by mean sizes: sets are seldom all large at once, and listing one would cost more anyway */
-    unsigned filter_count; /* negations */
-    double share;          /* of them that the other sources validate */
-    bool skips, skips_closing;
-} binding;
-
-static nj_status take_part(const search *s, state *st, unsigned c, bool has_index, unsigned length, binding *b)
-{
-    NJ_TRY(seek_known(s, st, c, has_index, length - 1));
-    double share = 1, fan_out = 1, domain = st->domains[b->var], prefixes = NJ_MAX(st->progress[c].distinct.all, 1);
-    NJ_TRY(enter_column(s, st, c, &share, &fan_out));
-    pay_for_index(s, st, c);
-    b->widest = NJ_MAX(b->widest, fan_out);
-    b->intersected = NJ_MIN(b->intersected, st->progress[c].distinct.all / prefixes);
-    bool is_root = length == 1 && s->graph.conjuncts[c].terms.count > 1;
-    b->root_count += is_root;
-    if (is_root) b->root_runs = NJ_MAX(b->root_runs, s->estimates[c].run_count);
-    if (b->source_count++ && fan_out < b->proposals) {
-        nj_distinct own; /* it proposes instead, and the earlier sources validate */
-        NJ_TRY(nj_estimate_distinct(s->cx, &s->estimates[c], st->columns + s->first_column[c] + length - 1, 1, &own));
-        share = matching_share(b->proposals, domain, own.all);
-    }
-    if (b->source_count > 1) b->share *= share;
-    b->proposals = NJ_MIN(b->proposals, fan_out);
-    return NJ_OK;
-}
-
-static nj_status choose_sources(const search *s, state *st, bool strict, binding *b)
-{
-    const nj_numbers *uses = &s->graph.uses[b->var];
-    int cheapest = -1;
-    unsigned length = 0;
-    for (size_t i = 0; i < uses->count; i++) {
-        unsigned c = uses->items[i];
-        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-        if (!conjunct->stored || conjunct->negated) continue;
-        bool has_index = arrange(s, st, c, (int)b->var, &length);
-        if (has_index || strict) {
-            NJ_TRY(take_part(s, st, c, has_index, length, b));
-            continue;
-        }
-        b->skips = true;
-        b->skips_closing |= !s->covered[c] && nj_conjunct_is_ready(conjunct, st->bound, (int)b->var);
-        if (cheapest < 0 || s->estimates[c].build_cost < s->estimates[cheapest].build_cost) cheapest = (int)c;
-    }
-    if (b->source_count || cheapest < 0) return NJ_OK;
-    return take_part(s, st, (unsigned)cheapest, false, list_columns(s, st, (unsigned)cheapest, (int)b->var), b);
-}
-
-/* A negated atom whose last column is the variable is subtracted as a set. */
-static nj_status subtract_negations(const search *s, state *st, unsigned var, bool strict, binding *b)
-{
-    for (size_t i = 0; i < s->graph.uses[var].count; i++) {
-        unsigned c = s->graph.uses[var].items[i], length = 0;
-        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-        if (!conjunct->stored || !conjunct->negated || !nj_conjunct_is_ready(conjunct, st->bound, (int)var) ||
-            nj_conjunct_sole_term(&s->graph, conjunct, var) < 0)
-            continue;
-        bool has_index = arrange(s, st, c, (int)var, &length);
-        b->skips |= !has_index;
-        if (!has_index && !strict) continue;
-        NJ_TRY(seek_known(s, st, c, has_index, length));
-        st->progress[c].done = true;
-        b->share *= FILTER_SHARE;
-        b->filter_count++;
-    }
-    return NJ_OK;
-}
-
-static bool is_pending(const search *s, const state *st, unsigned c)
-{
-    const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-    if (st->progress[c].done || !nj_conjunct_is_ready(conjunct, st->bound, NJ_NOT_A_VAR)) return false;
-    return !conjunct->stored || st->progress[c].entered < used_columns(conjunct);
-}
-
-static double sink_cost(const search *s, const state *st)
-{
-    if (!st->bound_count || !s->outputs->count) return ORDERED_SINK_NS;
-    const nj_node *first = s->graph.vars.items[st->order[0]];
-    bool ordered = s->form >= NJ_SAME_ORDER || s->outputs->count == 1
-                       ? s->outputs->children[0] == first || s->outputs->count == 1
-                       : count_outputs(s, st->order[0]) &&
-                             (s->form == NJ_ANY_ORDER || s->outputs->children[s->outputs->count - 1] != first);
-    double reorder_ns =
-        s->is_declared && s->outputs->children[0] != first && s->outputs->count > 1 ? LATER_REORDER_NS : 0;
-    if (ordered && s->outputs->count > 1 && st->rows > MOST_ROWS_PER_ROOT * st->domains[st->order[0]])
-        return ORDERED_SINK_NS + UNDIVIDED_NS + reorder_ns;
-    return reorder_ns + (ordered ? ORDERED_SINK_NS : SCATTERED_SINK_NS);
-}
-
-/* Whether an atom that has a bound variable has an unbound one too, and so may yet reject the binding. */
-static bool has_open_atom(const search *s, const state *st)
-{
-    for (unsigned c = 0; c < s->graph.conjunct_count; c++) {
-        const nj_conjunct *conjunct = &s->graph.conjuncts[c];
-        size_t bound_count = 0;
-        for (size_t i = 0; i < conjunct->vars.count; i++) bound_count += st->bound[conjunct->vars.items[i]];
-        if (conjunct->stored && !conjunct->negated && bound_count && bound_count < conjunct->vars.count) return true;
-    }
-    return false;
-}
-
-typedef enum outcome { IMPOSSIBLE, LAST_RESORT, REFUSED, POSSIBLE } outcome;
-
-static nj_status bind(const search *s, state *st, unsigned var, bool strict, outcome *result, bool *skips)
-{
-    *s->planning->own_cost += SEARCH_STEP_NS;
-    offers computed = gather_offers(s, st, var);
-    binding b = {.var = var, .proposals = INFINITY, .intersected = INFINITY, .share = computed.share};
-    if (computed.best != NJ_OFFER_ONE) {
-        NJ_TRY(choose_sources(s, st, strict, &b));
-        NJ_TRY(subtract_negations(s, st, var, strict, &b));
-    }
-    *skips = b.skips;
-    *result = b.source_count || computed.complete ? POSSIBLE
-              : computed.best >= NJ_OFFER_LIST    ? LAST_RESORT
-                                                  : IMPOSSIBLE;
-    if (*result == IMPOSSIBLE) return NJ_OK;
-    /* A range of unknown length is not listed for bindings that an atom may reject. */
-    if (!b.source_count && computed.best != NJ_OFFER_ONE && computed.range == UNKNOWN_RANGE && has_open_atom(s, st))
-        *result = LAST_RESORT;
-    b.proposals = computed.best == NJ_OFFER_ONE ? 1 : NJ_MIN(b.proposals, computed.range);
-    if (!b.source_count) st->domains[var] = computed.best == NJ_OFFER_ONE ? NJ_MAX(st->rows, 1) : b.proposals;
-    st->bound[var] = true;
-    st->bound_hash += (var + 1) * UINT64_C(0x9E3779B97F4A7C15) ^ (uint64_t)var * var << 32;
-    st->order[st->bound_count++] = var;
-
-    const nj_numbers *uses = &s->graph.uses[var];
-    bool checks = false, is_last = st->bound_count == s->graph.vars.count;
-    for (size_t i = 0; i < uses->count; i++) checks |= is_pending(s, st, uses->items[i]);
-    if (checks && b.skips_closing && b.proposals > HARMLESS_FAN_OUT) *result = REFUSED;
-    unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
-             seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
-    double proposals = st->rows * b.proposals, rows = proposals * b.share, bitmap_ns = BIT_NS * st->domains[var];
-    st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count +
-                            (set_count - 1 + b.filter_count) *
-                                (FILTER_SET_NS + NJ_MIN(INTERSECT_NS * NJ_MIN(b.intersected, b.proposals), bitmap_ns) +
-                                 HALVING_NS * log2(NJ_MAX(b.widest, 1))));
-    nj_stage_add(&st->stage, s->graph.vars.items[var]);
-    if (is_last && !checks && !seek_count && computed.best != NJ_OFFER_ONE &&
-        (may_be_leaf(s, var) || !count_outputs(s, var))) {
-        rows = nj_experience_correct(&s->planning->experience, st->stage, rows);
-        double sets = NJ_MIN(st->rows, rows);
-        st->cost += sets * sink_cost(s, st) + (count_outputs(s, var) ? NJ_MIN(rows * UNITE_NS, sets * bitmap_ns) : 0);
-        st->rows = count_outputs(s, var) ? rows : sets;
-        return NJ_OK;
-    }
-    double cost_before = st->cost;
-    st->rows = rows;
-    st->cost += rows * EMIT_NS * set_count;
-    for (size_t i = 0; i < uses->count; i++)
-        if (is_pending(s, st, uses->items[i])) NJ_TRY(check(s, st, uses->items[i]));
-    st->rows = nj_experience_correct(&s->planning->experience, st->stage, st->rows);
-    if (st->bound_count == 1 && b.source_count) st->rows = NJ_MIN(st->rows, proposals); /* roots are known better */
-    st->cost = NJ_MAX(st->cost, cost_before + st->rows * EMIT_NS * set_count);
-    if (seek_count) st->cost += NJ_MAX(proposals, st->rows) * (EMIT_NS + ROOT_SEEK_NS * b.root_runs);
-    if (is_last) st->cost += st->rows * sink_cost(s, st);
-    return NJ_OK;
-}
-
 /* The best states of one length, cheapest first, and a spare one after them. */
 typedef struct beam {
-    state *states[WIDEST_BEAM + 1];
+    nj_partial_order *states[WIDEST_BEAM + 1];
     unsigned count, width;
 } beam;
 
-static double outlook(const search *s, const state *st)
+static void admit_spare(const nj_order_search *s, beam *b)
 {
-    return st->cost + (st->bound_count < s->graph.vars.count ? st->rows * ORDERED_SINK_NS : 0);
-}
-
-static void admit_spare(const search *s, beam *b)
-{
-    state *newcomer = b->states[b->width];
+    nj_partial_order *newcomer = b->states[b->width];
     unsigned at = 0, variants = 0, evicted = NJ_MIN(b->count, b->width - 1);
-    for (; at < b->count && outlook(s, b->states[at]) <= outlook(s, newcomer); at++)
+    for (; at < b->count && nj_order_outlook(s, b->states[at]) <= nj_order_outlook(s, newcomer); at++)
         variants += b->states[at]->bound_hash == newcomer->bound_hash;
     if (at == b->width || variants >= VARIANTS_PER_SET) return;
     for (unsigned i = at; i < b->count; i++)
         if (b->states[i]->bound_hash == newcomer->bound_hash && ++variants == VARIANTS_PER_SET) evicted = i;
     b->count += evicted == b->count;
     b->states[b->width] = b->states[evicted];
-    memmove(b->states + at + 1, b->states + at, (evicted - at) * sizeof(state *));
+    memmove(b->states + at + 1, b->states + at, (evicted - at) * sizeof(nj_partial_order *));
     b->states[at] = newcomer;
 }
 
-static bool touches_bound(const search *s, const state *st, unsigned var)
+static bool touches_bound(const nj_order_search *s, const nj_partial_order *st, unsigned var)
 {
     for (size_t i = 0; i < s->graph.uses[var].count; i++) {
         const nj_numbers *others = &s->graph.conjuncts[s->graph.uses[var].items[i]].vars;
@@ -504,9 +68,10 @@ static bool touches_bound(const search *s, const state *st, unsigned var)
     return false;
 }
 
-static bool comes_first(const search *s, unsigned var)
+static bool comes_first(const nj_order_search *s, unsigned var)
 {
-    return s->has_outputs_first && count_outputs(s, var) && (s->outputs->count == 1 || !may_be_leaf(s, var));
+    return s->has_outputs_first && nj_order_count_outputs(s, var) &&
+           (s->outputs->count == 1 || !nj_order_may_be_leaf(s, var));
 }
 
 static bool has_var(const nj_conjunct *conjunct, unsigned var)
@@ -517,29 +82,32 @@ static bool has_var(const nj_conjunct *conjunct, unsigned var)
 }
 
 /* Whether the start has an unbound variable, but `var` is not one of its own. */
-static bool waits_for_start(const search *s, const state *st, unsigned var)
+static bool waits_for_start(const nj_order_search *s, const nj_partial_order *st, unsigned var)
 {
     return s->start && st->bound_count < s->start->vars.count && !has_var(s->start, var);
 }
 
-static nj_status expand(const search *s, const state *from, beam *next)
+static nj_status expand(const nj_order_search *s, const nj_partial_order *from, beam *next)
 {
     /* Widens in turn to cross products, which long bodies try only when they must, and to open-ended logic. */
     bool found = false, owes_output = false;
     for (unsigned var = 0; var < s->graph.vars.count; var++) owes_output |= !from->bound[var] && comes_first(s, var);
     for (int pass = s->graph.vars.count <= ALL_PAIRS_VARS; pass < 3 && !found; pass++)
         for (unsigned var = 0; var < s->graph.vars.count; var++) {
-            if ((owes_output && !count_outputs(s, var)) || (pass < 2 && waits_for_start(s, from, var))) continue;
+            if ((owes_output && !nj_order_count_outputs(s, var)) || (pass < 2 && waits_for_start(s, from, var)))
+                continue;
 
-            if (s->has_leaf_last && pass < 2 && may_be_leaf(s, var) && from->bound_count + 1 < s->graph.vars.count)
+            if (s->has_leaf_last && pass < 2 && nj_order_may_be_leaf(s, var) &&
+                from->bound_count + 1 < s->graph.vars.count)
                 continue;
             if (from->bound[var] || (pass == 0 && !touches_bound(s, from, var))) continue;
             bool skips = true;
             for (int strict = 0; strict < 2 && skips; strict++) {
-                outcome result = IMPOSSIBLE;
+                nj_step_outcome result = NJ_STEP_IMPOSSIBLE;
                 copy_state(s, next->states[next->width], from);
-                NJ_TRY(bind(s, next->states[next->width], var, strict, &result, &skips));
-                if (result != POSSIBLE && (result != LAST_RESORT || pass < 2)) continue;
+                *s->planning->own_cost += SEARCH_STEP_NS;
+                NJ_TRY(nj_order_bind(s, next->states[next->width], var, strict, &result, &skips));
+                if (result != NJ_STEP_POSSIBLE && (result != NJ_STEP_LAST_RESORT || pass < 2)) continue;
                 admit_spare(s, next);
                 found = true;
             }
@@ -547,13 +115,12 @@ static nj_status expand(const search *s, const state *from, beam *next)
     return NJ_OK;
 }
 
-static nj_status run_beam(search *s, unsigned width, const state **best)
+static nj_status run_beam(nj_order_search *s, unsigned width, const nj_partial_order **best)
 {
     beam beams[2] = {{.count = 1, .width = width}, {.width = width}}, *now = beams, *next = beams + 1;
     for (unsigned i = 0; i <= width; i++)
         if (!(now->states[i] = new_state(s)) || !(next->states[i] = new_state(s))) return NJ_NOMEM;
-    for (unsigned c = 0; c < s->graph.conjunct_count; c++)
-        if (is_pending(s, now->states[0], c)) NJ_TRY(check(s, now->states[0], c));
+    NJ_TRY(nj_order_start(s, now->states[0]));
     for (size_t length = 0; length < s->graph.vars.count; length++) {
         next->count = 0;
         for (unsigned i = 0; i < now->count; i++) NJ_TRY(expand(s, now->states[i], next));
@@ -568,7 +135,7 @@ static nj_status run_beam(search *s, unsigned width, const state **best)
 }
 
 /* A long body cannot afford a beam, and its cheapest first step may lead far from a few changed rows. */
-static nj_status start_at_changes(search *s, const state **best)
+static nj_status start_at_changes(nj_order_search *s, const nj_partial_order **best)
 {
     for (unsigned c = 0; c < s->graph.conjunct_count; c++) {
         s->start = &s->graph.conjuncts[c];
@@ -584,7 +151,7 @@ static bool has_all_vars(const nj_conjunct *conjunct, const nj_conjunct *other)
     return true;
 }
 
-static nj_status prepare(search *s, const nj_node *join)
+static nj_status prepare(nj_order_search *s, const nj_node *join)
 {
     nj_arena *scratch = s->planning->scratch;
     NJ_TRY(nj_join_graph_build(scratch, &s->planning->program->algebra, join->children[1], &s->graph));
@@ -607,7 +174,7 @@ static nj_status prepare(search *s, const nj_node *join)
     return NJ_OK;
 }
 
-static const nj_node *list_of_numbers(const search *s, const unsigned *numbers, size_t count)
+static const nj_node *list_of_numbers(const nj_order_search *s, const unsigned *numbers, size_t count)
 {
     const nj_node *items[NJ_MAX_ARITY];
     nj_algebra *algebra = &s->planning->program->algebra;
@@ -616,7 +183,7 @@ static const nj_node *list_of_numbers(const search *s, const unsigned *numbers, 
 }
 
 /* Outputs that are free to move are written in the order bound, and constants just above the leaf. */
-static void order_outputs(const search *s, const state *best, unsigned *layers)
+static void order_outputs(const nj_order_search *s, const nj_partial_order *best, unsigned *layers)
 {
     unsigned count = s->outputs->count, placed = 0;
     unsigned movable = s->form == NJ_ANY_ORDER ? count : s->form == NJ_SAME_LEAF ? count - 1 : 0;
@@ -630,7 +197,7 @@ static void order_outputs(const search *s, const state *best, unsigned *layers)
     if (keeps_leaf) layers[placed] = leaf;
 }
 
-static nj_status describe(const search *s, const state *best, nj_forecast *forecast)
+static nj_status describe(const nj_order_search *s, const nj_partial_order *best, nj_forecast *forecast)
 {
     nj_arena *scratch = s->planning->scratch;
     nj_algebra *algebra = &s->planning->program->algebra;
@@ -664,14 +231,14 @@ static nj_status describe(const search *s, const state *best, nj_forecast *forec
 
 nj_status nj_order_join(const nj_planning *planning, const nj_node *join, nj_forecast *forecast)
 {
-    search s = {.planning = planning,
-                .cx = planning->scratch->cx,
-                .outputs = join->children[0],
-                .form = (nj_output_form)join->arg,
-                .is_declared = join->traits & NJ_DECLARED,
-                .has_outputs_first = join->traits & NJ_OUTPUTS_FIRST,
-                .has_leaf_last = join->traits & NJ_LEAF_LAST};
-    const state *best = NULL;
+    nj_order_search s = {.planning = planning,
+                         .cx = planning->scratch->cx,
+                         .outputs = join->children[0],
+                         .form = (nj_output_form)join->arg,
+                         .is_declared = join->traits & NJ_DECLARED,
+                         .has_outputs_first = join->traits & NJ_OUTPUTS_FIRST,
+                         .has_leaf_last = join->traits & NJ_LEAF_LAST};
+    const nj_partial_order *best = NULL;
     double cost_before = *planning->own_cost;
     *planning->own_cost += SEARCH_START_NS;
     NJ_TRY(prepare(&s, join));

@@ -135,7 +135,6 @@ static void put_connective(writer *w, const nj_node *node)
 /* The part of an AGGREGATE, GROUP, PROJECT or NUMBERING that comes before its formula. */
 static void put_heading(writer *w, const nj_node *node)
 {
-    static const char *const aggregators[] = {"count", "sum", "min", "max", "mean", "fold"};
     if (node->op == NJ_PROJECT) {
         put_applied(w, node->traits & NJ_SILENT ? "domain" : "project", node->children[0], 0);
         return;
@@ -146,7 +145,7 @@ static void put_heading(writer *w, const nj_node *node)
         put(w, node->arg < 0 ? "autoinc" : "ord");
         return;
     }
-    put(w, aggregators[node->arg]);
+    put(w, nj_aggregator_names[node->arg]);
     if (node->arg == NJ_FOLD) {
         put(w, " ");
         put_function(w, node->children[node->count - 1]->arg, node->children[0]->kind);
@@ -159,8 +158,8 @@ static void put_heading(writer *w, const nj_node *node)
         put_node(w, node->children[1]);
     }
     if (node->op == NJ_GROUP) {
-        put_applied(w, " by ", node->children[2], 0);
-        put_applied(w, " over ", node->children[3], 0);
+        put_applied(w, " by ", node->children[NJ_AT_OUTER], 0);
+        put_applied(w, " over ", node->children[NJ_AT_INNER], 0);
     }
 }
 
@@ -169,15 +168,15 @@ static void put_subquery(writer *w, const nj_node *node)
     bool aggregates = node->op == NJ_AGGREGATE || node->op == NJ_GROUP;
     put_heading(w, node);
     put(w, " : { ");
-    put_node(w, node->children[aggregates ? 4 : 1]);
+    put_node(w, node->children[aggregates ? NJ_AT_BODY : 1]);
     put(w, " }");
-    if (node->op == NJ_GROUP && node->children[5]->op == NJ_PROJECT) {
+    if (node->op == NJ_GROUP && node->children[NJ_AT_DOMAIN]->op == NJ_PROJECT) {
         put(w, " for ");
-        put_node(w, node->children[5]);
+        put_node(w, node->children[NJ_AT_DOMAIN]);
     }
-    for (uint32_t i = 0; nj_counts_shared(node) && i < node->children[5]->count; i++) {
+    for (uint32_t i = 0; nj_counts_shared(node) && i < node->children[NJ_AT_DOMAIN]->count; i++) {
         put(w, i ? " to " : " from ");
-        put_node(w, node->children[5]->children[i]);
+        put_node(w, node->children[NJ_AT_DOMAIN]->children[i]);
     }
 }
 
@@ -214,7 +213,6 @@ static void put_op_name(writer *w, const nj_node *node)
 
 static void put_node(writer *w, const nj_node *node)
 {
-    static const char *const comparisons[] = {" = ", " != ", " < ", " <= ", " > ", " >= "};
     switch (node->op) {
     case NJ_VAR: put(w, nj_var_name(&w->program->algebra, node)); break;
     case NJ_CONST: put_constant(w, node); break;
@@ -228,7 +226,11 @@ static void put_node(writer *w, const nj_node *node)
         put(w, version_read_by(node));
         put_applied(w, w->program->relations.items[node->arg]->name, node, 0);
         break;
-    case NJ_COMPARE: put_children(w, node, 0, "", comparisons[node->arg], ""); break;
+    case NJ_COMPARE:
+        put_node(w, node->children[0]);
+        PUT_FORMAT(w, " %s ", nj_comparison_marks[node->arg]);
+        put_node(w, node->children[1]);
+        break;
     case NJ_LOGIC:
         if (node->arg == NJ_LOGIC_STEPS || node->arg == NJ_LOGIC_RECORD) {
             put_node(w, node->children[0]);
@@ -289,8 +291,8 @@ static void put_tree(writer *w, const nj_node *node, unsigned depth)
     case NJ_AGGREGATE:
     case NJ_GROUP:
         put_heading(w, node);
-        first = 4;
-        end = node->op == NJ_GROUP && node->children[5]->op == NJ_PROJECT ? 6 : 5;
+        first = NJ_AT_BODY;
+        end = first + 1 + (node->op == NJ_GROUP && node->children[NJ_AT_DOMAIN]->op == NJ_PROJECT);
         break;
     default:
         if (node->op > NJ_STRATUM) {

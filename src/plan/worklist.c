@@ -5,19 +5,12 @@
 /* The key graph is computed whole, so it must be no larger than a few times the relations that it comes from. */
 static const double GRAPH_NS_PER_INPUT_ROW = 200, GRAPH_NS = 20000;
 
-static unsigned count_term(const nj_node *atom, const nj_node *term)
-{
-    unsigned count = 0;
-    for (uint32_t i = 0; i < atom->count; i++) count += atom->children[i] == term;
-    return count;
-}
-
 /* Its rows under one key must be one leaf. */
 static bool is_mask_atom(const nj_node *core, const nj_node *passed)
 {
     unsigned wildcards = 0;
     for (uint32_t i = 0; i < core->count; i++) wildcards += core->children[i]->op == NJ_ANY;
-    return core->op == NJ_ATOM && count_term(core, passed) == 1 && (!wildcards || wildcards + 1 < core->count);
+    return core->op == NJ_ATOM && nj_count_uses(core, passed) == 1 && (!wildcards || wildcards + 1 < core->count);
 }
 
 /* Sorts a rule's body into the recursive atom, the masks on `passed` and the rest. False if something else is there. */
@@ -55,9 +48,9 @@ static nj_status flow_of_rule(const nj_planning *planning, const nj_node *rule, 
     nj_algebra *algebra = &planning->program->algebra;
     const nj_node *head = rule->children[0], *passed = head->children[column], *source = NULL;
     nj_nodes masks = {0}, rest = {0}, vars = {0};
-    bool fits = passed->op == NJ_VAR && count_term(head, passed) == 1 && !(rule->traits & NJ_REMOVES);
+    bool fits = passed->op == NJ_VAR && nj_count_uses(head, passed) == 1 && !(rule->traits & NJ_REMOVES);
     NJ_TRY(sort_body(planning, rule->children[1], passed, &source, &masks, &rest, &fits));
-    if (!fits || source->children[column] != passed || count_term(source, passed) > 1) return NJ_OK;
+    if (!fits || source->children[column] != passed || nj_count_uses(source, passed) > 1) return NJ_OK;
     for (uint32_t i = 0; i < source->count; i++)
         if (source->children[i]->op == NJ_ANY) return NJ_OK;
 

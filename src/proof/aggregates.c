@@ -5,16 +5,18 @@
 #include "value/apply.h"
 #include "value/exact_sum.h"
 
+enum { AT_START = NJ_AT_BODY + 1 }; /* of a fold */
+
 bool nj_aggregate_is_ready(const nj_rule_solver *s, nj_phrase aggregate)
 {
-    return nj_phrase_is_bound(s, nj_child_phrase(aggregate, NJ_AGGREGATE_OUTER)) &&
-           (aggregate.node->arg != NJ_FOLD || nj_term_is_known(s, nj_child_phrase(aggregate, NJ_AGGREGATE_START)));
+    return nj_phrase_is_bound(s, nj_child_phrase(aggregate, NJ_AT_OUTER)) &&
+           (aggregate.node->arg != NJ_FOLD || nj_term_is_known(s, nj_child_phrase(aggregate, AT_START)));
 }
 
 nj_status nj_aggregate_note(nj_rule_solver *s, nj_phrase aggregate, nj_row_ids *seen, nj_key *value, bool *is_new)
 {
-    const nj_phrase term = nj_child_phrase(aggregate, NJ_AGGREGATE_VALUE);
-    const nj_phrase inner = nj_child_phrase(aggregate, NJ_AGGREGATE_INNER);
+    const nj_phrase term = nj_child_phrase(aggregate, NJ_AT_VALUE);
+    const nj_phrase inner = nj_child_phrase(aggregate, NJ_AT_INNER);
     const size_t base = s->scratch.count, seen_count = seen->ends.count;
     *is_new = nj_term_is_known(s, term);
     if (*is_new) NJ_TRY(nj_term_value(s, term, value, is_new));
@@ -46,15 +48,15 @@ static nj_status count_binding(nj_rule_solver *s, nj_inquiry *inquiry)
 
 static nj_status fold(nj_rule_solver *s, counting *c, nj_total *out)
 {
-    const nj_node *node = c->aggregate.node, *value = node->children[NJ_AGGREGATE_VALUE];
+    const nj_node *node = c->aggregate.node, *value = node->children[NJ_AT_VALUE];
     const nj_program *program = s->book->program;
-    const int64_t function = node->children[NJ_AGGREGATE_START + 1]->arg;
+    const int64_t function = node->children[AT_START + 1]->arg;
     const nj_functor *functor = program->functors.items[function - NJ_FN_FIRST_FUNCTOR];
-    const nj_kind kind = node->children[NJ_AGGREGATE_RESULT]->kind;
+    const nj_kind kind = node->children[NJ_AT_RESULT]->kind;
     const nj_call call = {(nj_function)function, functor, kind, kind, 2, NULL};
     const nj_type *type = value->kind == NJ_RECORD ? functor->parameters[1] : nj_primitive_type(value->kind);
     NJ_TRY(nj_sort_by_content(s->cx, program->values, &type, 1, c->values.items, c->values.count));
-    NJ_TRY(nj_term_value(s, nj_child_phrase(c->aggregate, NJ_AGGREGATE_START), &out->result, &out->has_result));
+    NJ_TRY(nj_term_value(s, nj_child_phrase(c->aggregate, AT_START), &out->result, &out->has_result));
     for (size_t i = 0; i < c->values.count; i++) {
         const nj_key so_far = out->result;
         NJ_TRY(nj_apply_once(s, &call, (const nj_key *[]){&so_far, &c->values.items[i]}, &out->result, &(bool){true}));
@@ -65,8 +67,7 @@ static nj_status fold(nj_rule_solver *s, counting *c, nj_total *out)
 static nj_status combine(nj_rule_solver *s, counting *c, nj_total *out)
 {
     const nj_node *node = c->aggregate.node;
-    const nj_kind kind = node->children[NJ_AGGREGATE_RESULT]->kind,
-                  value_kind = node->children[NJ_AGGREGATE_VALUE]->kind;
+    const nj_kind kind = node->children[NJ_AT_RESULT]->kind, value_kind = node->children[NJ_AT_VALUE]->kind;
     const unsigned word_bits = nj_values_word_bits(s->book->program->values);
     const size_t count = c->values.count;
     const nj_key *values = c->values.items;
@@ -92,7 +93,7 @@ static nj_status combine(nj_rule_solver *s, counting *c, nj_total *out)
 static nj_status compute_total(nj_rule_solver *s, nj_phrase aggregate, nj_total *out)
 {
     counting c = {.inquiry = {.visit = count_binding}, .aggregate = aggregate};
-    nj_status rc = nj_solve_formula(s, nj_child_phrase(aggregate, NJ_AGGREGATE_BODY), &c.inquiry);
+    nj_status rc = nj_solve_formula(s, nj_child_phrase(aggregate, NJ_AT_BODY), &c.inquiry);
     if (rc == NJ_OK) rc = combine(s, &c, out);
     nj_row_ids_clear(s->cx, &c.seen);
     NJ_VEC_CLEAR(s->cx, c.values);
@@ -104,9 +105,9 @@ nj_status nj_aggregate_total(nj_rule_solver *s, nj_phrase aggregate, nj_total *o
 {
     const size_t base = s->scratch.count;
     nj_key start = 0;
-    NJ_TRY(nj_push_values(s, nj_child_phrase(aggregate, NJ_AGGREGATE_OUTER), &(bool){true}));
+    NJ_TRY(nj_push_values(s, nj_child_phrase(aggregate, NJ_AT_OUTER), &(bool){true}));
     if (aggregate.node->arg == NJ_FOLD)
-        NJ_TRY(nj_term_value(s, nj_child_phrase(aggregate, NJ_AGGREGATE_START), &start, &(bool){true}));
+        NJ_TRY(nj_term_value(s, nj_child_phrase(aggregate, AT_START), &start, &(bool){true}));
     NJ_TRY(NJ_PUSH(s->cx, s->scratch, start));
     size_t id = 0;
     NJ_TRY(nj_row_id(s->cx, &s->groups, aggregate.node->id, s->scratch.items + base, s->scratch.count - base, &id));
@@ -127,10 +128,10 @@ nj_status nj_solve_aggregate(nj_rule_solver *s, size_t literal)
     nj_total total;
     NJ_TRY(nj_aggregate_total(s, whole.phrase, &total));
     bool holds = total.has_result;
-    NJ_TRY(nj_term_match(s, nj_child_phrase(whole.phrase, NJ_AGGREGATE_RESULT), total.result, NULL, &holds));
+    NJ_TRY(nj_term_match(s, nj_child_phrase(whole.phrase, NJ_AT_RESULT), total.result, NULL, &holds));
     if (nj_is_extreme(whole.phrase.node)) {
-        const nj_phrase body = nj_child_phrase(whole.phrase, NJ_AGGREGATE_BODY);
-        NJ_TRY(nj_term_match(s, nj_child_phrase(whole.phrase, NJ_AGGREGATE_VALUE), total.result, NULL, &holds));
+        const nj_phrase body = nj_child_phrase(whole.phrase, NJ_AT_BODY);
+        NJ_TRY(nj_term_match(s, nj_child_phrase(whole.phrase, NJ_AT_VALUE), total.result, NULL, &holds));
         NJ_TRY(nj_agenda_add(s, (nj_literal){.phrase = body, .parent = (int)literal, .is_silent = whole.is_silent}));
     }
     return nj_solve_and_undo(s, holds, start);

@@ -136,7 +136,7 @@ static nj_status add_aggregate(prover *p, size_t index, size_t *out)
     nj_total total;
     NJ_TRY(nj_aggregate_total(s, literal.phrase, &total));
     gathering g = {.inquiry = {.visit = gather_binding}, .p = p, .aggregate = literal.phrase};
-    const nj_status rc = nj_solve_formula(s, nj_child_phrase(literal.phrase, NJ_AGGREGATE_BODY), &g.inquiry);
+    const nj_status rc = nj_solve_formula(s, nj_child_phrase(literal.phrase, NJ_AT_BODY), &g.inquiry);
     added.premises = g.premises;
     added.shown.omitted_count = total.binding_count - g.seen.ends.count;
     nj_row_ids_clear(s->cx, &g.seen);

@@ -135,7 +135,7 @@ static nj_status compare(nj_rule_solver *s, nj_phrase comparison, bool *holds)
     nj_key a = 0, b = 0;
     NJ_TRY(nj_term_value(s, left, &a, holds));
     NJ_TRY(nj_term_value(s, right, &b, holds));
-    *holds &= kind == NJ_LT ? a < b : kind == NJ_LE ? a <= b : kind == NJ_GT ? a > b : a >= b;
+    *holds &= nj_keys_compare(kind, a, b);
     return NJ_OK;
 }
 

@@ -185,15 +185,6 @@ NJ_MUST_USE nj_status nj_solve_logic(nj_rule_solver *s, size_t literal);
 
 /* ---- aggregates.c ---- */
 
-enum {
-    NJ_AGGREGATE_RESULT,
-    NJ_AGGREGATE_VALUE,
-    NJ_AGGREGATE_OUTER,
-    NJ_AGGREGATE_INNER,
-    NJ_AGGREGATE_BODY,
-    NJ_AGGREGATE_START
-};
-
 static inline bool nj_is_extreme(const nj_node *aggregate)
 {
     return aggregate->arg == NJ_MIN_OF || aggregate->arg == NJ_MAX_OF;

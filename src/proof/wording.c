@@ -52,8 +52,8 @@ static const nj_node *show_variable(showing how, nj_phrase variable, const nj_ty
 {
     nj_rule_solver *s = how.s;
     const nj_assignment *assignment = nj_assignment_of(s, variable);
-    const bool is_inner = how.open && variable.node != how.open->children[NJ_AGGREGATE_RESULT] &&
-                          !nj_node_contains(how.open->children[NJ_AGGREGATE_OUTER], variable.node);
+    const bool is_inner = how.open && variable.node != how.open->children[NJ_AT_RESULT] &&
+                          !nj_node_contains(how.open->children[NJ_AT_OUTER], variable.node);
     if (assignment && assignment->type) type = assignment->type;
     if (assignment && !is_inner && (type || variable.node->kind != NJ_RECORD))
         return show_value(s, variable.node->kind, type, assignment->key);

@@ -32,13 +32,6 @@ static bool reads_recursion(const nj_written_program *book, const nj_node *node,
     return false;
 }
 
-static unsigned count_uses(const nj_node *atom, const nj_node *term)
-{
-    unsigned count = 0;
-    for (uint32_t i = 0; i < atom->count; i++) count += atom->children[i] == term;
-    return count;
-}
-
 /* Whether they are r(x, z, c...), r(x, y, c...) and r(y, z, c...), with their columns in any one order. */
 static bool are_transitive(const nj_node *head, const nj_node *first, const nj_node *second)
 {
@@ -46,13 +39,13 @@ static bool are_transitive(const nj_node *head, const nj_node *first, const nj_n
     unsigned passed_count = 0;
     for (uint32_t i = 0; i < head->count; i++) {
         const nj_node *term = head->children[i], *a = first->children[i], *b = second->children[i];
-        if (term->op != NJ_VAR || count_uses(head, term) != 1) return false;
+        if (term->op != NJ_VAR || nj_count_uses(head, term) != 1) return false;
         passed_count += a == term && b == term;
         if (a == term && b != term) from_second = b;
         if (a != term && b == term) from_first = a;
     }
     return passed_count + 2 == head->count && from_first && from_first == from_second && from_first->op == NJ_VAR &&
-           !count_uses(head, from_first);
+           !nj_count_uses(head, from_first);
 }
 
 /* The second atom of a closure rule, or NULL. */

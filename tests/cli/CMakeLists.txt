@@ -1,9 +1,5 @@
 foreach(bits 32 64)
-  add_library(test_functors_${bits} MODULE functors.c)
-  target_include_directories(test_functors_${bits} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(test_functors_${bits} PRIVATE WORD_BITS=${bits})
-  set_target_properties(test_functors_${bits} PROPERTIES
-    OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/words${bits})
+  nj_add_functors(words${bits} functors.c WORD_BITS=${bits})
 endforeach()
 
 foreach(script command editing functors launcher shell terminal)

@@ -1,9 +1,7 @@
 nj_add_unit_test(datalog_test datalog_test.c)
 
 if(NJ_WITH_FFI)
-  add_library(bounds MODULE bounds.c)
-  target_include_directories(bounds PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  set_target_properties(bounds PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  nj_add_functors(datalog bounds.c)
   add_test(NAME datalog/lattices.test
     COMMAND Python3::Interpreter run_cases.py --engine ${PROJECT_BINARY_DIR}/natterjack datalog/lattices.test
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)

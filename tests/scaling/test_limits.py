@@ -56,6 +56,10 @@ class Limits(CommandTest):
         done = self.command("-j1", preexec_fn=apply_caps, input=typed)
         self.assertEqual(done.stdout.count("\t1\n"), typed.count(".size"))
 
+    def test_queries_of_a_large_program(self):
+        typed = "+s0(0).\n" + lines(RULES, "s{next}(x) :- s{i}(x).\n") + lines(RULES, "?- s{i}(x), s{next}(x).\n")
+        self.assertEqual(self.command("-j1", preexec_fn=apply_caps, input=typed).stdout, "0\n" * RULES)
+
     def test_rules_with_aggregates(self):
         rules = lines(RULES, "r({i}, n) :- n = count : {{ e(x, _), x < {i} }}.\n")
         self.check(EDGES.replace("1000", "10") + rules, RULES)

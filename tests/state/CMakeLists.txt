@@ -9,11 +9,7 @@ foreach(call pwrite rename ftruncate fsync fdatasync)
 endforeach()
 
 foreach(shift 1 2)
-  add_library(test_shift_${shift} MODULE functor.c)
-  target_include_directories(test_shift_${shift} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(test_shift_${shift} PRIVATE SHIFT=${shift})
-  set_target_properties(test_shift_${shift} PROPERTIES
-    OUTPUT_NAME functors LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/shift${shift})
+  nj_add_functors(shift${shift} functor.c SHIFT=${shift})
 endforeach()
 
 add_test(NAME state/runs COMMAND Python3::Interpreter -B -m unittest test_runs

@@ -1,5 +1,5 @@
 /* The names that SQL has defined, through commits, rollbacks and reopening. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "api/sql/sql.h"
 #include "state/digests.h"
 

@@ -1,5 +1,5 @@
 /* Gets the rows of a lowered query. One that reads a few rows of one table is run without being planned. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "api/sql/sql.h"
 #include "store/leaders.h"
 

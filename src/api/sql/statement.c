@@ -1,6 +1,6 @@
 /* Prepared statements. A statement is parsed once, and lowered for each run with its parameters as
  * constants and the catalog as it then is. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "api/sql/sql.h"
 #include "plan/planner.h"
 #include "plan/print.h"

@@ -123,9 +123,7 @@ bool nj_comparison_is_decided(const nj_node *literal, bool *holds)
     if (literal->op != NJ_COMPARE) return false;
     const nj_node *left = literal->children[0], *right = literal->children[1];
     if (!are_constants(literal, 0) && (left != right || left->op != NJ_VAR)) return false;
-    nj_key a = left->arg, b = right->arg;
-    *holds = (const bool[]){[NJ_EQ] = a == b, [NJ_NE] = a != b,  [NJ_LT] = (a < b),
-                            [NJ_LE] = a <= b, [NJ_GT] = (a > b), [NJ_GE] = a >= b}[literal->arg];
+    *holds = nj_keys_compare((nj_comparison)literal->arg, left->arg, right->arg);
     return true;
 }
 

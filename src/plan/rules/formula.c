@@ -32,13 +32,6 @@ bool nj_has_all(const nj_nodes *nodes, const nj_nodes *wanted)
     return true;
 }
 
-size_t nj_count_uses(const nj_node *node, const nj_node *var)
-{
-    size_t uses = node == var;
-    for (uint32_t i = 0; i < node->count; i++) uses += nj_count_uses(node->children[i], var);
-    return uses;
-}
-
 nj_nodes nj_children(nj_rewriter *w, const nj_node *node)
 {
     const nj_node **items = node ? nj_arena_copy(w->scratch, node->children, node->count * sizeof(nj_node *)) : NULL;

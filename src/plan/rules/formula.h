@@ -10,9 +10,6 @@
 #include "plan/node_map.h"
 #include "plan/rewrite.h"
 
-/* The children of an AGGREGATE or GROUP. The last two of a fold are its start and its functor. */
-enum { NJ_AT_RESULT, NJ_AT_VALUE, NJ_AT_OUTER, NJ_AT_INNER, NJ_AT_BODY, NJ_AT_DOMAIN };
-
 #define NJ_ALGEBRA(w) (&(w)->program->algebra)
 #define NJ_MAKE(w, op, arg, ...) NJ_NODE(NJ_ALGEBRA(w), op, arg, __VA_ARGS__)
 
@@ -58,8 +55,6 @@ void nj_add_all(nj_rewriter *w, nj_nodes *nodes, const nj_nodes *more);
 void nj_add_vars(nj_rewriter *w, nj_nodes *vars, const nj_node *node); /* the free ones that `vars` lacks */
 void nj_put(nj_rewriter *w, nj_node_map *map, const nj_node *key, const nj_node *value);
 bool nj_has_all(const nj_nodes *nodes, const nj_nodes *wanted);
-
-size_t nj_count_uses(const nj_node *node, const nj_node *var);
 
 /* New lists. */
 nj_nodes nj_children(nj_rewriter *w, const nj_node *node);

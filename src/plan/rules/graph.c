@@ -1,5 +1,7 @@
 #include "plan/rules/graph.h"
 
+#include "plan/upkeep.h"
+
 #include <stdlib.h>
 
 typedef struct search {
@@ -107,4 +109,13 @@ bool nj_reads_component(const nj_graph *graph, const nj_node *node, const nj_com
     for (uint32_t i = 0; i < node->count; i++)
         if (nj_reads_component(graph, node->children[i], component)) return true;
     return false;
+}
+
+bool *nj_find_volatile(nj_rewriter *w, const nj_graph *graph, const nj_node *rules)
+{
+    bool *is_volatile = NJ_NEW_ARRAY(w->scratch, bool, graph->component_count + 1);
+    for (uint32_t i = 0; is_volatile && i < rules->count; i++)
+        is_volatile[nj_component_of(graph, rules->children[i]) - graph->components] |=
+            nj_is_volatile(w->program, rules->children[i]);
+    return is_volatile;
 }

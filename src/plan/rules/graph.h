@@ -40,4 +40,7 @@ const nj_component *nj_component_of(const nj_graph *graph, const nj_node *atom_o
 /* Whether there is an atom of the component anywhere in `node`. */
 bool nj_reads_component(const nj_graph *graph, const nj_node *node, const nj_component *component);
 
+/* By component: whether every update computes it afresh, so that it is left as it is. NULL on failure. */
+bool *nj_find_volatile(nj_rewriter *w, const nj_graph *graph, const nj_node *rules);
+
 #endif

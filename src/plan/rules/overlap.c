@@ -156,13 +156,6 @@ static bool divide_domain(overlap *o, const nj_node *domain)
     return true;
 }
 
-static size_t count_uses(const nj_node *node, const nj_node *var)
-{
-    size_t count = node == var;
-    for (uint32_t i = 0; i < node->count; i++) count += count_uses(node->children[i], var);
-    return count;
-}
-
 static const nj_node *side_of(const overlap *o, unsigned side)
 {
     nj_rewriter *w = o->w;
@@ -187,7 +180,7 @@ static bool mark_count(nj_rewriter *w, const nj_node *scope, nj_nodes *literals,
     if (!least && domain->op == NJ_PROJECT && (!o.is_known_to_share || o.hoisted.count)) return false;
 
     const nj_node *threshold = nj_const(NJ_ALGEBRA(w), NJ_NUMBER, NJ_MAX(least, 1));
-    bool may_stop = least && allows_more && count_uses(scope, count) == 2;
+    bool may_stop = least && allows_more && nj_count_uses(scope, count) == 2;
     group = nj_with_child(w, group, NJ_AT_BODY, NJ_MAKE(w, NJ_AND, 0, side_of(&o, 0), side_of(&o, 1)));
     literals->items[at] =
         nj_with_child(w, group, NJ_AT_DOMAIN,

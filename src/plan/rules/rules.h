@@ -43,8 +43,12 @@ extern const nj_rewrite nj_decorrelate;
 /* overlap.c */
 extern const nj_rewrite nj_count_shared;
 
-/* live.c */
-extern const nj_rewrite nj_separate_assertions, nj_keep_subqueries, nj_keep_join_keys, nj_remember_calls;
+/* assertions.c */
+extern const nj_rewrite nj_separate_assertions;
+/* kept_subqueries.c */
+extern const nj_rewrite nj_keep_subqueries;
+/* kept_calls.c */
+extern const nj_rewrite nj_keep_join_keys, nj_remember_calls;
 /* upkeep.c */
 extern const nj_rewrite nj_derive_upkeep;
 

@@ -1,7 +1,7 @@
 /* The preprocessor keeps lines but not columns. This finds the tokens of a line of its output in the original line:
  * exactly up to the first macro and after the last, and by their spelling in between. */
-#ifndef NJ_DATALOG_COLUMNS_H
-#define NJ_DATALOG_COLUMNS_H
+#ifndef NJ_DATALOG_ALIGNMENT_H
+#define NJ_DATALOG_ALIGNMENT_H
 
 #include "base/arena.h"
 #include "datalog/scanner.h"

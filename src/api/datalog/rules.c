@@ -1,7 +1,6 @@
-/* Adds and drops the Datalog of a live database. A text of nothing but rows of known relations leaves the module alone.
+/* Adds and drops the Datalog of a live database.
  */
 #include "api/destination.h"
-#include "sql/syntax.h"
 
 #include "api/files.h"
 #include "plan/planner.h"
@@ -15,8 +14,8 @@ nj_status nj_text_source(nj_db *db, nj_language language, const char *name, cons
     return nj_fail(&db->cx, NJ_INVALID, "misuse", "this call takes only Datalog");
 }
 
-static nj_status describe_source(nj_db *db, const char *path, const char *text, const nj_rule_options *options,
-                                 nj_datalog_source *out)
+nj_status nj_describe_source(nj_db *db, const char *path, const char *text, const nj_rule_options *options,
+                             nj_datalog_source *out)
 {
     if (!path && !text) return nj_fail(&db->cx, NJ_INVALID, "misuse", "the rules are NULL");
     const char *name = path ? path : options->name ? options->name : "rules";
@@ -25,110 +24,6 @@ static nj_status describe_source(nj_db *db, const char *path, const char *text, 
     nj_apply_load_options(out, &options->load);
     return NJ_OK;
 }
-
-/* ---- Texts of facts ---- */
-
-typedef struct fact_list {
-    nj_db *db;
-    nj_tables tables;    /* of each fact */
-    NJ_VEC(nj_key) keys; /* their rows, one after another */
-} fact_list;
-
-static nj_status keep_fact(void *user, const nj_relation_info *relation, const nj_key *row)
-{
-    fact_list *facts = user;
-    const nj_decl *decl = relation->decl;
-    if (decl->is_inline)
-        return nj_fail(&facts->db->cx, NJ_INVALID, "not-stored", "\"%s\" is a view, and has no rows", decl->name);
-    NJ_TRY(NJ_PUSH(&facts->db->cx, facts->tables, nj_rulebook_table(facts->db, relation)));
-    for (unsigned i = 0; i < NJ_MAX(decl->arity, 1); i++) NJ_TRY(NJ_PUSH(&facts->db->cx, facts->keys, row[i]));
-    return NJ_OK;
-}
-
-static nj_status stage_facts(const fact_list *facts, nj_edit_kind kind)
-{
-    nj_db *db = facts->db;
-    nj_db_will_stage(db);
-    for (size_t i = 0, at = 0; i < facts->tables.count; i++) {
-        nj_table *table = facts->tables.items[i];
-        if (kind == NJ_INSERT) nj_rulebook_note_rows(db, table);
-        NJ_TRY(nj_live_stage_row(db->live, table, kind, facts->keys.items + at));
-        at += NJ_MAX(table->arity, 1);
-    }
-    return NJ_OK;
-}
-
-/* Fails with NJ_INVALID, and stages nothing, unless the text is only rows. */
-static nj_status change_facts(nj_db *db, const nj_datalog_source *source, nj_edit_kind kind)
-{
-    fact_list facts = {.db = db};
-    nj_status rc = nj_schema_read_facts(&db->sources.module->schema, source, keep_fact, &facts);
-    if (rc == NJ_OK) rc = stage_facts(&facts, kind);
-    NJ_VEC_CLEAR(&db->cx, facts.tables);
-    NJ_VEC_CLEAR(&db->cx, facts.keys);
-    return rc;
-}
-
-static nj_status delete_facts(nj_db *db, const char *text, const nj_rule_options *options)
-{
-    nj_datalog_source source;
-    NJ_TRY(nj_sources_define(db));
-    NJ_TRY(describe_source(db, NULL, text, options, &source));
-    return change_facts(db, &source, NJ_DELETE);
-}
-
-nj_status nj_delete_facts(nj_db *db, const char *text, const nj_rule_options *options)
-{
-    NJ_TRY(nj_db_begin_write(db));
-    return nj_db_end_write(db, delete_facts(db, text, options ? options : &(nj_rule_options){0}));
-}
-
-typedef struct one_fact {
-    nj_db *db;
-    nj_cursor **out;
-} one_fact;
-
-static nj_status open_fact(void *user, const nj_relation_info *relation, const nj_key *row)
-{
-    const one_fact *fact = user;
-    nj_db *db = fact->db;
-    if (*fact->out) return nj_fail(&db->cx, NJ_INVALID, "not-a-row", "this is more than one fact");
-    const size_t width = NJ_MAX(relation->decl->arity, 1);
-    nj_key *keys = nj_alloc(&db->cx, width, sizeof *keys);
-    if (!keys) return NJ_NOMEM;
-    memcpy(keys, row, width * sizeof *keys);
-    return nj_cursor_from_keys(db, &nj_rulebook_find(db->sources.module, relation->decl->name)->shape, keys, 1,
-                               fact->out);
-}
-
-static nj_status parse_row(nj_db *db, nj_language language, const char *text, nj_text *fact, nj_cursor **out)
-{
-    nj_datalog_source source;
-    bool has_point = nj_first_statement_length(text, language == NJ_DATATOAD) > 0;
-    NJ_TRY(nj_text_format(&db->cx, fact, "%s%s", text, has_point ? "" : "."));
-    NJ_TRY(nj_text_source(db, language, "query", fact->items, &source));
-    source.no_preprocessor = true;
-    NJ_TRY(nj_schema_read_facts(&db->sources.module->schema, &source, open_fact, &(one_fact){db, out}));
-    return *out ? NJ_OK : nj_fail(&db->cx, NJ_INVALID, "not-a-row", "this is not a fact");
-}
-
-nj_status nj_parse_row(nj_db *db, nj_language language, const char *text, nj_cursor **out)
-{
-    *out = NULL;
-    NJ_TRY(nj_db_begin_read(db));
-    nj_text fact = {0};
-    nj_status rc = parse_row(db, language, text, &fact, out);
-    NJ_VEC_CLEAR(&db->cx, fact);
-    return nj_cursor_hand_over(nj_db_end_read(db, rc), out);
-}
-
-size_t nj_statement_length(const char *text, nj_language language)
-{
-    return language == NJ_SQL ? nj_sql_statement_length(text)
-                              : nj_first_statement_length(text, language == NJ_DATATOAD);
-}
-
-/* ---- Texts of rules ---- */
 
 typedef struct addition {
     nj_db *db;
@@ -254,11 +149,11 @@ static nj_status add_rules(nj_db *db, const char *path, const char *text, const 
                            nj_rules_id *id)
 {
     nj_datalog_source source;
-    NJ_TRY(describe_source(db, path, text, options, &source));
+    NJ_TRY(nj_describe_source(db, path, text, options, &source));
     if (text && !options->replaces && !options->replaces_facts && !source.macro_count && !source.preprocessor &&
         nj_may_be_only_facts(text, nj_is_datatoad(&source))) {
         NJ_TRY(nj_sources_define(db));
-        nj_status rc = change_facts(db, &source, NJ_INSERT);
+        nj_status rc = nj_db_change_facts(db, &source, NJ_INSERT);
         if (rc != NJ_INVALID) return rc;
     }
     return nj_db_add_rules(db, &source, options, id);
@@ -341,7 +236,7 @@ nj_status nj_explain_rules(nj_db *db, const char *text, const nj_rule_options *o
     NJ_TRY(nj_db_begin_read(db));
     addition a = {.db = db, .options = options ? options : &(nj_rule_options){0}, .arena = {.cx = &db->cx}};
     nj_text plan = {0};
-    nj_status rc = describe_source(db, NULL, text, a.options, &a.source);
+    nj_status rc = nj_describe_source(db, NULL, text, a.options, &a.source);
     if (rc == NJ_OK) rc = explain(&a, &plan);
     if (rc == NJ_OK && plan.count && printer.print) printer.print(printer.user, plan.items, plan.count);
     NJ_VEC_CLEAR(&db->cx, plan);

@@ -1,4 +1,4 @@
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "proof/proof.h"
 
 static nj_status explain(nj_db *db, const char *name, const nj_datum *row, unsigned column_count, nj_proof_reader *read,

@@ -1,4 +1,4 @@
-#include "datalog/columns.h"
+#include "datalog/alignment.h"
 
 enum { SEARCH_TOKENS = 200 }; /* how far ahead a token between macros is looked for */
 

@@ -1,4 +1,4 @@
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 
 #include <inttypes.h>
 

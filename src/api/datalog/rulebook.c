@@ -1,4 +1,4 @@
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 
 #include "api/sql/sql.h"
 
@@ -365,8 +365,8 @@ static nj_status build_over(nj_db *db, const nj_revision *revision, const nj_dat
 /* The user's rewrites take in the whole program, and a file might not bear being read twice. */
 static bool may_layer(const nj_db *db, const nj_revision *revision)
 {
-    if (!revision->may_layer || revision->drops_rows || revision->retyped_count) return false;
-    if (db->options.team || (db->host.extensions && db->host.extensions->passes.count)) return false;
+    if (!revision->may_layer || revision->drops_rows || db->options.team || nj_has_added_rewrites(&db->cx))
+        return false;
     const nj_load_options *options = revision->options;
     return !revision->added ||
            (revision->added->text && !options->libraries.count && !options->library_directories.count);

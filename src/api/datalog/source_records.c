@@ -1,5 +1,5 @@
 /* The sources of a database as bytes, for saved state. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 #include "state/bytes.h"
 
 /* The records of the saved form. Each is its tag and then its bytes, counted. */

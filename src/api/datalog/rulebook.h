@@ -1,8 +1,8 @@
 /* A rulebook is a Datalog module of a live database: a program that is built from the kept sources. Most often there
  * is one. In a large program, later sources may make others, as layers over it; see datalog/layers.h. Each layer is at
  * least twice as large as the next, so that there are few and a source is built again only a few times. */
-#ifndef NJ_API_RULEBOOK_H
-#define NJ_API_RULEBOOK_H
+#ifndef NJ_API_DATALOG_RULEBOOK_H
+#define NJ_API_DATALOG_RULEBOOK_H
 
 #include "api/database.h"
 #include "datalog/module.h"
@@ -97,10 +97,20 @@ nj_io nj_db_io(const nj_db *db);
 NJ_MUST_USE nj_status nj_text_source(nj_db *db, nj_language language, const char *name, const char *text,
                                      nj_datalog_source *out);
 
+/* The same for the arguments of a call that takes rules: a file, or else a text. */
+NJ_MUST_USE nj_status nj_describe_source(nj_db *db, const char *path, const char *text, const nj_rule_options *options,
+                                         nj_datalog_source *out);
+
+/* Fails with NJ_INVALID, and stages nothing, unless the text is only rows. */
+NJ_MUST_USE nj_status nj_db_change_facts(nj_db *db, const nj_datalog_source *source, nj_edit_kind kind);
+
 /* nj_add_rules and nj_write_outputs, inside a frame. `id` may not be NULL, and is left alone if nothing is kept. */
 NJ_MUST_USE nj_status nj_db_add_rules(nj_db *db, const nj_datalog_source *source, const nj_rule_options *options,
                                       nj_rules_id *id);
 NJ_MUST_USE nj_status nj_db_write_outputs(nj_db *db, const char *output_directory);
+
+/* nj_prepare, inside a frame. */
+NJ_MUST_USE nj_status nj_datalog_prepare(nj_db *db, nj_language language, const char *text, nj_query **out);
 
 /* The rows of a view that match a pattern, which may be NULL. */
 NJ_MUST_USE nj_status nj_select_view(nj_db *db, const nj_rulebook_relation *view, const nj_datum *pattern,

@@ -1,7 +1,7 @@
 /* The texts that a live database's rules came from. The Datalog among them is built into rulebooks, the modules
  * named "datalog", whenever they change. Facts are not kept here: they are asserted rows. */
-#ifndef NJ_API_SOURCES_H
-#define NJ_API_SOURCES_H
+#ifndef NJ_API_DATALOG_SOURCES_H
+#define NJ_API_DATALOG_SOURCES_H
 
 #include "base/arena.h"
 #include "value/function.h"

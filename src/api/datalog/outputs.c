@@ -1,5 +1,5 @@
 /* Writes the `.output`s and `.printsize`s of a live database. */
-#include "api/rulebook.h"
+#include "api/datalog/rulebook.h"
 
 #include "api/files.h"
 #include "cluster/files.h"
