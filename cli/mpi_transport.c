@@ -70,7 +70,7 @@ mpi_transport *new_mpi_transport(int piece_bytes)
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     mpi_transport *self = malloc(sizeof *self + 2 * (size_t)rank_count * sizeof(MPI_Request));
     if (!self) return NULL;
-    self->transport = (nj_transport){(unsigned)rank, (unsigned)rank_count, notify, transfer, self};
-    self->piece_bytes = piece_bytes;
+    *self = (mpi_transport){
+        {(unsigned)rank, (unsigned)rank_count, notify, transfer, self}, piece_bytes, (MPI_Request *)(self + 1)};
     return self;
 }

@@ -11,8 +11,8 @@ enum { USUAL_PIECE_BYTES = 1 << 30 };
 
 typedef struct mpi_transport {
     nj_transport transport;
-    int piece_bytes; /* MPI counts in ints, so a longer message goes in pieces */
-    MPI_Request requests[];
+    int piece_bytes;       /* MPI counts in ints, so a longer message goes in pieces */
+    MPI_Request *requests; /* two for each rank, in the same block */
 } mpi_transport;
 
 /* NULL if there is no memory for it. It is freed with `free`. */

@@ -1,5 +1,6 @@
 #include "cluster/team.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -201,6 +202,7 @@ static nj_status swap(nj_ctx *cx, nj_team *team, standing own, nj_text *buffer, 
         if (has_more) *has_more |= notice_from(team, rank)->has_more;
     }
     NJ_TRY(NJ_RESERVE(cx, *buffer, total));
+    assert(buffer->items);
     /* The same notices again, as nothing may be sent to a rank that has found no room for it. */
     if (any_is_long) NJ_TRY(notify(cx, team, own, NJ_NO_FAILURE));
     return take_messages(cx, team, buffer->items);

@@ -246,14 +246,14 @@ static void run(const trial *t, outcome *out)
 {
     endpoint endpoints[LARGEST_TEAM];
     pthread_t threads[LARGEST_TEAM];
-    connect_endpoints(endpoints, t->rank_count);
+    const unsigned count = t->rank_count;
+    connect_endpoints(endpoints, count);
+    for (unsigned i = 0; i < LARGEST_TEAM; i++) out->ranks[i] = (rank){.trial = t, .endpoint = &endpoints[i]};
     alarm(PATIENCE_SECONDS);
-    for (unsigned i = 0; i < t->rank_count; i++) {
-        out->ranks[i] = (rank){.trial = t, .endpoint = &endpoints[i]};
-        if (i) assert_int_equal(pthread_create(&threads[i], NULL, run_rank, &out->ranks[i]), 0);
-    }
+    for (unsigned i = 1; i < count; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, run_rank, &out->ranks[i]), 0);
     run_rank(out->ranks);
-    for (unsigned i = 1; i < t->rank_count; i++) pthread_join(threads[i], NULL);
+    for (unsigned i = 1; i < count; i++) pthread_join(threads[i], NULL);
     alarm(0);
     out->outputs = take_outputs();
 }
