@@ -80,6 +80,21 @@ bool nj_has_comma_among_digits(nj_slice text)
     return consists_of(text, DIGITS "+-.,eE") && count_of(text, ",") && count_of(text, DIGITS);
 }
 
+bool nj_hint_at_notation(nj_ctx *cx, nj_slice text)
+{
+    if (count_of(text, DIGITS) && consists_of(text, DIGITS ".()-") &&
+        (*text.text == '(' || text.text[text.length - 1] == '-'))
+        nj_hint(cx, "Write a negative number with a minus in front, as in -12.");
+    else if (consists_of(text, DIGITS "+-.,'_ ") && count_of(text, DIGITS) &&
+             count_of(text, "'_ ") + count_of(text, ".") / 2)
+        nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
+    else if (!nj_is_ascii(text) && !count_of(text, "\t;|,"))
+        nj_hint(cx, "It has a character outside ASCII, such as a no-break space, a long minus or a wide digit.");
+    else
+        return false;
+    return true;
+}
+
 static nj_status hint_at_range(nj_ctx *cx, const nj_file *file, nj_kind kind, nj_slice text)
 {
     if (kind == NJ_UNSIGNED && *text.text == '-')
@@ -108,18 +123,11 @@ nj_status nj_hint_at_value(nj_ctx *cx, const nj_file *file, const nj_type *type,
     if (is_numeral(NJ_FLOAT, 64, text))
         return nj_hint(cx, "This column holds integers. Declare it as float for a fraction or an exponent%s.",
                        text.length > 4 && text.text[text.length - 4] == '.' ? ", or remove a thousands point" : "");
-    if (count_of(text, DIGITS) && consists_of(text, DIGITS ".()-") &&
-        (*text.text == '(' || text.text[text.length - 1] == '-'))
-        return nj_hint(cx, "Write a negative number with a minus in front, as in -12.");
     if (nj_has_comma_among_digits(text))
         return nj_hint(cx, "This looks like a decimal comma or a thousands separator. Write numbers as in 1234.5%s.",
                        file->format == NJ_FORMAT_TEXT ? "; if commas separate columns, add delimiter=\",\"" : "");
-    if (consists_of(text, DIGITS "+-.,'_ ") && count_of(text, DIGITS) &&
-        count_of(text, "'_ ") + count_of(text, ".") / 2)
-        return nj_hint(cx, "Write one number without thousands separators, as in 1234.5.");
+    if (nj_hint_at_notation(cx, text)) return NJ_INVALID;
     if (hint_at_separator(cx, file, text, 2, false)) return NJ_INVALID;
-    if (!nj_is_ascii(text))
-        return nj_hint(cx, "It has a character outside ASCII, such as a no-break space, a long minus or a wide digit.");
     if (count_of(text, DIGITS))
         return nj_hint(cx,
                        "Write the number alone, as in -12, without a unit or mark; or declare the column as symbol.");

@@ -16,6 +16,9 @@ bool nj_doubt_first_row(nj_ctx *cx, const nj_splitter *row);
 void nj_doubt_blank_row(nj_ctx *cx, const nj_splitter *row);
 bool nj_doubt_header(nj_ctx *cx, const nj_splitter *row);
 
+/* Returns whether it has hinted at how a number should be written, in any kind of file. */
+bool nj_hint_at_notation(nj_ctx *cx, nj_slice text);
+
 /* Such as 3,5 or 1,200.5: a number with a decimal comma or thousands separators. */
 bool nj_has_comma_among_digits(nj_slice text);
 

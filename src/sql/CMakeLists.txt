@@ -1,3 +1,7 @@
-target_sources(nj_objects PRIVATE bind.c choice.c condition.c csv.c csv_table.c demand.c direct.c finish.c from.c functions.c group.c
-  keyed.c lower.c operators.c parse_expr.c parse_query.c parse_statement.c parser.c query.c rules.c series.c sets.c store.c subquery.c
-  term.c virtual.c window.c with.c)
+target_sources(nj_objects PRIVATE
+  direct.c
+  csv/format.c csv/read.c csv/table.c csv/write.c
+  lower/bind.c lower/choice.c lower/condition.c lower/demand.c lower/finish.c lower/from.c lower/functions.c
+  lower/group.c lower/keyed.c lower/lower.c lower/operators.c lower/query.c lower/rules.c lower/series.c lower/sets.c
+  lower/store.c lower/subquery.c lower/term.c lower/virtual.c lower/window.c lower/with.c
+  parse/expr.c parse/parser.c parse/query.c parse/statement.c)

@@ -96,10 +96,11 @@ static nj_status try_comparison(runner *r, const nj_node **literal)
     return NJ_OK;
 }
 
-static bool may_fail(const nj_node *comparison)
+bool nj_sql_node_may_fail(const nj_node *node)
 {
-    const nj_node *a = comparison->children[0], *b = comparison->children[1];
-    return (a->op == NJ_CALL && a->arg != NJ_FN_SQL) || (b->op == NJ_CALL && b->arg != NJ_FN_SQL);
+    for (uint32_t i = 0; i < node->count; i++)
+        if (nj_sql_node_may_fail(node->children[i])) return true;
+    return node->op == NJ_CALL && node->arg != NJ_FN_SQL;
 }
 
 /* What may fail waits until nothing else can be done, as that may be its guard. */
@@ -112,7 +113,7 @@ static nj_status run_comparisons(runner *r, const nj_node *body)
     for (int takes_risks = 0; takes_risks < 2 && r->row_count;) {
         bool has_moved = false;
         for (uint32_t i = 0; i < body->count && r->row_count && !(has_moved && takes_risks); i++) {
-            if (!pending[i] || may_fail(pending[i]) != takes_risks) continue;
+            if (!pending[i] || nj_sql_node_may_fail(pending[i]) != takes_risks) continue;
             NJ_TRY(try_comparison(r, &pending[i]));
             has_moved |= !pending[i];
         }

@@ -77,6 +77,9 @@ NJ_MUST_USE nj_status nj_sql_calculate(nj_sql_calculator *calculator, const nj_s
 
 /* ---- direct.c: rules that need no planning ---- */
 
+/* Whether a term or a comparison has a call that can have no result. */
+bool nj_sql_node_may_fail(const nj_node *node);
+
 /* Whether the rule has only comparisons and at most one atom, which `*atom` is set to. */
 bool nj_sql_is_direct(const nj_node *rule, const nj_node **atom);
 

@@ -201,6 +201,9 @@ static void a_statement_that_runs_out_of_memory_can_be_tried_again(void **state)
         "INSERT INTO c(t) SELECT a.id FROM t a LEFT JOIN t b ON a.id < b.id WHERE a.name IN ('y', 'z')",
         "DELETE FROM t WHERE id = 9 RETURNING name",
         "SELECT string_agg(name, ',' ORDER BY id) FROM t, generate_series(1, id) n",
+        ("SELECT COUNT(*) FROM t a JOIN t b ON a.id = b.id OR a.name = b.name WHERE (a.id, a.name) NOT IN (TABLE t) "
+         "AND a.name > ANY (SELECT name FROM t) OR a.id IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, "
+         "17)"),
         "UPDATE t SET id = (SELECT MIN(id) - 1 FROM t) WHERE name = 'a'"};
     for (size_t refused = 1, left = 0; !left; refused += 1 + refused / 40) {
         heap h = {0};

@@ -1,2 +1,2 @@
 target_sources(nj_objects PRIVATE
-  catalog.c columns.c definition.c edit.c feed.c fetch.c references.c shape.c statement.c write.c)
+  catalog.c columns.c copy.c definition.c edit.c feed.c fetch.c keys.c references.c shape.c statement.c write.c)

@@ -73,35 +73,24 @@ nj_status nj_sql_define_references(nj_sql_run *run)
     return NJ_OK;
 }
 
-/* Sets `values`, and returns whether none is NULL. */
-static bool read_key(checker *c, const nj_sql_entry *table, const nj_sql_key *key, const nj_key *row)
+/* Sets `values` from one of the change's rows, and returns whether they are to be checked: none is NULL, and the row in
+ * that place on its other side does not have them too, as after an UPDATE of other columns. */
+static bool read_changed_key(checker *c, const nj_sql_change *change, const nj_sql_key *key, bool is_added,
+                             size_t index)
 {
-    bool is_whole = true;
-    for (size_t i = 0; i < key->count; i++) {
-        c->values[i] = row[cell_of(table, key->items[i]).field];
-        is_whole &= !nj_sql_is_null(cell_of(table, key->items[i]), row);
-    }
-    return is_whole;
+    const nj_sql_rows *rows = is_added ? &change->added : &change->removed,
+                      *others = is_added ? &change->removed : &change->added;
+    nj_key values[NJ_MAX_ARITY];
+    if (!nj_sql_read_key(change->table, key, nj_sql_row(rows, index), c->values)) return false;
+    return index >= others->count || !nj_sql_read_key(change->table, key, nj_sql_row(others, index), values) ||
+           !nj_rows_equal(values, c->values, (unsigned)key->count);
 }
 
 /* Sets `found` to the table's rows that have `values` in these columns. */
 static nj_status find_rows(checker *c, const nj_sql_entry *table, const nj_sql_key *key)
 {
-    nj_db *db = c->run->db;
-    unsigned fields[NJ_MAX_ARITY];
-    for (size_t i = 0; i < key->count; i++) fields[i] = (unsigned)cell_of(table, key->items[i]).field;
-    c->found.count = 0;
-    NJ_TRY(nj_db_apply(db));
-    NJ_TRY(nj_sql_select(db, nj_live_find(db->live, table->relation.name), fields, c->values, (unsigned)key->count,
-                         &c->found));
-    const size_t count = c->found.count;
-    c->found.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const nj_key *row = nj_sql_row(&c->found, i);
-        if (read_key(c, table, key, row))
-            memmove(nj_sql_row(&c->found, c->found.count++), row, c->found.arity * sizeof *row);
-    }
-    return NJ_OK;
+    NJ_TRY(nj_db_apply(c->run->db));
+    return nj_sql_find_by_key(c->run->db, table, key, c->values, &c->found);
 }
 
 static nj_status fail_dangling(checker *c, const nj_sql_entry *child, const nj_sql_reference *reference)
@@ -119,7 +108,7 @@ static nj_status fail_dangling(checker *c, const nj_sql_entry *child, const nj_s
 static nj_status check_added(checker *c, const nj_sql_change *change, const nj_sql_reference *reference)
 {
     for (size_t i = 0; i < change->added.count; i++) {
-        if (!read_key(c, change->table, &reference->columns, nj_sql_row(&change->added, i))) continue;
+        if (!read_changed_key(c, change, &reference->columns, true, i)) continue;
         NJ_TRY(find_rows(c, reference->parent, &reference->parent_columns));
         if (!c->found.count) return fail_dangling(c, change->table, reference);
     }
@@ -149,7 +138,7 @@ static nj_status check_removed(checker *c, const nj_sql_change *change, const nj
     const bool is_update = change->added.count && s->verb != NJ_SQL_COPY_FROM,
                is_truncation = s->verb == NJ_SQL_DELETE && !s->cascades;
     for (size_t i = 0; i < change->removed.count; i++) {
-        if (!read_key(c, change->table, &reference->parent_columns, nj_sql_row(&change->removed, i))) continue;
+        if (!read_changed_key(c, change, &reference->parent_columns, false, i)) continue;
         NJ_TRY(find_rows(c, change->table, &reference->parent_columns));
         if (c->found.count) continue;
         NJ_TRY(find_rows(c, out->table, &reference->columns));

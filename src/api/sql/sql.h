@@ -136,6 +136,19 @@ NJ_MUST_USE nj_status nj_sql_create_table_as(nj_sql_run *run);
 /* Creates a table with the names and types of these columns. It needs no run. */
 NJ_MUST_USE nj_status nj_sql_create_table_like(nj_db *db, const char *name, const nj_sql_layout *layout);
 
+/* ---- keys.c ---- */
+
+/* Sets `values` to the row's in these columns, and returns whether none is NULL. */
+bool nj_sql_read_key(const nj_sql_entry *table, const nj_sql_key *key, const nj_key *row, nj_key *values);
+
+/* Replaces the rows of `found` with those that have the values, and not NULL. Staged changes must have been applied. */
+NJ_MUST_USE nj_status nj_sql_find_by_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key,
+                                         const nj_key *values, nj_sql_rows *found);
+
+/* Appends a row's values in these columns, as in `a = 1 and b = 2`. */
+NJ_MUST_USE nj_status nj_sql_describe_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key,
+                                          const nj_key *values, nj_text *out);
+
 /* ---- write.c ---- */
 
 /* Rows of one table. A row id of 0 stands for a new one. */
@@ -164,10 +177,6 @@ NJ_MUST_USE nj_status nj_sql_write_one_table(nj_sql_run *run, nj_sql_change *cha
 
 /* The next value of the table's serial column. */
 NJ_MUST_USE nj_status nj_sql_draw_serial(nj_db *db, nj_sql_entry *table, nj_key *out);
-
-/* Appends a row's values in these columns, as in `a = 1 and b = 2`. */
-NJ_MUST_USE nj_status nj_sql_describe_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key,
-                                          const nj_key *values, nj_text *out);
 
 /* Both replace `removed`: with one of the table's rows for each that equals one, or with those that `added` lacks. The
  * second also leaves out of `added` those that the table has. */
@@ -207,12 +216,38 @@ NJ_MUST_USE nj_status nj_sql_feed_views(nj_db *db, const nj_sql_change *change);
 
 NJ_MUST_USE nj_status nj_sql_insert(nj_sql_run *run);
 NJ_MUST_USE nj_status nj_sql_update_or_delete(nj_sql_run *run);
-NJ_MUST_USE nj_status nj_sql_copy_from(nj_sql_run *run);
-NJ_MUST_USE nj_status nj_sql_copy_to(nj_sql_run *run);
 
 /* Adds rows of `layout`, whose columns are the table's first. */
 NJ_MUST_USE nj_status nj_sql_insert_rows(nj_sql_run *run, nj_sql_entry *table, const nj_sql_layout *layout,
                                          const nj_sql_rows *rows);
+
+/* The columns that a statement gives values for, and a row with the others' defaults. */
+typedef struct nj_sql_targets {
+    nj_sql_layout layout;
+    unsigned columns[NJ_MAX_ARITY];
+    nj_key model[NJ_MAX_ARITY];
+    bool lacks_serial;
+} nj_sql_targets;
+
+/* All of the table's, if there are no names. */
+NJ_MUST_USE nj_status nj_sql_find_targets(nj_sql_run *run, nj_sql_entry *table, const nj_sql_names *names,
+                                          nj_sql_targets *out);
+
+/* Keeps the first `given_count` targets, and gives the model the other columns' defaults. */
+NJ_MUST_USE nj_status nj_sql_fill_defaults(nj_sql_run *run, nj_sql_entry *table, size_t given_count,
+                                           nj_sql_targets *targets);
+
+/* Appends a row that lacks only its targets. */
+NJ_MUST_USE nj_status nj_sql_start_new_row(nj_sql_run *run, nj_sql_entry *table, const nj_sql_targets *targets,
+                                           nj_sql_rows *rows, nj_key **out);
+
+/* Writes the change if `rc` is NJ_OK, and clears it. */
+NJ_MUST_USE nj_status nj_sql_conclude(nj_sql_run *run, nj_sql_change *change, nj_status rc);
+
+/* ---- copy.c ---- */
+
+NJ_MUST_USE nj_status nj_sql_copy_from(nj_sql_run *run);
+NJ_MUST_USE nj_status nj_sql_copy_to(nj_sql_run *run);
 
 /* ---- shape.c ---- */
 

@@ -7,9 +7,7 @@
 typedef struct key_check {
     nj_db *db;
     const nj_sql_entry *entry;
-    nj_table *table;
     const nj_sql_key *key;
-    unsigned fields[NJ_MAX_ARITY];
     nj_key values[NJ_MAX_ARITY];
     nj_sums seen;
     nj_sql_rows found;
@@ -65,12 +63,9 @@ static void start_check(key_check *c, nj_db *db, const nj_sql_entry *entry, cons
 {
     c->db = db;
     c->entry = entry;
-    c->table = table_of(db, entry);
     c->key = key;
     c->seen = (nj_sums){.width = (unsigned)key->count};
     c->found = (nj_sql_rows){0};
-    for (size_t i = 0; i < key->count; i++)
-        c->fields[i] = (unsigned)entry->relation.layout.columns.items[key->items[i]].cell.field;
 }
 
 static void end_check(key_check *c)
@@ -79,38 +74,17 @@ static void end_check(key_check *c)
     NJ_VEC_CLEAR(&c->db->cx, c->found.keys);
 }
 
-/* Sets `values`, and returns whether none is NULL. */
 static bool read_key(key_check *c, const nj_key *row)
 {
-    bool is_whole = true;
-    for (size_t i = 0; i < c->key->count; i++) {
-        c->values[i] = row[c->fields[i]];
-        is_whole &= !nj_sql_is_null(c->entry->relation.layout.columns.items[c->key->items[i]].cell, row);
-    }
-    return is_whole;
+    return nj_sql_read_key(c->entry, c->key, row, c->values);
 }
 
 /* The table's row with the key that was just read, or NULL. */
 static nj_status find_holder(key_check *c, const nj_key **out)
 {
-    *out = NULL;
-    c->found.count = 0;
-    if (nj_table_count(c->table))
-        NJ_TRY(nj_sql_select(c->db, c->table, c->fields, c->values, (unsigned)c->key->count, &c->found));
-    for (size_t i = 0; i < c->found.count; i++)
-        if (read_key(c, nj_sql_row(&c->found, i))) *out = nj_sql_row(&c->found, i);
+    NJ_TRY(nj_sql_find_by_key(c->db, c->entry, c->key, c->values, &c->found));
+    *out = c->found.count ? nj_sql_row(&c->found, 0) : NULL;
     return NJ_OK;
-}
-
-nj_status nj_sql_describe_key(nj_db *db, const nj_sql_entry *table, const nj_sql_key *key, const nj_key *values,
-                              nj_text *out)
-{
-    for (size_t i = 0; i < key->count; i++) {
-        const nj_sql_stored_column *column = &table->relation.layout.columns.items[key->items[i]];
-        NJ_TRY(nj_text_format(&db->cx, out, "%s%s = ", i ? " and " : "", column->name));
-        NJ_TRY(nj_sql_format(&db->cx, db->values, column->cell.type, values[i], out));
-    }
-    return nj_text_format(&db->cx, out, "%s", "");
 }
 
 static nj_status fail_duplicate(const key_check *c)

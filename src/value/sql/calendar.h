@@ -1,7 +1,7 @@
 /* Dates, timestamps and intervals in the Gregorian calendar, from the year 1 to 9999 and without time zones.
  * value/sql/type.h says what their keys are. */
-#ifndef NJ_VALUE_CALENDAR_H
-#define NJ_VALUE_CALENDAR_H
+#ifndef NJ_VALUE_SQL_CALENDAR_H
+#define NJ_VALUE_SQL_CALENDAR_H
 
 #include "value/sql/type.h"
 
