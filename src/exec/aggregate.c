@@ -265,6 +265,7 @@ static nj_status spill_all(grouping *g, nj_part *part)
     g->slot_count = nj_piece_size(cx, is_long ? TABLE_SLOTS : 16, 2);
     NJ_TRY(ready_folder(cx, g, g->folders));
     if (plan) {
+        if (is_extreme(g)) plan->pipeline->wanted = g->aggregator == NJ_MIN_OF ? NJ_LEAST_KEY : NJ_GREATEST_KEY;
         NJ_TRY(nj_pipeline_open(cx, plan->pipeline));
         NJ_TRY(nj_pipeline_run(cx, plan->pipeline, engine->runners, &g->sink, is_long));
     }

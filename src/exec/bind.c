@@ -34,7 +34,7 @@ typedef struct binder {
     size_t batch_rows, count;
     size_t proposer; /* of a flat batch */
     size_t emitted_set_bytes;
-    bool in_place, is_split, has_dead;
+    bool in_place, is_split, has_dead, seeks_end;
     bool is_flat; /* the values in the batch come from one source, and have yet to be validated */
 } binder;
 
@@ -302,6 +302,32 @@ static nj_status intersect(const binder *b, size_t row, nj_key low, nj_key high,
     return NJ_OK;
 }
 
+/* Gives one end of the intersection, and some of its keys beside that. The window that it is sought in doubles, so
+ * that a range which reaches far, as in `min y : { a(y), y > x }`, costs no more than the way to its first key. */
+static nj_status intersect_end(const binder *b, size_t row, nj_key low, nj_key high, nj_set *out, bool *is_computed)
+{
+    const bool descends = b->step->bind.mode == NJ_BIND_SET && b->runner->pipeline->wanted == NJ_GREATEST_KEY;
+    for (uint64_t width = nj_piece_size(b->runner->cx, NJ_FIRST_WINDOW, 1);; width *= 2) {
+        nj_set offer = smallest_offer(b, row, low, high, &(size_t){0});
+        if (offer.shape <= NJ_WIDE) offer = b->kernels->clip(&offer, low, high, NULL);
+        if (offer.count <= width) break;
+        nj_key first = NJ_MAX(low, nj_set_first(&offer)), last = NJ_MIN(high, nj_set_last(&offer)), edge = 0;
+        if (offer.shape <= NJ_WIDE)
+            edge = nj_array_at(&offer, descends ? offer.count - width : width - 1);
+        else if (first < last && nj_distance(first, last) > 64 * width)
+            edge = descends ? last - (nj_key)(64 * width) : first + (nj_key)(64 * width);
+        else
+            break;
+        NJ_TRY(intersect(b, row, descends ? edge : low, descends ? high : edge, NULL, out, is_computed));
+        if (out->count) return NJ_OK;
+        if (descends)
+            high = edge - 1;
+        else
+            low = edge + 1;
+    }
+    return intersect(b, row, low, high, NULL, out, is_computed);
+}
+
 /* ---- Binding a row from its set ---- */
 
 /* Gives cursors to the `count` values at the end of the batch, which are those of `set` from position `from` on. */
@@ -429,7 +455,9 @@ static nj_status bind_row(binder *b, uint32_t row)
     for (;; low += INTERVAL_PIECE) {
         bool is_last = step->bind.sources.count || nj_distance(low, high) < INTERVAL_PIECE, is_computed = false;
         nj_set set;
-        NJ_TRY(intersect(b, row, low, is_last ? high : low + (INTERVAL_PIECE - 1), NULL, &set, &is_computed));
+        nj_key end = is_last ? high : low + (INTERVAL_PIECE - 1);
+        NJ_TRY(b->seeks_end ? intersect_end(b, row, low, end, &set, &is_computed)
+                            : intersect(b, row, low, end, NULL, &set, &is_computed));
         NJ_TRY(offer(b, row, set, is_computed));
         if (is_last || (set.count && step->bind.mode == NJ_BIND_ANY)) return NJ_OK;
     }
@@ -605,6 +633,7 @@ nj_status nj_step_bind(nj_runner *runner, const nj_step *step, size_t row_count)
         b.buffer->bitmap.count = 0;
         return bind_rests(&b, row_count);
     }
+    b.seeks_end = step->limited && nj_wants_one_key(runner->pipeline, step);
     NJ_TRY(watch_for_repeats(&b, row_count, least));
     b.is_flat = !b.is_split && least <= FLAT_MEAN * row_count;
     if (b.is_flat) return walk_source(&b, row_count);

@@ -130,6 +130,7 @@ typedef struct nj_pipeline {
     bool ends_in_sets, asks_for_sets;
     bool ordered; /* rows reach the sink in order of their first column, run by run */
     bool is_serial;
+    enum { NJ_ALL_KEYS, NJ_LEAST_KEY, NJ_GREATEST_KEY } wanted; /* of each set that reaches the sink */
     /* 0, or the step that numbers its questions; see question.c. The number is the last input of each later bind step,
      * and of the sink. */
     size_t question;
@@ -145,6 +146,12 @@ typedef struct nj_pipeline {
     void *reviewer;
     uint64_t review_at;
 } nj_pipeline;
+
+/* Whether a bind step may stop once it has the key at one end of its set. */
+static inline bool nj_wants_one_key(const nj_pipeline *pipeline, const nj_step *step)
+{
+    return step->bind.mode == NJ_BIND_ANY || (step->bind.mode == NJ_BIND_SET && pipeline->wanted != NJ_ALL_KEYS);
+}
 
 /* A bind step's scratch. */
 typedef struct nj_set_buffer {

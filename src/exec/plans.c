@@ -180,7 +180,7 @@ static nj_status record_stages(const nj_attempt *attempt, const nj_runner *runne
             if (steps[at].run != nj_step_bind) continue;
             for (size_t i = 0; i < steps[at].bind.sources.count; i++)
                 enter_source(stage, &steps[at].bind.sources.items[i]);
-            if (steps[at].bind.mode == NJ_BIND_ANY && knowledge == NJ_COUNTED) knowledge = NJ_CUT_SHORT;
+            if (nj_wants_one_key(pipeline, &steps[at]) && knowledge == NJ_COUNTED) knowledge = NJ_CUT_SHORT;
         }
         nj_stage_add(stage, attempt->plan->node->children[1]->children[level]);
         bool is_set = pipeline->ends_in_sets && level + 1 == pipeline->stage_ends.count;

@@ -170,15 +170,19 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
         return NJ_OK;
     const nj_node *change = nj_delta_atom(join->node);
     nj_relation *changed = nj_engine_relation_of(engine, change);
-    bool pretends = !nj_relation_count(changed, NJ_DELTA_ROWS), is_long = false;
+    /* The change under way may be a whole load, which is no model for those to come. */
+    nj_pile *delta = nj_relation_delta(changed), under_way = {.depth = delta->depth, .is_lasting = delta->is_lasting};
+    nj_pile_swap(&under_way, delta);
     const nj_plan *plan = NULL;
-    if (pretends) NJ_TRY(add_typical_row(engine->cx, engine->relations[change->arg], changed));
+    nj_status rc = add_typical_row(engine->cx, engine->relations[change->arg], changed);
     engine->least_horizon = REHEARSED_HORIZON;
-    nj_status rc = nj_join_prepare(engine, join, &plan, &is_long);
+    if (rc == NJ_OK) rc = nj_join_prepare(engine, join, &plan, &(bool){false});
     engine->least_horizon = 0;
     if (rc == NJ_OK && plan) rc = nj_pipeline_open(engine->cx, plan->pipeline);
     nj_parts_expire(engine);
-    if (pretends) nj_relation_empty_delta(engine->cx, changed);
+    nj_pile_swap(&under_way, delta);
+    nj_pile_clear(engine->cx, &under_way);
+    nj_relation_touch_delta(engine->cx, changed);
     return rc;
 }
 

@@ -176,6 +176,7 @@ static nj_status check(const nj_order_search *s, nj_partial_order *st, unsigned 
 typedef struct offers {
     nj_offer best;
     bool complete; /* the best offer has all its other terms */
+    bool is_limited;
     double range, share, cost;
 } offers;
 
@@ -200,7 +201,10 @@ static offers gather_offers(const nj_order_search *s, nj_partial_order *st, unsi
         bool ready = nj_conjunct_is_ready(conjunct, st->bound, (int)var);
         st->progress[c].done = ready && offer != NJ_OFFER_LIST;
         all.cost += conjunct->core->op == NJ_LOGIC && conjunct->core->arg == NJ_LOGIC_RECORD ? RECORD_NS : COMPUTE_NS;
-        if (offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) all.share *= FILTER_SHARE;
+        if (offer == NJ_OFFER_LOWER || offer == NJ_OFFER_UPPER) {
+            all.share *= FILTER_SHARE;
+            all.is_limited = true;
+        }
         if (offer == NJ_OFFER_LIST || offer == NJ_OFFER_INTERVAL)
             all.range = NJ_MIN(all.range, ready || offer == NJ_OFFER_LIST ? range_size(conjunct) : OPEN_RANGE);
         if (offer >= NJ_OFFER_LIST) all.complete |= ready || offer == NJ_OFFER_ONE;
@@ -355,6 +359,8 @@ nj_status nj_order_bind(const nj_order_search *s, nj_partial_order *st, unsigned
     if (checks && b.skips_closing && b.proposals > HARMLESS_FAN_OUT) *result = NJ_STEP_REFUSED;
     unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
              seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
+    if (is_last && !checks && computed.is_limited && !count_outputs(s, var) && s->form != NJ_EVERY_BINDING)
+        b.intersected = NJ_MIN(b.intersected, NJ_FIRST_WINDOW); /* one key will do */
     double proposals = st->rows * b.proposals, rows = proposals * b.share, bitmap_ns = BIT_NS * st->domains[var];
     st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count +
                             (set_count - 1 + b.filter_count) *

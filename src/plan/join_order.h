@@ -11,6 +11,9 @@
 
 enum { NJ_LONG_BODY_VARS = 24 }; /* past here, searches are greedy */
 
+/* Where one key of a range will do, it is sought first among this many keys of an array, or words of a bitmap. */
+enum { NJ_FIRST_WINDOW = 32 };
+
 typedef enum nj_output_form {
     NJ_ANY_ORDER,
     NJ_SAME_LEAF, /* the last output stays last */

@@ -4,6 +4,7 @@
 
 #include "plan/rules/binding.h"
 #include "plan/rules/hidden.h"
+#include "plan/rules/neighbours.h"
 #include "plan/rules/rules.h"
 
 bool nj_is_volatile(const nj_program *program, const nj_node *rule)
@@ -110,8 +111,9 @@ static void add_doubting_rule(deriver *d, nj_duty duty, nj_nodes literals, const
     add_rule(d, duty, head, &solved, nj_make(w, NJ_AND, 0, &(nj_nodes){0}));
 }
 
-/* What can be evaluated of `inside`, beside the rule's literals, with new names for the subquery's own variables. */
-static const nj_node *bring_out(const deriver *d, const nj_nodes *inside)
+/* What can be evaluated of `inside`, beside the rule's literals, with new names for the subquery's own variables.
+ * `*term` is renamed likewise. */
+static const nj_node *bring_out(const deriver *d, const nj_nodes *inside, const nj_node **term)
 {
     nj_rewriter *w = d->w;
     nj_solver solver = {.w = w, .known = nj_vars_of(w, nj_body(d->rule))};
@@ -122,7 +124,15 @@ static const nj_node *bring_out(const deriver *d, const nj_nodes *inside)
     nj_node_map names = {0};
     for (size_t i = outer_count; i < solver.known.count; i++)
         nj_put(w, &names, solver.known.items[i], nj_fresh(w, solver.known.items[i]->kind, "t"));
+    *term = nj_replace(w, *term, &names);
     return nj_replace(w, nj_make(w, NJ_AND, 0, &solver.solved), &names);
+}
+
+static bool reads_stratum(const deriver *d, const nj_node *node)
+{
+    for (uint32_t i = 0; node->op > NJ_LOGIC && i < node->count; i++)
+        if (reads_stratum(d, node->children[i])) return true;
+    return nj_is_defined_in(d->ids, node);
 }
 
 /* Any change to a row that `subquery` reads, within `scope` and beside `around`, may make it hold or fail. */
@@ -138,18 +148,17 @@ static void follow_scope(deriver *d, const nj_node *subquery, const nj_node *sco
             if (nj_scope_in(literal) && version == NJ_ADDED) follow_scope(d, subquery, nj_scope_in(literal), &inside);
             if (atom->op != NJ_ATOM || nj_is_defined_in(d->ids, atom)) continue; /* its gate stands for the latter */
             nj_add(w, &inside, reading(w, atom, version));
-            const nj_node *touch = bring_out(d, &inside);
-            add_doubting_rule(d, NJ_SUSPECT, loosened(d, &d->quiet, subquery), touch);
-            add_rule(d, NJ_EXTEND, d->head, &d->literals, touch);
+            const nj_node *value = subquery->op == NJ_AGGREGATE ? subquery->children[NJ_AT_VALUE] : NULL;
+            const nj_node *touch = bring_out(d, &inside, &value);
+            nj_nodes touches = {0};
+            if (!reads_stratum(d, subquery)) touches = nj_touch_neighbours(w, subquery, touch, value);
+            if (!touches.count) nj_add(w, &touches, touch);
+            for (size_t t = 0; t < touches.count; t++) {
+                add_doubting_rule(d, NJ_SUSPECT, loosened(d, &d->quiet, subquery), touches.items[t]);
+                add_rule(d, NJ_EXTEND, d->head, &d->literals, touches.items[t]);
+            }
         }
     }
-}
-
-static bool reads_stratum(const deriver *d, const nj_node *node)
-{
-    for (uint32_t i = 0; node->op > NJ_LOGIC && i < node->count; i++)
-        if (reads_stratum(d, node->children[i])) return true;
-    return nj_is_defined_in(d->ids, node);
 }
 
 static void follow_literal(deriver *d, const nj_node *literal)
