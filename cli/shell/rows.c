@@ -14,7 +14,7 @@ typedef struct printing {
     nj_cursor *rows;
     const nj_column *columns;
     unsigned column_count;
-    buffer value, out;
+    buffer out;
     bool ok;
 } printing;
 
@@ -37,17 +37,26 @@ static const nj_datum *next_row(printing *p)
 static bool finish_printing(printing *p)
 {
     terminal_print(NULL, p->out.bytes, p->out.length);
-    if (p->out.is_exhausted || p->value.is_exhausted) p->ok = session_fail_for_memory(p->s);
+    if (p->out.is_exhausted) p->ok = session_fail_for_memory(p->s);
     buffer_clear(&p->out);
-    buffer_clear(&p->value);
     return p->ok;
+}
+
+typedef struct escaping {
+    buffer *to;
+    bool all_controls;
+} escaping;
+
+static void add_escaped(void *user, const char *text, size_t length)
+{
+    const escaping *e = user;
+    buffer_add_escaped(e->to, text, length, e->all_controls);
 }
 
 static void add_value(printing *p, const nj_datum *value, buffer *to)
 {
-    buffer_truncate(&p->value, 0);
-    p->ok = p->ok && session_check(p->s, nj_print_datum(p->s->db, value, (nj_printer){buffer_append, &p->value}));
-    buffer_add_escaped(to, p->value.length ? p->value.bytes : "", p->value.length, p->s->shows_tables);
+    escaping e = {to, p->s->shows_tables};
+    p->ok = p->ok && session_check(p->s, nj_print_datum(p->s->db, value, (nj_printer){add_escaped, &e}));
 }
 
 static void add_with_tabs(printing *p, const nj_datum *row)

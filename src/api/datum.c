@@ -1,5 +1,6 @@
 /* Values as users see them, to and from keys. */
 #include "api/database.h"
+#include "value/numeral.h"
 #include "value/sql/type.h"
 
 #include <float.h>
@@ -242,12 +243,7 @@ static nj_status format(nj_ctx *cx, const nj_values *values, const nj_datum *dat
     nj_sql_type type;
     nj_key key = 0;
     switch (datum->type) {
-    case NJ_TYPE_INTEGER: return nj_text_format(cx, text, "%" PRId64, datum->integer);
-    case NJ_TYPE_UNSIGNED: return nj_text_format(cx, text, "%" PRIu64, datum->natural);
-    case NJ_TYPE_FLOAT:
-        if (datum->count) return nj_sql_format(cx, values, NJ_SQL_TYPE(FLOAT), nj_key_of_float(datum->real), text);
-        return nj_value_format(cx, values, nj_primitive_type(NJ_FLOAT), nj_key_of_float(datum->real), text);
-    case NJ_TYPE_TEXT: return nj_text_append(cx, text, datum->text.bytes, datum->text.length);
+    case NJ_TYPE_FLOAT: return nj_sql_format(cx, values, NJ_SQL_TYPE(FLOAT), nj_key_of_float(datum->real), text);
     case NJ_TYPE_NULL: return nj_text_format(cx, text, "NULL");
     case NJ_TYPE_BOOLEAN: return nj_text_format(cx, text, datum->integer ? "true" : "false");
     case NJ_TYPE_RECORD:
@@ -259,8 +255,25 @@ static nj_status format(nj_ctx *cx, const nj_values *values, const nj_datum *dat
     return nj_fail(cx, NJ_INVALID, "misuse", "this is %s that the library did not return", describe(datum));
 }
 
+/* The text of the common values, which need no memory but `room`. NULL bytes for any other. */
+static nj_string text_in_place(const nj_values *values, const nj_datum *datum, char room[NJ_NUMERAL_BYTES])
+{
+    const char *end = room;
+    if (datum->type == NJ_TYPE_TEXT)
+        return (nj_string){datum->text.length ? datum->text.bytes : "", datum->text.length};
+    if (datum->type == NJ_TYPE_INTEGER) end = nj_format_signed(datum->integer, room);
+    if (datum->type == NJ_TYPE_UNSIGNED) end = nj_format_digits(datum->natural, room);
+    if (datum->type == NJ_TYPE_FLOAT && !datum->count)
+        end = nj_numeral_format(NJ_FLOAT, nj_values_word_bits(values), nj_key_of_float(datum->real), room);
+    return (nj_string){end == room ? NULL : room, (size_t)(end - room)};
+}
+
 nj_status nj_print_datum(nj_db *db, const nj_datum *datum, nj_printer printer)
 {
+    char room[NJ_NUMERAL_BYTES];
+    const nj_string plain = db->values ? text_in_place(db->values, datum, room) : (nj_string){0};
+    if (plain.bytes && printer.print) printer.print(printer.user, plain.bytes, plain.length);
+    if (plain.bytes) return NJ_OK;
     nj_ctx cx = {.host = &db->host};
     nj_text text = {0};
     nj_status rc = db->values ? format(&cx, db->values, datum, &text)

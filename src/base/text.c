@@ -15,10 +15,12 @@ nj_status nj_text_append(nj_ctx *cx, nj_text *text, const char *bytes, size_t le
 
 nj_status nj_text_format(nj_ctx *cx, nj_text *text, const char *format, ...)
 {
+    char short_text[64];
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t length = (size_t)vsnprintf(short_text, sizeof short_text, format, arguments);
     va_end(arguments);
+    if (length < sizeof short_text) return nj_text_append(cx, text, short_text, length);
     NJ_TRY(NJ_RESERVE(cx, *text, text->count + length + 1));
     va_start(arguments, format);
     vsnprintf(text->items + text->count, length + 1, format, arguments);

@@ -359,7 +359,7 @@ nj_status nj_order_bind(const nj_order_search *s, nj_partial_order *st, unsigned
     if (checks && b.skips_closing && b.proposals > HARMLESS_FAN_OUT) *result = NJ_STEP_REFUSED;
     unsigned set_count = NJ_MAX(b.source_count - b.root_count, 1),
              seek_count = b.source_count - NJ_MIN(set_count, b.source_count);
-    if (is_last && !checks && computed.is_limited && !count_outputs(s, var) && s->form != NJ_EVERY_BINDING)
+    if (is_last && !checks && computed.is_limited && !nj_order_count_outputs(s, var) && s->form != NJ_EVERY_BINDING)
         b.intersected = NJ_MIN(b.intersected, NJ_FIRST_WINDOW); /* one key will do */
     double proposals = st->rows * b.proposals, rows = proposals * b.share, bitmap_ns = BIT_NS * st->domains[var];
     st->cost += st->rows * (computed.cost + OPEN_SET_NS * set_count +

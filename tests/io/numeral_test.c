@@ -1,6 +1,7 @@
 /* Compares the conversions with the C library's. */
 #include "support/fixture.h"
 #include "value/numeral.h"
+#include "value/sql/type.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -71,6 +72,23 @@ static void decimals_are_as_strtod_reads_them(void **state)
     }
 }
 
+static void sql_doubles_have_the_fewest_digits(void **state)
+{
+    fixture *f = *state;
+    nj_text text = {0};
+    for (int trial = 0; trial < TRIALS / 4; trial++, text.count = 0) {
+        const double digits = (double)(random_bits(f) >> trial % 64), unit = pow(10, (double)random_below(f, 22));
+        const double value = (trial % 3 ? digits : -digits) / unit + 0.0;
+        char expected[NJ_NUMERAL_BYTES];
+        int precision = 15;
+        do snprintf(expected, sizeof expected, "%.*g", precision++, value);
+        while (strtod(expected, NULL) != value);
+        assert_int_equal(nj_sql_format(&f->cx, NULL, NJ_SQL_TYPE(FLOAT), nj_key_of_float(value), &text), NJ_OK);
+        assert_string_equal(text.items, expected);
+    }
+    NJ_VEC_CLEAR(&f->cx, text);
+}
+
 static void limits_and_mistakes(void **state)
 {
     (void)state;
@@ -105,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(integers_are_as_printf_writes_them), FIXTURE_TEST(floats_are_as_printf_writes_them),
-        FIXTURE_TEST(decimals_are_as_strtod_reads_them), cmocka_unit_test(limits_and_mistakes)};
+        FIXTURE_TEST(decimals_are_as_strtod_reads_them), FIXTURE_TEST(sql_doubles_have_the_fewest_digits),
+        cmocka_unit_test(limits_and_mistakes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

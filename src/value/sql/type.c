@@ -133,9 +133,38 @@ nj_sql_outcome nj_sql_parse_value(nj_sql_type type, nj_slice text, nj_key *out)
 
 enum { SURE_DIGITS = 15, ALL_DIGITS = 17 }; /* of a double */
 
+/* `digits` with `scale` of them after the point, and with `trims` no zero at its end. Returns the end of the text. */
+static char *format_scaled(int64_t digits, unsigned scale, bool trims, char out[NJ_NUMERAL_BYTES])
+{
+    for (; trims && scale && digits % 10 == 0; scale--) digits /= 10;
+    if (!scale) return nj_format_signed(digits, out);
+    const uint64_t unit = (uint64_t)nj_power_of_ten(scale), size = digits < 0 ? -(uint64_t)digits : (uint64_t)digits;
+    *out = '-';
+    char *point = nj_format_digits(size / unit, out + (digits < 0));
+    char *end = nj_format_digits(unit + size % unit, point); /* its first digit holds the point's place */
+    *point = '.';
+    return end;
+}
+
+/* Most doubles were written with few digits. Those, and the unit, are exact as doubles, so their quotient is what the
+ * text reads back as. */
+static bool format_short_double(double value, char out[NJ_NUMERAL_BYTES])
+{
+    const double size = fabs(value), limit = 1e15;
+    if (!(size >= 1e-4 && size < limit)) return false; /* it would have an exponent */
+    unsigned scale = 0;
+    double unit = 1;
+    for (; size * unit < limit / 10; scale++) unit *= 10;
+    const double digits = round(value * unit);
+    if (digits / unit != value) return false;
+    *format_scaled((int64_t)digits, scale, true, out) = '\0';
+    return true;
+}
+
 /* The fewest digits that read back as the same number, if that many do. */
 static void format_double(double value, int most_digits, char out[NJ_NUMERAL_BYTES])
 {
+    if (format_short_double(value, out)) return;
     if (!isfinite(value)) {
         snprintf(out, NJ_NUMERAL_BYTES, "%s", isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
         return;
@@ -220,17 +249,6 @@ nj_datum nj_sql_datum(const nj_values *values, nj_sql_type type, nj_key key)
     return datum;
 }
 
-static nj_status format_exact(nj_ctx *cx, nj_sql_type type, nj_key key, nj_text *out)
-{
-    unsigned scale = type.scale;
-    for (; type.is_loose && scale && key % 10 == 0; scale--) key /= 10;
-    char text[NJ_NUMERAL_BYTES];
-    if (!scale) return nj_text_append(cx, out, text, (size_t)(nj_format_signed(key, text) - text));
-    int64_t unit = nj_power_of_ten(scale);
-    return nj_text_format(cx, out, "%s%lld.%0*lld", key < 0 ? "-" : "", llabs(key / unit), (int)scale,
-                          llabs(key % unit));
-}
-
 nj_status nj_sql_format(nj_ctx *cx, const nj_values *values, nj_sql_type type, nj_key key, nj_text *out)
 {
     char text[NJ_NUMERAL_BYTES];
@@ -243,7 +261,7 @@ nj_status nj_sql_format(nj_ctx *cx, const nj_values *values, nj_sql_type type, n
     case NJ_TYPE_FLOAT:
         format_double(nj_float_of_key(key), ALL_DIGITS, text);
         return nj_text_append(cx, out, text, strlen(text));
-    default: return format_exact(cx, type, key, out);
+    default: return nj_text_append(cx, out, text, (size_t)(format_scaled(key, type.scale, type.is_loose, text) - text));
     }
 }
 
