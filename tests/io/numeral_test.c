@@ -80,9 +80,10 @@ static void sql_doubles_have_the_fewest_digits(void **state)
         const double digits = (double)(random_bits(f) >> trial % 64), unit = pow(10, (double)random_below(f, 22));
         const double value = (trial % 3 ? digits : -digits) / unit + 0.0;
         char expected[NJ_NUMERAL_BYTES];
-        int precision = 15;
-        do snprintf(expected, sizeof expected, "%.*g", precision++, value);
-        while (strtod(expected, NULL) != value);
+        for (int precision = 15; precision <= 17; precision++) {
+            snprintf(expected, sizeof expected, "%.*g", precision, value);
+            if (strtod(expected, NULL) == value) break;
+        }
         assert_int_equal(nj_sql_format(&f->cx, NULL, NJ_SQL_TYPE(FLOAT), nj_key_of_float(value), &text), NJ_OK);
         assert_string_equal(text.items, expected);
     }
