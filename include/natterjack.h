@@ -346,7 +346,7 @@ typedef struct nj_rule_options {
  *
  * A relation needs no declaration, and `.decl name(_, _)` gives only its width. The types of its columns then follow
  * from the rules and from its first rows. There is a warning when a rule reads a relation that nothing defines.
- * Unless the text holds only facts all the rules are checked and planned again, so add many in one text.
+ * Unless the text holds only facts, earlier rules may be checked and planned again, so add many in one text.
  * `.decl name(_, _) view` is never stored: its rules are answered inside the joins and queries that read it. */
 NJ_API NJ_MUST_USE nj_status nj_add_rules(nj_db *db, const char *text, const nj_rule_options *options, nj_rules_id *id);
 

@@ -21,7 +21,7 @@ void nj_live_free(nj_live *live);
 typedef struct nj_definition {
     nj_rewriter *rewriter;
     nj_libraries *libraries;
-    nj_rule_profile **profile;   /* NULL, or where a module puts its profile, which has an entry for each origin */
+    nj_rule_profile **profile;   /* NULL, or where a module puts its profile, by origin, in the program's arena */
     uint64_t functor_version;    /* strata that call a functor are computed again if this has changed */
     unsigned layer;              /* among the modules of its name, each of which may import from those below it */
     unsigned earlier_runs;       /* of queries like this one, over which an index of a table is paid for */

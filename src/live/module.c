@@ -255,7 +255,7 @@ static nj_status build(definer *d)
     NJ_TRY(nj_plan_program(module->definition.rewriter));
     NJ_TRY(nj_bind_functors(cx, &module->evaluation));
     if (module->definition.profile) {
-        module->evaluation.profile = NJ_NEW_ARRAY(&module->arena, nj_rule_profile, program->origins.count);
+        module->evaluation.profile = NJ_NEW_ARRAY(&program->arena, nj_rule_profile, program->origins.count);
         if (!(*module->definition.profile = module->evaluation.profile)) return NJ_NOMEM;
     }
     module->tables = NJ_NEW_ARRAY(&module->arena, nj_table *, program->relations.count);

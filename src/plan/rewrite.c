@@ -313,9 +313,3 @@ nj_status nj_rewrite_program(nj_rewriter *rewriter, const nj_instruction *steps,
     nj_arena_clear(&r.arena);
     return rc;
 }
-
-nj_status nj_rewrite_group(nj_rewriter *rewriter, const nj_rewrite *const *rules, size_t rule_count,
-                           const nj_node **node)
-{
-    return nj_rewrite_program(rewriter, &(nj_instruction){NJ_DO_GROUP, rule_count, rules, NULL}, 1, node);
-}

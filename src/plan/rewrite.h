@@ -76,10 +76,6 @@ typedef struct nj_instruction {
 NJ_MUST_USE nj_status nj_rewrite_program(nj_rewriter *rewriter, const nj_instruction *steps, size_t step_count,
                                          const nj_node **node);
 
-/* Runs a group of rules, top down, until none fires. */
-NJ_MUST_USE nj_status nj_rewrite_group(nj_rewriter *rewriter, const nj_rewrite *const *rules, size_t rule_count,
-                                       const nj_node **node);
-
 NJ_MUST_USE nj_status nj_rewrite_read_pattern(nj_ctx *cx, const nj_vocabulary *vocabulary, const char *rule_name,
                                               const char *text, nj_pattern *out);
 

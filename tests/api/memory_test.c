@@ -20,6 +20,23 @@ static nj_status add_rules(session *s)
                         NULL);
 }
 
+/* With tiny pieces these are layers, which are stacked, merged, read and dropped. */
+static nj_status add_layers(session *s)
+{
+    const char *const texts[] = {"start(x) :- edge(x, _).", "lone(x) :- start(x), !edge(_, x).", "start(9).",
+                                 "start(y) :- edge(_, y).", "last(x) :- lone(x)."};
+    nj_rules_id id = 0;
+    nj_cursor *cursor = NULL;
+    nj_status rc = nj_begin(s->db);
+    for (size_t i = 0; rc == NJ_OK && i < sizeof texts / sizeof *texts; i++)
+        rc = nj_add_rules(s->db, texts[i], NULL, &id);
+    if (rc == NJ_OK) rc = nj_ask(s->db, NJ_SOUFFLE, "last(x), edge(x, _)", NULL, 0, &cursor);
+    if ((rc = finish(rc, cursor)) == NJ_OK) rc = nj_drop_rules(s->db, id);
+    if (rc == NJ_OK) return nj_commit(s->db);
+    nj_rollback(s->db);
+    return rc;
+}
+
 static nj_status drop_rules(session *s)
 {
     return nj_drop_rules(s->db, 1);
@@ -76,7 +93,7 @@ static void refuse_each(session *s, call *attempt, bool is_lasting)
     text before, after;
     for (size_t refused = 0;; refused++) {
         int deliveries = 0;
-        OK(session_open(s, (nj_options){.thread_count = 1}));
+        OK(session_open(s, (nj_options){.thread_count = 1, .tiny_pieces = attempt == add_layers}));
         ADD(RULES);
         OK(nj_subscribe(s->db, "path", count_delivery, &deliveries, NULL));
         if (!refused) before = contents(s);
@@ -99,7 +116,7 @@ static void refuse_each(session *s, call *attempt, bool is_lasting)
 
 static void every_allocation_may_fail(void **state)
 {
-    call *const calls[] = {add_rules, drop_rules, change_rows, load_file, read_rows};
+    call *const calls[] = {add_rules, add_layers, drop_rules, change_rows, load_file, read_rows};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) refuse_each(*state, calls[i], false);
     refuse_each(*state, change_rows, true);
 }

@@ -323,9 +323,28 @@ static void later_rules_act_as_part_of_the_program(void **state)
     assert_string_equal(s->changes.bytes, "+2 9 -|+ -1 3; 2 9|");
 }
 
+static void profiles_outlast_changes_of_rules(void **state)
+{
+    session *s = *state;
+    nj_rule_cost cost;
+    OK(session_open(s, (nj_options){.profile = true, .tiny_pieces = true}));
+    OK(nj_begin(s->db));
+    ADD("n(1). n(2). a(x) :- n(x).");
+    ADD("b(x) :- a(x), x > 1.");
+    ADD("c(x) :- b(x).");
+    OK(nj_commit(s->db));
+    for (size_t i = 0; i < 3; i++) {
+        assert_true(nj_get_rule_cost(s->db, i, &cost));
+        assert_int_equal(*cost.text, 'a' + i);
+        assert_int_equal(cost.rows, i ? 1 : 2);
+    }
+    assert_false(nj_get_rule_cost(s->db, 3, &cost));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(profiles_outlast_changes_of_rules, session_setup, session_teardown),
         SESSION_TEST(later_rules_act_as_part_of_the_program),
         SESSION_TEST(rules_come_and_go),
         SESSION_TEST(facts_are_not_asserted_again),

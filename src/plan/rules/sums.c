@@ -41,19 +41,21 @@ static const nj_node *sum_behind(const nj_node *body, const nj_node *term)
     return NULL;
 }
 
-/* Whether the variable comes from atoms, of which none has the bounds as well. */
-static bool is_joined_by(const nj_node *body, const nj_node *var, const nj_nodes *bound_vars)
+static bool has_all_in(const nj_node *atom, const nj_nodes *vars)
 {
-    bool is_stored = false;
+    size_t held = 0;
+    while (held < vars->count && nj_node_contains(atom, vars->items[held])) held++;
+    return held == vars->count;
+}
+
+/* Whether one atom holds the variable and all the others. */
+static bool is_stored_with(const nj_node *body, const nj_node *var, const nj_nodes *others)
+{
     for (uint32_t i = 0; i < body->count; i++) {
         const nj_node *atom = body->children[i];
-        if (atom->op != NJ_ATOM || !nj_node_contains(atom, var)) continue;
-        size_t held = 0;
-        while (held < bound_vars->count && nj_node_contains(atom, bound_vars->items[held])) held++;
-        if (held == bound_vars->count) return false;
-        is_stored = true;
+        if (atom->op == NJ_ATOM && nj_node_contains(atom, var) && has_all_in(atom, others)) return true;
     }
-    return is_stored && !nj_has(bound_vars, var);
+    return false;
 }
 
 static const nj_node *call(nj_rewriter *w, nj_function function, nj_kind kind, const nj_node *left,
@@ -115,9 +117,13 @@ static void bound_addends(nj_rewriter *w, const nj_node *body, const nj_node *su
     if (!is_filled || nj_holds(w->program, is_filled, unsafe) || nj_holds(w->program, sum, unsafe)) return;
     if (values.low->op == NJ_CONST || values.high->op == NJ_CONST) return; /* it is no join between two atoms */
     const nj_nodes vars = nj_vars_of(w, sum), bound_vars = nj_vars_of(w, is_filled);
+    /* The new bounds would most often be only more checks on a value that is computed. */
+    for (size_t i = 0; i < vars.count; i++)
+        if (!is_stored_with(body, vars.items[i], &(nj_nodes){0})) return;
     for (size_t i = 0; i < vars.count; i++) {
         const nj_node *var = vars.items[i];
-        if (nj_count_uses(sum, var) != 1 || !is_joined_by(body, var, &bound_vars)) continue;
+        if (nj_count_uses(sum, var) != 1 || nj_has(&bound_vars, var) || is_stored_with(body, var, &bound_vars))
+            continue;
         /* An empty interval would be taken for one that has wrapped. */
         if (isolate(w, var, sum, values, literals)) nj_add_new(w, literals, is_filled);
     }
