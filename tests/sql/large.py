@@ -67,12 +67,17 @@ def check_long_statements(db: Database) -> None:
         ("JOIN t b ON a.id + 1 IS NOT DISTINCT FROM b.id + 2", LONG - 1),
         ("LEFT JOIN t b ON a.name = b.name OR a.id = b.id + 1", 2 * LONG - 1),
         ("WHERE (id + 1, name) NOT IN (SELECT id, name FROM t)", LONG),
+        ("JOIN t b ON a.id * 2 BETWEEN b.id AND b.id + 1", LONG),
+        ("JOIN t b USING (id), t c JOIN t d USING (name) WHERE a.id + length(b.name) = c.id + d.id - 999999", 0),
+        ("WHERE NOT EXISTS (SELECT 1 FROM t b WHERE b.name > a.name)", 1),
         ("WHERE name >= ALL (SELECT name FROM t)", 1),
         ("WHERE id - 1 = (SELECT MAX(id) FROM t b WHERE b.id < a.id)", LONG - 1),
     ]:
         join = f"SELECT COUNT(*) FROM t a {rest}"
         db.run(f"CREATE OR REPLACE MATERIALIZED VIEW joined AS {join}")
         assert db.run(join) == db.run("TABLE joined") == [(count,)], rest
+    before = "SELECT name FROM t b WHERE b.id < a.id ORDER BY id DESC LIMIT 1"
+    assert db.run(f"SELECT COUNT(*) FROM t a WHERE 'n' || (id - 1) = ({before})") == [(LONG - 1,)]
     for text, words in [
         ("SELECT " + "(" * LONG + "1" + ")" * LONG, "nested more than"),
         ("SELECT " + "NOT " * LONG + "TRUE", "nested more than"),

@@ -72,6 +72,9 @@ LINKS = [
     "x.b IN (y.a, y.b + 1)",
     "(x.a = y.b OR x.a IS NULL) AND (x.b = y.a AND y.b > 0 OR x.b = y.b OR x.a < y.a)",
     "x.a = y.a AND y.b <= x.b",
+    "x.a = y.a AND CAST(x.b AS TEXT) < CAST(y.b AS TEXT)",
+    "x.a + x.b BETWEEN y.a AND y.b + 1",
+    "NOT (x.a <> y.b OR y.a = 0) AND (x.b > y.a) IS TRUE",
     "x.a + 1 IS NOT DISTINCT FROM y.b * 2",
 ]
 AGGREGATES = [
@@ -130,6 +133,11 @@ BINARY = [
     "SELECT x.a, (SELECT y.b FROM {1} y WHERE {L} ORDER BY y.b NULLS LAST LIMIT 1) AS b FROM {0} x",
     "SELECT * FROM {0} x WHERE EXISTS (SELECT 1 FROM {1} y WHERE {L} "
     "AND y.b {N} IN (SELECT z.a FROM s z WHERE z.b = x.b))",
+    "SELECT x.a, (SELECT y.b FROM {1} y WHERE {L} ORDER BY y.b DESC NULLS FIRST LIMIT 1) AS b FROM {0} x",
+    "SELECT x.a, y.b FROM (SELECT x.a + k.b AS a FROM {0} x JOIN k ON k.a = x.b) x "
+    "JOIN (SELECT y.a * k.b AS a, y.b FROM {1} y JOIN k ON k.a = y.b) y ON x.a = y.a",
+    "SELECT x.a, x.b FROM (SELECT *, CAST(b AS TEXT) AS s FROM {0} x) x WHERE {N} EXISTS "
+    "(SELECT 1 FROM (SELECT a, CAST(b AS TEXT) AS s FROM {1} y) y WHERE x.a = y.a AND x.s < y.s)",
     "SELECT * FROM {0} x UNION ALL SELECT * FROM {1} y",
     "SELECT * FROM {0} x WHERE (x.a, x.b) {N} IN (SELECT y.b, y.a FROM {1} y)",
     "SELECT x.a, CASE WHEN {C} THEN (SELECT {A} FROM {1} y WHERE {L}) ELSE 9 END AS b FROM {0} x",

@@ -5,10 +5,11 @@
 
 #include <strings.h>
 
-typedef int name_order(const char *a, const char *b);
+/* A part of an expression may still hold a column that is not grouped. */
+static const nj_sql_term *bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr);
 
 static const nj_sql_column *look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name,
-                                    name_order *compare)
+                                    nj_sql_name_order *compare)
 {
     const nj_sql_column *found = NULL;
     for (size_t i = 0; bag && i < bag->columns.count; i++) {
@@ -23,9 +24,10 @@ static const nj_sql_column *look_up(nj_sql_lowering *l, const nj_sql_bag *bag, c
     return found;
 }
 
-const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name)
+const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, nj_sql_name name, bool is_lenient)
 {
-    return look_up(l, bag, table, name, strcmp);
+    const nj_sql_column *exact = look_up(l, bag, NULL, name, strcmp);
+    return exact || !is_lenient ? exact : look_up(l, bag, NULL, name, strcasecmp);
 }
 
 static const nj_sql_term *find_key(const nj_sql_scope *scope, const nj_sql_term *term)
@@ -84,7 +86,7 @@ static void fail_unknown_column(nj_sql_lowering *l, const nj_sql_scope *scope, c
 
 /* NULL if no column has the name. */
 static const nj_sql_term *find_name(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr,
-                                    name_order *compare)
+                                    nj_sql_name_order *compare)
 {
     for (const nj_sql_scope *owner = scope; owner; owner = owner->parent) {
         const nj_sql_column *column =
@@ -172,7 +174,7 @@ static const nj_sql_term *bind_branch(nj_sql_lowering *l, const nj_sql_scope *sc
     const nj_sql_term *guard = nj_sql_operator(l, op, parts.items, parts.count);
     nj_sql_scope inner = *scope;
     if (!guard->ungrouped) inner.guard = scope->guard ? nj_sql_binary(l, NJ_SQL_AND, scope->guard, guard) : guard;
-    return nj_sql_bind_part(l, &inner, expr);
+    return bind_part(l, &inner, expr);
 }
 
 static nj_sql_terms bind_operands(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
@@ -183,8 +185,7 @@ static nj_sql_terms bind_operands(nj_sql_lowering *l, const nj_sql_scope *scope,
         const bool is_case = expr->form == NJ_SQL_OPERATOR && (expr->op == NJ_SQL_CASE || expr->op == NJ_SQL_SWITCH);
         const bool is_guarded = is_case && i > (expr->op == NJ_SQL_SWITCH) && needs_guard(l, operand);
         NJ_SQL_PUSH(l, operands,
-                    is_guarded ? bind_branch(l, scope, expr->op, operand, &operands)
-                               : nj_sql_bind_part(l, scope, operand));
+                    is_guarded ? bind_branch(l, scope, expr->op, operand, &operands) : bind_part(l, scope, operand));
     }
     l->span = expr->span;
     return operands;
@@ -216,8 +217,7 @@ static const nj_sql_term *bind_operator(nj_sql_lowering *l, const nj_sql_scope *
 {
     const char *interval =
         expr->op == NJ_SQL_ADD || expr->op == NJ_SQL_SUBTRACT ? mixed_interval(expr->operands.items[1]) : NULL;
-    if (interval)
-        return nj_sql_add_mixed_interval(l, expr->op, nj_sql_bind_part(l, scope, expr->operands.items[0]), interval);
+    if (interval) return nj_sql_add_mixed_interval(l, expr->op, bind_part(l, scope, expr->operands.items[0]), interval);
     nj_sql_terms operands = bind_operands(l, scope, expr);
     if (l->status || !operands.count) return &l->null;
     if (expr->op == NJ_SQL_CAST) return nj_sql_cast_term(l, operands.items[0], expr->type);
@@ -245,7 +245,7 @@ static const nj_sql_term *bind_form(nj_sql_lowering *l, const nj_sql_scope *scop
     }
 }
 
-const nj_sql_term *nj_sql_bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
+static const nj_sql_term *bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
 {
     if (!nj_sql_descend_into(l, expr->span, 1)) return &l->null;
     const nj_sql_term *term = bind_form(l, scope, expr), *key = term->ungrouped ? find_key(scope, term) : NULL;
@@ -264,7 +264,7 @@ bool nj_sql_descend_into(nj_sql_lowering *l, nj_span span, unsigned weight)
 
 const nj_sql_term *nj_sql_bind(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr)
 {
-    return nj_sql_check_grouped(l, nj_sql_bind_part(l, scope, expr));
+    return nj_sql_check_grouped(l, bind_part(l, scope, expr));
 }
 
 bool nj_sql_bind_constant(nj_sql_lowering *l, const nj_sql_expr *expr, nj_sql_type type, nj_key *out)

@@ -49,28 +49,12 @@ void nj_sql_note_choice(nj_sql_lowering *l, const nj_sql_term *truth)
     NJ_SQL_PUSH(l, l->choices, choice);
 }
 
-static bool leads_on(const nj_node *literal, const nj_nodes *known)
-{
-    if (literal->op != NJ_COMPARE) return literal->op != NJ_NOT && nj_sql_reads_any(literal, known);
-    const nj_node *a = literal->children[0], *b = literal->children[1];
-    return literal->arg == NJ_EQ && a->op != NJ_CONST && b->op != NJ_CONST &&
-           (nj_sql_reads_only(a, known) || nj_sql_reads_only(b, known));
-}
-
-/* Whether atoms and equalities lead from one side to the other. Parameters count as the columns of one atom. */
 static bool are_joined(nj_sql_lowering *l, const nj_nodes *literals, const nj_sql_term *const *sides)
 {
     nj_nodes known = {0};
-    const nj_node *goal = nj_sql_value_of(l, sides[1]);
     nj_sql_include_inputs(l, &known, sides[0]);
-    for (size_t before = 0; known.count > before && !nj_sql_reads_only(goal, &known);) {
-        before = known.count;
-        const nj_node *outer = l->frame ? nj_sql_atom(l, 0, &l->frame->parameters) : l->zero;
-        if (nj_sql_reads_any(outer, &known)) nj_sql_include_variables(l, &known, outer);
-        for (size_t i = 0; i < literals->count; i++)
-            if (leads_on(literals->items[i], &known)) nj_sql_include_variables(l, &known, literals->items[i]);
-    }
-    return l->status || nj_sql_reads_only(goal, &known);
+    nj_sql_follow_joins(l, literals, NULL, &known);
+    return l->status || nj_sql_reads_only(nj_sql_value_of(l, sides[1]), &known);
 }
 
 /* One of the literals that is worth splitting into at most `room` rules; its `literal` is NULL if none is. */

@@ -119,6 +119,23 @@ static bool require_listed(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_
     return true;
 }
 
+static void require_whole(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
+{
+    const nj_sql_op op = truth->is.op;
+    const nj_sql_term *first = truth->is.count ? truth->operands[0] : truth;
+    if (op == NJ_SQL_NOT && first->is.op == NJ_SQL_OR && first->is.count <= NJ_SQL_MOST_COMPARED) {
+        for (uint32_t i = 0; i < first->is.count; i++) nj_sql_require(l, literals, nj_sql_not(l, first->operands[i]));
+        return;
+    }
+    if (op == NJ_SQL_OR) require_shared(l, literals, truth, first);
+    if (op == NJ_SQL_OR || op == NJ_SQL_IN) nj_sql_note_choice(l, truth);
+    if (op >= NJ_SQL_LT && op <= NJ_SQL_GE && l->frame) {
+        nj_sql_require_value(l, literals, truth);
+        NJ_SQL_PUSH(l, l->text_orders, truth);
+    }
+    require_key(l, literals, truth, l->one);
+}
+
 void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *truth)
 {
     const nj_sql_op op = truth->is.op;
@@ -135,14 +152,15 @@ void nj_sql_require(nj_sql_lowering *l, nj_nodes *literals, const nj_sql_term *t
         require_key(l, literals, nj_sql_test_null(l, operands[0]), l->one);
     } else if (op == NJ_SQL_NOT && operands[0]->is.op == NJ_SQL_TEST_NULL) {
         nj_sql_require_value(l, literals, operands[0]->operands[0]);
+    } else if (op == NJ_SQL_SAME && truth->is.from.base == NJ_TYPE_BOOLEAN && operands[1]->is.op == NJ_SQL_CONSTANT &&
+               operands[1]->is.arg) {
+        nj_sql_require(l, literals, operands[0]);
     } else if (op == NJ_SQL_SAME) {
         compare_values(l, literals, NJ_SQL_EQ, operands[0], operands[1]);
         NJ_SQL_PUSH(l, *literals,
                     nj_sql_comparison(l, NJ_EQ, nj_sql_tag_of(l, operands[0]), nj_sql_tag_of(l, operands[1])));
     } else if (!require_listed(l, literals, truth)) {
-        if (op == NJ_SQL_OR) require_shared(l, literals, truth, operands[0]);
-        if (op == NJ_SQL_OR || op == NJ_SQL_IN) nj_sql_note_choice(l, truth);
-        require_key(l, literals, truth, l->one);
+        require_whole(l, literals, truth);
     }
 }
 

@@ -36,11 +36,11 @@ static pairs find_pairs(nj_sql_lowering *l, const nj_sql_from *join, const nj_sq
     nj_sql_names names = join->columns;
     for (size_t i = 0; join->is_natural && i < left->columns.count; i++) {
         nj_sql_name name = {left->columns.items[i].name, join->name.span};
-        if (!left->columns.items[i].is_merged && nj_sql_look_up(l, right, NULL, name)) NJ_SQL_PUSH(l, names, name);
+        if (!left->columns.items[i].is_merged && nj_sql_look_up(l, right, name, false)) NJ_SQL_PUSH(l, names, name);
     }
     for (size_t i = 0; i < names.count; i++) {
-        const nj_sql_column *a = nj_sql_look_up(l, left, NULL, names.items[i]),
-                            *b = nj_sql_look_up(l, right, NULL, names.items[i]);
+        const nj_sql_column *a = nj_sql_look_up(l, left, names.items[i], true),
+                            *b = nj_sql_look_up(l, right, names.items[i], true);
         if (!a || !b) {
             nj_sql_fail(l, names.items[i].span, "unknown-column", "the join's %s side has no column \"%s\"",
                         a ? "right" : "left", names.items[i].text);

@@ -125,6 +125,7 @@ typedef struct nj_sql_lowering {
     NJ_VEC(nj_sql_note) notes;   /* by relation */
     nj_nodes flags;              /* variables that hold a truth or a tag, so that a test of one may leave most rows */
     NJ_VEC(nj_sql_choice) choices;
+    nj_sql_terms text_orders; /* inequalities of texts that subqueries require, whose literals are calls */
     NJ_VEC(nj_sql_common *) views;
     nj_sql_feeds feeds;
     const nj_node *zero, *one, *empty_text;
@@ -188,16 +189,22 @@ const nj_node *nj_sql_new_relation(nj_sql_lowering *l, const char *purpose, cons
 bool nj_sql_reads_only(const nj_node *node, const nj_nodes *variables);
 bool nj_sql_reads_any(const nj_node *node, const nj_nodes *variables);
 
+static inline bool nj_sql_is_inequality(const nj_node *literal)
+{
+    return literal->op == NJ_COMPARE && literal->arg != NJ_EQ && literal->arg != NJ_NE;
+}
+
+/* Adds to `known` the variables that atoms and equalities join with it. `skipped` is NULL, or a literal to leave out.
+ * Parameters count as the columns of one atom. */
+void nj_sql_follow_joins(nj_sql_lowering *l, const nj_nodes *literals, const nj_node *skipped, nj_nodes *known);
+
 /* Whether this is a view with a user's function, so that no call may be copied to a second rule. */
 bool nj_sql_calls_once(const nj_sql_lowering *l);
 
 /* Adds to `known` the variables that the literals equate with terms of it. */
 void nj_sql_follow_equalities(nj_sql_lowering *l, const nj_nodes *literals, nj_nodes *known);
 
-/* If the literals do not bind the parameters that they and `head` mention, adds an atom of the outer query's. */
-void nj_sql_bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nodes *head);
-
-/* Copies the literals, and binds their parameters. */
+/* Copies the literals, and binds their parameters. A rule that adds no rows up may become several. */
 void nj_sql_add_rule(nj_sql_lowering *l, nj_sql_rule rule);
 
 /* Both in one. */
@@ -304,8 +311,6 @@ bool nj_sql_check_arguments(nj_sql_lowering *l, const char *name, size_t count, 
 
 const nj_sql_term *nj_sql_bind(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr);
 
-/* The same for a part of an expression, which may still hold a column that is not grouped. */
-const nj_sql_term *nj_sql_bind_part(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_expr *expr);
 const nj_sql_term *nj_sql_bind_column(nj_sql_lowering *l, const nj_sql_scope *scope, const nj_sql_column *column,
                                       const nj_sql_expr *expr);
 
@@ -317,8 +322,10 @@ const nj_sql_term *nj_sql_check_grouped(nj_sql_lowering *l, const nj_sql_term *t
 /* Adds to `depth`, which the caller takes off again if this succeeds. */
 bool nj_sql_descend_into(nj_sql_lowering *l, nj_span span, unsigned weight);
 
-/* Among the columns that have the table's name, which may be NULL; NULL if there is none. */
-const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, const char *table, nj_sql_name name);
+typedef int nj_sql_name_order(const char *a, const char *b); /* strcmp or strcasecmp */
+
+/* NULL if there is no such column, nor with `is_lenient` one that differs only in case. */
+const nj_sql_column *nj_sql_look_up(nj_sql_lowering *l, const nj_sql_bag *bag, nj_sql_name name, bool is_lenient);
 
 /* A constant of the type. Returns false for NULL, and if `expr` is. */
 bool nj_sql_bind_constant(nj_sql_lowering *l, const nj_sql_expr *expr, nj_sql_type type, nj_key *out);

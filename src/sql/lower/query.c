@@ -26,17 +26,25 @@ typedef struct output {
 
 typedef NJ_VEC(output) outputs;
 
+static bool has_table(const nj_sql_bag *bag, const char *name)
+{
+    for (size_t i = 0; i < bag->columns.count; i++)
+        if (bag->columns.items[i].table && !strcmp(bag->columns.items[i].table, name)) return true;
+    return false;
+}
+
 static outputs list_outputs(nj_sql_lowering *l, const nj_sql_query *query, const nj_sql_bag *source)
 {
     outputs list = {0};
     for (const nj_sql_item *item = query->items.items; item < query->items.items + query->items.count; item++) {
         const size_t before = list.count;
         const char *table = item->value->qualifier;
+        nj_sql_name_order *compare = table && !has_table(source, table) ? strcasecmp : strcmp;
         if (item->value->form != NJ_SQL_STAR)
             NJ_SQL_PUSH(l, list, (output){item->name.text ? item->name.text : name_of(item->value), item->value, NULL});
         for (size_t i = 0; item->value->form == NJ_SQL_STAR && i < source->columns.count; i++) {
             const nj_sql_column *column = &source->columns.items[i];
-            if (table ? column->table && !strcmp(column->table, table) : !column->is_merged)
+            if (table ? column->table && !compare(column->table, table) : !column->is_merged)
                 NJ_SQL_PUSH(l, list, (output){column->name, item->value, column});
         }
         if (list.count == before && table)
@@ -74,7 +82,7 @@ static const nj_sql_term *bind_group_key(nj_sql_lowering *l, const nj_sql_scope 
                                          const outputs *items)
 {
     long position = position_named(l, expr, items->count);
-    if (is_bare_name(expr, NULL) && !nj_sql_look_up(l, scope->bag, NULL, (nj_sql_name){expr->text, expr->span}))
+    if (is_bare_name(expr, NULL) && !nj_sql_look_up(l, scope->bag, (nj_sql_name){expr->text, expr->span}, false))
         for (size_t i = items->count; i--;)
             if (is_bare_name(expr, items->items[i].name)) position = (long)i;
     return position < 0 || !items->items ? nj_sql_bind(l, scope, expr) : bind_output(l, scope, &items->items[position]);

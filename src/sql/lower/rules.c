@@ -218,6 +218,26 @@ void nj_sql_follow_equalities(nj_sql_lowering *l, const nj_nodes *literals, nj_n
     }
 }
 
+static bool leads_on(const nj_node *literal, const nj_nodes *known)
+{
+    if (literal->op != NJ_COMPARE) return literal->op != NJ_NOT && nj_sql_reads_any(literal, known);
+    const nj_node *a = literal->children[0], *b = literal->children[1];
+    return literal->arg == NJ_EQ && a->op != NJ_CONST && b->op != NJ_CONST &&
+           (nj_sql_reads_only(a, known) || nj_sql_reads_only(b, known));
+}
+
+void nj_sql_follow_joins(nj_sql_lowering *l, const nj_nodes *literals, const nj_node *skipped, nj_nodes *known)
+{
+    const nj_node *outer = l->frame ? nj_sql_atom(l, 0, &l->frame->parameters) : l->zero;
+    for (size_t before = 0; known->count > before;) {
+        before = known->count;
+        if (nj_sql_reads_any(outer, known)) nj_sql_include_variables(l, known, outer);
+        for (size_t i = 0; i < literals->count; i++)
+            if (literals->items[i] != skipped && leads_on(literals->items[i], known))
+                nj_sql_include_variables(l, known, literals->items[i]);
+    }
+}
+
 /* A query that runs once does best to look only at the outer values that there are. A view does best to be ready for
  * any, and in a recursion the subquery would otherwise depend on it. */
 static bool needs_domain(nj_sql_lowering *l, const nj_nodes *literals, const nj_nodes *parameters)
@@ -231,7 +251,8 @@ static bool needs_domain(nj_sql_lowering *l, const nj_nodes *literals, const nj_
     return false;
 }
 
-void nj_sql_bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nodes *head)
+/* If the literals do not bind the parameters that they and `head` mention, adds an atom of the outer query's. */
+static void bind_parameters(nj_sql_lowering *l, nj_nodes *literals, const nj_nodes *head)
 {
     nj_sql_frame *frame = l->frame;
     nj_nodes parameters = parameters_among(l, literals, head);
@@ -248,7 +269,7 @@ static void add_whole_rule(nj_sql_lowering *l, nj_sql_rule rule)
     nj_nodes head = {0};
     if (l->frame) nj_sql_include_variables(l, &head, rule.head);
     rule.literals = nj_sql_with_literal(l, &rule.literals, NULL);
-    if (!rule.groups) nj_sql_bind_parameters(l, &rule.literals, &head);
+    if (!rule.groups) bind_parameters(l, &rule.literals, &head);
     nj_sql_store_join_keys(l, &rule.literals);
     NJ_SQL_PUSH(l, l->rules, rule);
 }

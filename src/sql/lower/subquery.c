@@ -63,31 +63,43 @@ static void keep_extreme(nj_sql_lowering *l, nj_sql_bag *bag, nj_sql_type type, 
                       NULL);
 }
 
+/* The literal as an inequality, although one of texts is a call; NULL if it is none. */
+static const nj_node *as_inequality(nj_sql_lowering *l, const nj_node *literal)
+{
+    if (nj_sql_is_inequality(literal)) return literal;
+    for (size_t i = 0; i < l->text_orders.count && literal->op == NJ_COMPARE && literal->children[1] == l->one; i++) {
+        const nj_sql_term *truth = l->text_orders.items[i];
+        if (literal->arg == NJ_EQ && literal->children[0] == nj_sql_value_of(l, truth))
+            return nj_sql_comparison(l, (nj_comparison)(truth->is.op - NJ_SQL_EQ),
+                                     nj_sql_value_of(l, truth->operands[0]), nj_sql_value_of(l, truth->operands[1]));
+    }
+    return NULL;
+}
+
 /* For a bag that is only asked whether it has a row, with one inequality between a column and the outer query's. A
- * query seeks such a row, but in a view each change would reach every outer row on one side of it. */
+ * query seeks such a row unless they are texts, but in a view each change would reach every outer row on one side. */
 static void compare_with_extreme(nj_sql_lowering *l, nj_sql_bag *bag)
 {
     const nj_nodes *parameters = &l->frame->parameters;
     nj_sql_bag inner = {.ids = bag->ids};
     nj_nodes outer = {0};
-    const nj_node *item = NULL;
-    bool is_greatest = false;
+    const nj_node *bound = NULL;
     for (size_t i = 0; i < bag->literals.count; i++) {
         const nj_node *literal = bag->literals.items[i];
         const bool is_tie = literal->op == NJ_COMPARE && nj_sql_reads_any(literal, parameters);
-        bool is_outer = is_tie && nj_sql_reads_only(literal, parameters);
-        if (is_tie && !is_outer && !item && literal->arg != NJ_EQ && literal->arg != NJ_NE) {
-            const bool is_right = nj_sql_reads_only(literal->children[0], parameters);
-            item = literal->children[is_right];
-            is_greatest = is_right == (literal->arg == NJ_LT || literal->arg == NJ_LE);
-            if (item->op != NJ_VAR || !nj_sql_reads_only(literal->children[!is_right], parameters)) return;
-            is_outer = true;
-        }
+        const bool is_outer =
+            is_tie && (nj_sql_reads_only(literal, parameters) || (!bound && (bound = as_inequality(l, literal))));
         nj_nodes *part = is_outer ? &outer : &inner.literals;
         NJ_SQL_PUSH(l, *part, literal);
     }
-    if (!item || !has_disjoint_groups(l, &inner.literals)) return;
-    keep_extreme(l, &inner, nj_sql_type_of_kind(item->kind), item, is_greatest);
+    if (!bound || l->status || !has_disjoint_groups(l, &inner.literals)) return;
+    const bool is_right = nj_sql_reads_only(bound->children[0], parameters);
+    const nj_node *item = bound->children[is_right];
+    if (item->op != NJ_VAR || !nj_sql_reads_only(bound->children[!is_right], parameters) ||
+        (!l->context->view && item->kind != NJ_SYMBOL))
+        return;
+    keep_extreme(l, &inner, nj_sql_type_of_kind(item->kind), item,
+                 is_right == (bound->arg == NJ_LT || bound->arg == NJ_LE));
     nj_sql_add_all(l, &inner.literals, &outer);
     bag->literals = inner.literals;
 }
@@ -105,7 +117,7 @@ static const nj_node *lower_exists(nj_sql_lowering *l, const nj_sql_scope *scope
 {
     nj_sql_frame frame;
     nj_sql_bag bag = enter(l, &frame, scope, expr);
-    if (l->context->view && !nj_sql_calls_once(l)) compare_with_extreme(l, &bag);
+    if (!nj_sql_calls_once(l)) compare_with_extreme(l, &bag);
     const nj_node *atom = has_rows(l, &bag);
     l->frame = frame.parent;
     return atom;

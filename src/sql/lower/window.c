@@ -65,6 +65,26 @@ static const nj_node *define_rows(nj_sql_lowering *l, const nj_nodes *terms, con
     return rule.head;
 }
 
+/* The first row on one side of an outer value has the extreme key, which a query can seek instead of sorting them all.
+ */
+static void seek_first_key(nj_sql_lowering *l, nj_sql_bag *bag, const nj_nodes *groups, nj_sql_sorted_term first)
+{
+    const nj_node *key = first.term->value;
+    bool is_bounded = false;
+    for (size_t i = 0; i < bag->literals.count; i++) {
+        const nj_node *literal = bag->literals.items[i];
+        is_bounded |= nj_sql_is_inequality(literal) && (literal->children[0] == key || literal->children[1] == key) &&
+                      nj_sql_reads_any(literal, &l->frame->parameters);
+    }
+    if (!is_bounded || nj_nodes_find(groups, key) >= 0 || nj_sql_joins_by_choice(l, &bag->literals)) return;
+    const nj_node *present = nj_sql_define(l, "groups", groups, groups->count, &bag->literals);
+    nj_nodes terms = nj_sql_with_literal(l, groups, nj_sql_variable(l, key->kind, "v"));
+    const nj_node *head = nj_sql_new_relation(l, "aggregate", &terms, terms.count);
+    nj_sql_add_rule(l, (nj_sql_rule){head, bag->literals, present, key, first.descends ? NJ_MAX_OF : NJ_MIN_OF});
+    terms = nj_sql_with_literal(l, groups, key);
+    NJ_SQL_PUSH(l, bag->literals, nj_sql_atom(l, head->arg, &terms));
+}
+
 const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_operator how, const nj_nodes *groups,
                                      const nj_sql_sorted_terms *order, const nj_sql_term *argument)
 {
@@ -76,6 +96,9 @@ const nj_sql_term *nj_sql_add_window(nj_sql_lowering *l, nj_sql_bag *bag, nj_ope
     nj_nodes terms = nj_sql_parameters(l, &used);
     for (size_t i = 0; i < groups->count; i++) nj_sql_include(l, &terms, groups->items[i]);
     how.group_count = (unsigned)terms.count;
+    if (how.operation == NJ_SLICE && how.to == 1 && order->count && l->frame && !l->context->view &&
+        !l->program->functors.count)
+        seek_first_key(l, bag, &terms, order->items[0]);
     const bool is_indexed = how.operation == NJ_SLICE && l->context->view;
     const nj_sql_sorted_terms keys = is_indexed ? order_by_keys(l, order, !terms.count) : *order;
     for (size_t i = 0; i < bag->ids.count && !is_indexed; i++) nj_sql_include(l, &terms, bag->ids.items[i]);
@@ -178,12 +201,11 @@ static const nj_sql_term *bind_function(window *w, const nj_sql_expr *call)
     static const struct {
         const char *name;
         nj_operation operation;
-    } functions[] = {{"row_number", NJ_ROW_NUMBER},   {"rank", NJ_RANK},
-                     {"dense_rank", NJ_DENSE_RANK},   {"count", NJ_FRAME_COUNT},
-                     {"sum", NJ_FRAME_SUM},           {"avg", NJ_FRAME_SUM},
-                     {"min", NJ_FRAME_MIN},           {"max", NJ_FRAME_MAX},
-                     {"bool_and", NJ_FRAME_MIN},      {"bool_or", NJ_FRAME_MAX},
-                     {"first_value", NJ_FRAME_FIRST}, {"last_value", NJ_FRAME_LAST}};
+    } functions[] = {{"row_number", NJ_ROW_NUMBER}, {"rank", NJ_RANK},         {"dense_rank", NJ_DENSE_RANK},
+                     {"count", NJ_FRAME_COUNT},     {"sum", NJ_FRAME_SUM},     {"avg", NJ_FRAME_SUM},
+                     {"min", NJ_FRAME_MIN},         {"max", NJ_FRAME_MAX},     {"bool_and", NJ_FRAME_MIN},
+                     {"every", NJ_FRAME_MIN},       {"bool_or", NJ_FRAME_MAX}, {"first_value", NJ_FRAME_FIRST},
+                     {"last_value", NJ_FRAME_LAST}};
     nj_sql_lowering *l = w->l;
     const char *name = call->text;
     if (!strcmp(name, "lag") || !strcmp(name, "lead"))
