@@ -72,8 +72,7 @@ void *nj_meaning_of(const nj_loader *loader, const nj_scope *scope, nj_namespace
         const nj_name *qualified = nj_name_find(&loader->names, scope->prefix, name->text, name->length);
         if (qualified && qualified->meanings[space]) return qualified->meanings[space];
     }
-    const bool sees_layers = space == NJ_AS_RELATION && loader->names.base;
-    return name->meanings[space] || !sees_layers ? name->meanings[space] : nj_relation_below(loader, name);
+    return name->meanings[space] ? name->meanings[space] : nj_meaning_below(loader, space, name->text, name->length);
 }
 
 void nj_offer_meanings(const nj_loader *loader, nj_namespace space, nj_suggestion *suggestion)

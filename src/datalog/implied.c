@@ -37,6 +37,7 @@ static nj_status fix_type(nj_loader *loader, nj_relation_info *relation, unsigne
 {
     const nj_name *name = nj_name_find(&loader->names, NULL, type_name, strlen(type_name));
     const nj_datatype *type = name ? name->meanings[NJ_AS_TYPE] : NULL;
+    if (!type) type = nj_meaning_below(loader, NJ_AS_TYPE, type_name, strlen(type_name));
     if (!type) {
         nj_fail_at(loader->cx, relation->decl->span, "unknown-type",
                    "relation \"%s\" has rows of type \"%s\", which would not be declared", relation->decl->name,

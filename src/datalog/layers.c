@@ -13,28 +13,33 @@ const nj_loader *nj_lowest_layer(const nj_loader *top)
     return top;
 }
 
-static void *meaning_in(const nj_loader *layer, nj_namespace space, const nj_name *name)
+static void *meaning_in(const nj_loader *layer, nj_namespace space, const char *text, size_t length)
 {
-    const nj_name *found = nj_name_find(&layer->names, NULL, name->text, name->length);
+    const nj_name *found = nj_name_find(&layer->names, NULL, text, length);
     return found ? found->meanings[space] : NULL;
 }
 
-nj_relation_info *nj_relation_below(const nj_loader *loader, const nj_name *name)
+static nj_relation_info *relation_below(const nj_loader *loader, const char *text, size_t length)
 {
     for (const nj_loader *layer = loader->below; layer; layer = layer->below) {
-        nj_relation_info *found = meaning_in(layer, NJ_AS_RELATION, name);
+        nj_relation_info *found = meaning_in(layer, NJ_AS_RELATION, text, length);
         if (found && !found->decl->is_imported) return found;
     }
     return NULL;
 }
 
-static nj_status borrow_as_declared(nj_loader *loader, const nj_syntax *syntax, const nj_decl *decl,
+void *nj_meaning_below(const nj_loader *loader, nj_namespace space, const char *text, size_t length)
+{
+    if (!loader->below) return NULL;
+    if (space == NJ_AS_TYPE || space == NJ_AS_BRANCH) return meaning_in(nj_lowest_layer(loader), space, text, length);
+    return space == NJ_AS_RELATION && loader->names.base ? relation_below(loader, text, length) : NULL;
+}
+
+static nj_status borrow_as_declared(nj_loader *loader, const nj_syntax *syntax, const nj_relation_info *original,
                                     nj_relation_info **out)
 {
-    nj_datatype **types = NJ_NEW_ARRAY(&loader->arena, nj_datatype *, decl->arity);
-    if (!types) return NJ_NOMEM;
-    for (unsigned i = 0; i < decl->arity; i++) types[i] = loader->types.items[decl->columns[i].type->kind];
-    NJ_TRY(nj_add_relation(loader, syntax, 0, &(nj_scope){0}, types, decl->columns, decl->arity));
+    const nj_decl *decl = original->decl;
+    NJ_TRY(nj_add_relation(loader, syntax, 0, &(nj_scope){0}, original->columns, decl->columns, decl->arity));
     *out = loader->relations.items[loader->relations.count - 1];
     return NJ_OK;
 }
@@ -46,6 +51,7 @@ static nj_status borrow_as_implied(nj_loader *loader, const nj_syntax *syntax, c
     NJ_TRY(nj_add_implied(loader, syntax, 0, original->decl->arity, out));
     for (unsigned i = 0; i < original->decl->arity; i++) {
         (*out)->columns[i]->kinds = original->possible_kinds[i];
+        if (!(original->possible_kinds[i] & NJ_MAY_PRIMITIVE)) (*out)->columns[i]->root = original->columns[i];
         (*out)->columns[i]->prefers_unsigned = original->columns[i]->kinds == NJ_MAY_UNSIGNED;
     }
     const nj_datalog_module *module = loader->module;
@@ -56,14 +62,13 @@ static nj_status borrow_as_implied(nj_loader *loader, const nj_syntax *syntax, c
 
 nj_status nj_borrow_relation(nj_loader *loader, const nj_syntax *mention, nj_relation_info **out)
 {
-    const nj_relation_info *original = nj_relation_below(loader, mention->name);
+    const nj_relation_info *original = relation_below(loader, mention->name->text, mention->name->length);
     if (!original) return NJ_OK;
-    for (unsigned i = 0; i < original->decl->arity; i++)
-        if (original->columns[i]->origin.syntax) return refuse(loader);
+
     const nj_syntax syntax = {.name = mention->name, .span = original->decl->span};
 
     NJ_TRY(original->possible_kinds ? borrow_as_implied(loader, &syntax, original, out)
-                                    : borrow_as_declared(loader, &syntax, original->decl, out));
+                                    : borrow_as_declared(loader, &syntax, original, out));
     (*out)->original = original;
     (*out)->decl->is_imported = true;
     return NJ_OK;
@@ -93,18 +98,17 @@ static bool is_read_alike(const nj_relation_info *borrowed)
 {
     const nj_relation_info *original = borrowed->original;
     for (unsigned i = 0; original->possible_kinds && i < original->decl->arity; i++)
-        if (borrowed->possible_kinds[i] != original->possible_kinds[i] ||
-            borrowed->columns[i]->kinds != original->columns[i]->kinds)
+        if (borrowed->possible_kinds[i] != original->possible_kinds[i] || borrowed->columns[i] != original->columns[i])
             return false;
     return !original->decl->is_inline && !original->decl->is_eqrel;
 }
 
 static bool is_new_name(const nj_loader *loader, const nj_name *name)
 {
+    static const nj_namespace spaces[] = {NJ_AS_RELATION, NJ_AS_TYPE, NJ_AS_COMPONENT};
     for (const nj_loader *layer = loader->below; layer; layer = layer->below)
-        if (meaning_in(layer, NJ_AS_RELATION, name) || meaning_in(layer, NJ_AS_TYPE, name) ||
-            meaning_in(layer, NJ_AS_COMPONENT, name))
-            return false;
+        for (size_t i = 0; i < NJ_COUNT(spaces); i++)
+            if (meaning_in(layer, spaces[i], name->text, name->length)) return false;
     return true;
 }
 

@@ -1,9 +1,9 @@
 /* A module may be loaded as a layer over others, so that a few more rules cost no more than they do alone. A layer
- * borrows the relations below that its rules read, as imported ones.
+ * has the lowest one's types, and borrows the relations below that its rules read, as imported ones.
  *
  * It must mean what the same texts would in one module with those below, and leave the meaning of those as it is. Its
  * load fails with NJ_INVALID where that is in doubt, and the caller then tries with fewer layers below. So the lowest
- * holds all types, functors, components, views, directives and pragmas, and only its errors are shown. */
+ * declares all types, functors, components, views, directives and pragmas, and only its errors are shown. */
 #ifndef NJ_DATALOG_LAYERS_H
 #define NJ_DATALOG_LAYERS_H
 
@@ -11,8 +11,8 @@
 
 const nj_loader *nj_lowest_layer(const nj_loader *top);
 
-/* The relation that one of the layers below defines, or NULL. */
-nj_relation_info *nj_relation_below(const nj_loader *loader, const nj_name *name);
+/* NULL, or the type or branch that the name is in a layer below; for an overlay, also the relation. */
+void *nj_meaning_below(const nj_loader *loader, nj_namespace space, const char *text, size_t length);
 
 /* Leaves `*out` alone unless a layer below has the relation that is mentioned. */
 NJ_MUST_USE nj_status nj_borrow_relation(nj_loader *loader, const nj_syntax *mention, nj_relation_info **out);

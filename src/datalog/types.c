@@ -169,6 +169,11 @@ static nj_status finish_compound(nj_loader *loader, nj_datatype *type)
 
 nj_status nj_declare_types(nj_loader *loader)
 {
+    if (loader->below) {
+        loader->types = loader->below->types;
+        loader->set_words = loader->below->set_words;
+        return NJ_OK;
+    }
     NJ_TRY(add_primitives(loader));
     for (size_t i = 0; i < loader->statements.count; i++) {
         nj_statement statement = loader->statements.items[i];

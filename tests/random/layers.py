@@ -11,8 +11,8 @@ import sys
 
 from seeds import option_parser, seeds
 
-CONSTANTS = ["1", "2", "3"] * 8 + ["2.5", '"a"', "-1", "4u"]
-TYPES = ["number"] * 6 + ["float", "unsigned", "symbol", "Small"]
+CONSTANTS = ["1", "2", "3"] * 8 + ["2.5", '"a"', "-1", "4u", "[1, 2]", "$Leaf()"]
+TYPES = ["number"] * 6 + ["float", "unsigned", "symbol", "Small", "Small", "Large", "Pair", "Tree"]
 TESTS = ["x < y", "x != 2", "x band 1 = 1", "x + 0.5 > y", "x / (y - 3) < 9", "strlen(x) > 0", "!{other}(y, x)"]
 
 
@@ -25,6 +25,8 @@ def rule(rng, head, names):
         f"{first}(x, y), {rng.choice(TESTS).format(other=other)}",
         f"{first}(x, _), y = {rng.choice(['count', 'min z', 'sum z'])} : {{ {second}(x, z) }}",
         f"{first}(x, _), y = {rng.choice(CONSTANTS)}",
+        f"{first}(x, z), y = {rng.choice(['as(z * 1, Small)', 'as([x, z], Pair)', '$Node(z)'])}",
+        f"{first}(_, {rng.choice(['[x, y]', '$Node(x)'])}), {second}(x, y)",
     ]
     return f"{head}(x, y) :- {rng.choice(bodies)}."
 
@@ -56,7 +58,8 @@ def statement(rng, names):
 
 def session(seed):
     rng, names = random.Random(seed), ["r0"]
-    lines = [".type Small <: number", "+r0(1, 2). +r0(2, 3)."]
+    lines = [".type Small <: number", ".type Large <: number", ".type Pair = [a: number, b: number]"]
+    lines += [".type Tree = Leaf {} | Node {a: number}", "+r0(1, 2). +r0(2, 3)."]
     for _ in range(30):
         lines += [statement(rng, names), ".list"]
     return "\n".join([*lines, *(f"?- {name}(x, y)." for name in names), ""])

@@ -50,9 +50,9 @@ class Limits(CommandTest):
     def test_rules_one_to_a_call(self):
         """A command between two rules keeps the shell from gathering them."""
         chain = lines(RULES // 2, "s{next}(x) :- s{i}(x), x <= {i}.\n.size s{next}\n")
-        steps = [".decl t{i}(a: number)", "t{i}(x) :- s{i}(x).", "t{i}(x) :- t{i}(x), s0(x)."]
+        steps = [".decl t{i}(a: Id)", "t{i}(x) :- s{i}(x).", "t{i}(x) :- t{i}(x), s0(x)."]
         closure = "".join(step + "\n.size s0\n" for step in steps) + ".size t{i}\n"
-        typed = "+s0(0).\n" + chain + lines(RULES // 10, closure)
+        typed = ".type Id <: number\n+s0(0).\n" + chain + lines(RULES // 10, closure)
         done = self.command("-j1", preexec_fn=apply_caps, input=typed)
         self.assertEqual(done.stdout.count("\t1\n"), typed.count(".size"))
 
