@@ -124,12 +124,17 @@ static nj_status record_delta(const nj_engine *engine, const member *m)
 static nj_status remove_dead(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
+    const bool maintains = engine->planning.maintains;
+    /* Upkeep may be stopped in any join, with every change noted. So rows are counted in before they can be beaten. */
+    for (size_t i = 0; maintains && i < s->active.count; i++)
+        NJ_TRY(record_delta(engine, &s->members[s->active.items[i]]));
     NJ_TRY(run_readers(s, NJ_REMOVES));
     if (s->is_in_step) NJ_TRY(nj_spread_deliver_dead(engine->spread, &s->active));
     for (size_t i = 0; i < s->active.count; i++) {
         member *m = &s->members[s->active.items[i]];
         if (!m->dead.row_count) continue;
         NJ_TRY(nj_relation_remove(engine->cx, m->admission.relation, &m->dead));
+        if (maintains) NJ_TRY(nj_relation_note(engine->cx, m->admission.relation, &m->dead, false));
         nj_pile_empty(engine->cx, &m->dead);
     }
     return s->is_in_step ? nj_spread_count(engine->spread, &s->active) : NJ_OK;
@@ -153,12 +158,13 @@ static nj_status end_round(nj_rounds *s)
     s->is_in_step &= s->pace == NJ_IN_STEP;
     if (s->is_in_step) NJ_TRY(nj_spread_publish(engine->spread, &s->active));
     if (s->removes) NJ_TRY(remove_dead(s));
+    const bool is_recorded = s->removes && engine->planning.maintains;
     size_t kept = 0;
     for (size_t i = 0; i < s->active.count; i++) {
         member *m = &s->members[s->active.items[i]];
         uint64_t rows = count_rows(s, m, NJ_DELTA_ROWS);
         if ((m->is_active = rows > 0)) s->active.items[kept++] = s->active.items[i];
-        if (rows && m->admission.relation->changes) NJ_TRY(record_delta(engine, m));
+        if (rows && m->admission.relation->changes && !is_recorded) NJ_TRY(record_delta(engine, m));
         added += rows;
     }
     s->active.count = kept;
@@ -316,8 +322,12 @@ static nj_status run(nj_rounds *s)
     else
         planned = s->node;
     engine->evaluation->position->rule = NULL;
-    for (size_t i = 0; i < s->member_count; i++)
-        NJ_TRY(nj_relation_finish(engine->cx, s->members[i].admission.relation));
+    for (size_t i = 0; i < s->member_count; i++) {
+        nj_relation *relation = s->members[i].admission.relation;
+        NJ_TRY(nj_relation_finish(engine->cx, relation));
+        if (s->removes && relation->changes && relation->changes->ranks)
+            NJ_TRY(nj_ranks_forget_absent(engine->cx, relation->changes->ranks, &nj_relation_primary(relation)->old));
+    }
     if (engine->evaluation->explain.print && engine->spread) NJ_TRY(nj_spread_explain(engine->spread));
     if (engine->evaluation->explain.print) NJ_TRY(nj_explain_stratum(engine, planned, s->joins));
     if (engine->spread) NJ_TRY(nj_spread_finish(engine->spread));
@@ -384,6 +394,7 @@ nj_status nj_rounds_resume(nj_rounds *s)
 
 void nj_rounds_abandon(nj_rounds *s)
 {
+    for (size_t i = 0; s && i < s->member_count; i++) nj_pile_empty(s->engine->cx, &s->members[i].dead);
     while (s && s->active.count) s->members[s->active.items[--s->active.count]].is_active = false;
 }
 

@@ -179,8 +179,7 @@ static nj_status add_sums(const definer *d, nj_stratum *stratum)
 
 static const nj_keeper *keeper_of(const nj_program *program, const nj_node *plain)
 {
-    for (uint32_t i = 1; i < plain->count; i++)
-        if (nj_is_volatile(program, plain->children[i])) return &nj_volatile_keeper;
+    if (!nj_has_upkeep(program, plain)) return &nj_volatile_keeper;
     const nj_operator *how =
         plain->count > 1 ? program->relations.items[plain->children[1]->children[0]->arg]->made_by : NULL;
     if (how) return how->operation == NJ_SUMS ? &nj_summing_keeper : &nj_window_keeper;

@@ -41,6 +41,7 @@ static const nj_instruction simplifying[] = {
     WHOLE_PROGRAM(&nj_partition_eqrels),
     REMOVE_DISJUNCTIONS,
     WHOLE_PROGRAM(&nj_track_extremes),
+    WHOLE_PROGRAM(&nj_inline_relations),
     NJ_SUBPROGRAM(name_subqueries),
     WHOLE_PROGRAM(&nj_remove_impossible_rules),
     WHOLE_PROGRAM(&nj_remove_dead_rules),
@@ -54,7 +55,7 @@ static const nj_instruction keeping[] = {
     WHOLE_PROGRAM(&nj_keep_subqueries),
     REMOVE_DISJUNCTIONS,
     WHOLE_PROGRAM(&nj_remove_dead_rules),
-        WHOLE_PROGRAM(&nj_keep_join_keys),
+    WHOLE_PROGRAM(&nj_keep_join_keys),
     WHOLE_PROGRAM(&nj_remember_calls),
 };
 

@@ -11,13 +11,16 @@ typedef enum nj_duty {
     NJ_GROUND,  /* gives the doubted rows that have a derivation from lower strata alone */
     NJ_DERIVE,  /* gives those that have any other derivation */
     NJ_SUPPORT, /* gives those that have one from rows of lower rank */
-    NJ_RESTORE, /* gives what a closure's base, or a partition, must take up again now that rows have been removed */
+    NJ_RESTORE, /* gives what a closure's base, a partition or a group of bests must take up, now that rows have gone */
     NJ_EXTEND,  /* gives the rows that have a derivation which the changes to lower strata make */
     NJ_DUTY_COUNT
 } nj_duty;
 
-/* Whether the rule's result depends on the rounds in which rows came, so that its stratum has no upkeep. */
+/* Whether the rule's result may depend on the rounds in which rows came. */
 bool nj_is_volatile(const nj_program *program, const nj_node *rule);
+
+/* False if a plain stratum's result does, so that each update computes it afresh. */
+bool nj_has_upkeep(const nj_program *program, const nj_node *stratum);
 
 /* Whether the rows of a stratum that has upkeep are given ranks. An eqrel's classes, and groups behind a gate, have
  * none, and go whole. */

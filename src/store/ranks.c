@@ -1,6 +1,7 @@
 #include "store/ranks.h"
 
 #include "base/pool.h"
+#include "store/difference.h"
 
 enum { CACHED_SLOTS = 1 << 12 };
 static const uint32_t UNIFORM = (uint32_t)NJ_HIGHEST_RANK + 1;
@@ -321,6 +322,22 @@ static nj_status freeze(nj_ctx *cx, freezing *f, nj_pile *rows)
     while (frozen->sheets.count < frozen->frozen.chunks.count) NJ_TRY(NJ_PUSH(cx, frozen->sheets, NULL));
     if (!(f->drafts = nj_alloc_zeroed(cx, nj_worker_count(cx), sizeof *f->drafts))) return NJ_NOMEM;
     return nj_parallel_for(cx, frozen->sheets.count, freeze_chunk, f);
+}
+
+nj_status nj_ranks_forget_absent(nj_ctx *cx, nj_ranks *ranks, nj_pile *rows)
+{
+    nj_status rc = nj_pile_compact(cx, rows);
+    for (size_t i = 0; rc == NJ_OK && i < ranks->history.count; i++) {
+        nj_run *run = &ranks->history.items[i].run;
+        nj_pile ranked = {.depth = rows->depth}, present = ranked;
+        rc = nj_pile_take_run(cx, &ranked, run);
+        if (rc == NJ_OK) rc = nj_pile_common(cx, &ranked, rows, &present);
+        if (rc == NJ_OK) rc = nj_pile_compact(cx, &present);
+        if (rc == NJ_OK && present.row_count) rc = nj_run_share(cx, run, present.runs.items);
+        nj_pile_clear(cx, &ranked);
+        nj_pile_clear(cx, &present);
+    }
+    return rc;
 }
 
 nj_status nj_ranks_freeze(nj_ctx *cx, nj_ranks *ranks, nj_relation *relation)

@@ -42,6 +42,9 @@ typedef struct nj_ranks {
 /* `rows` has no scars. With `can_wait`, nothing is asked before the next freeze. */
 NJ_MUST_USE nj_status nj_ranks_set(nj_ctx *cx, nj_ranks *ranks, const nj_pile *rows, nj_rank rank, bool can_wait);
 
+/* To be called before a freeze, if rows that were ranked with `can_wait` have left `rows` since. */
+NJ_MUST_USE nj_status nj_ranks_forget_absent(nj_ctx *cx, nj_ranks *ranks, nj_pile *rows);
+
 /* Any rank at all for a row that was never given one. Any worker may call it. */
 nj_rank nj_rank_of(const nj_ranks *ranks, const nj_key *row, unsigned depth);
 

@@ -19,9 +19,11 @@ set_tests_properties(random_transactions PROPERTIES PROCESSORS 2) # its runs hav
 add_test(NAME random_layers
   COMMAND Python3::Interpreter layers.py --engine ${PROJECT_BINARY_DIR}/natterjack --count 30
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-add_test(NAME random_neighbours
-  COMMAND Python3::Interpreter neighbours.py ${PROJECT_BINARY_DIR}/natterjack
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+foreach(shape bests neighbours)
+  add_test(NAME random_${shape}
+    COMMAND Python3::Interpreter ${shape}.py ${PROJECT_BINARY_DIR}/natterjack
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
 add_test(NAME random_proofs
   COMMAND Python3::Interpreter proofs.py --engine ${PROJECT_BINARY_DIR}/natterjack --size tiny --count 60
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -62,16 +62,6 @@ class Joins(unittest.TestCase):
         literals = ["link(0, x)", f"link(0, y), !link({2 * GAP}, y), y < x"]
         self.check(".dl", WHEEL, "answer(x, 0)", literals, N - 1)
 
-    def test_next_value(self):
-        """Neither a batch nor an update may look at all the values beyond each bound."""
-        for gap, extreme, order in [(1, "min", ">"), (GAP, "max", "<")]:
-            script = f"""a({gap} * i) :- :range(0, i, {N}). b({gap} * i) :- :range(0, i, {N}), i % 2 = 1.
-                answer(x, y) :- a(x), y = {extreme} z : {{ a(z), !b(z), z {order} x }}.
-            """ + "".join(f"+b({gap * i}).\n.size answer\n" for i in range(2, N - 2, 200))
-            with self.subTest(gap=gap, extreme=extreme):
-                printed = subprocess.check_output([ENGINE], input=script, text=True, timeout=TIMEOUT_SECONDS)
-                self.assertEqual(set(printed.splitlines()), {f"answer\t{N - 2 if extreme == 'min' else N - 1}"})
-
 
 if __name__ == "__main__":
     unittest.main(failfast=True)

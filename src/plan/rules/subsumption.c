@@ -3,6 +3,9 @@
 #include "plan/rules/graph.h"
 #include "plan/rules/hidden.h"
 #include "plan/rules/rules.h"
+#include "plan/upkeep.h"
+
+enum { MOST_UNFOLDED_RULES = 32 };
 
 /* The atom with a variable or a constant in each column, so that a head can name the same row. */
 static const nj_node *name_columns(nj_rewriter *w, const nj_node *atom, nj_nodes *literals)
@@ -156,11 +159,64 @@ static const nj_node *with_bests(nj_rewriter *w, tracker *t, const nj_node *rule
     return nj_replace(w, rule, &bests);
 }
 
+/* Whether an atom says only that an extreme in the same body has a value, as in `a(g, _), m = min v : a(g, v)`. */
+static bool is_implied(const tracker *t, const nj_node *body, const nj_node *atom)
+{
+    for (uint32_t i = 0; atom->op == NJ_ATOM && i < body->count; i++) {
+        const nj_node *inside = is_recursive_extreme(t, body->children[i]) ? nj_body(body->children[i]) : NULL;
+        for (uint32_t j = 0; inside && j < inside->count; j++) {
+            const nj_node *other = inside->children[j];
+            bool covers = other->op == NJ_ATOM && other->arg == atom->arg;
+            for (uint32_t c = 0; covers && c < atom->count; c++)
+                covers = atom->children[c]->op == NJ_ANY || atom->children[c] == other->children[c];
+            if (covers) return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the relation's draft can be inlined in at most `*steps` rules, and so is on no cycle but through a `best`. */
+static bool can_unfold(const nj_rewriter *w, const tracker *t, int64_t relation, unsigned *steps)
+{
+    const nj_nodes *rules = &t->graph->relations[relation].rules;
+    if (w->program->relations.items[relation]->is_partition) return false;
+    for (size_t r = 0; r < rules->count; r++) {
+        const nj_node *body = nj_body(rules->items[r]);
+        if (!*steps || nj_is_volatile(w->program, rules->items[r]) ||
+            nj_holds(w->program, body, NJ_HOLDS_TIMING | NJ_HOLDS_OR | NJ_HOLDS_FUNCTOR))
+            return false;
+        --*steps;
+        for (uint32_t i = 0; i < body->count; i++) {
+            const nj_node *literal = body->children[i];
+            if (nj_scope_in(literal) && nj_body_has(nj_scope_in(literal), nj_is_subquery)) return false;
+            if (literal->op == NJ_ATOM && nj_component_of(t->graph, literal) == t->component &&
+                !is_implied(t, body, literal) && !can_unfold(w, t, literal->arg, steps))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Without drafts the rounds are fewer, and no row outlives the extreme that it followed from, which upkeep needs. */
+static void inline_drafts(nj_rewriter *w, const tracker *t)
+{
+    unsigned steps = MOST_UNFOLDED_RULES;
+    for (uint32_t m = 0; m < t->component->member_count; m++)
+        if (!can_unfold(w, t, t->component->members[m], &steps)) return;
+    for (uint32_t m = 0; m < t->component->member_count && !w->out_of_memory; m++)
+        w->program->relations.items[t->drafts[t->component->members[m]]]->is_inline = true;
+}
+
 static void track_rule(nj_rewriter *w, tracker *t, const nj_node *rule)
 {
-    rule = with_bests(w, t, rule);
-    nj_add(w, t->rules, rule);
-    nj_add(w, t->rules, nj_edit(w, rule, to_draft, t));
+    const nj_node *tracked = with_bests(w, t, rule), *body = nj_body(rule);
+    nj_add(w, t->rules, tracked);
+    if (w->out_of_memory) return;
+    nj_nodes literals = {0};
+    bool is_inline = w->program->relations.items[t->drafts[rule->children[0]->arg]]->is_inline;
+    for (uint32_t i = 0; i < body->count; i++)
+        if (!is_inline || !is_implied(t, body, body->children[i])) nj_add(w, &literals, nj_body(tracked)->children[i]);
+    nj_add(w, t->rules, nj_edit(w, nj_with_body(w, tracked, &literals), to_draft, t));
 }
 
 static void add_draft(nj_rewriter *w, tracker *t, uint32_t relation)
@@ -189,6 +245,7 @@ static nj_status track_extremes(nj_rewriter *w, const nj_node *const *bound, con
     for (t.component = graph.components; t.component < graph.components + graph.component_count; t.component++) {
         if (!has_recursive_extreme(&t)) continue;
         for (uint32_t m = 0; m < t.component->member_count; m++) add_draft(w, &t, t.component->members[m]);
+        inline_drafts(w, &t);
     }
     for (uint32_t i = 0; i < bound[0]->count; i++) {
         const nj_node *rule = bound[0]->children[i];

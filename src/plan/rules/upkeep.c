@@ -2,16 +2,32 @@
  * change and they are worked out only for the rows that it touches. */
 #include "plan/upkeep.h"
 
+#include "plan/rules/bests.h"
 #include "plan/rules/binding.h"
 #include "plan/rules/hidden.h"
 #include "plan/rules/neighbours.h"
 #include "plan/rules/rules.h"
 
-bool nj_is_volatile(const nj_program *program, const nj_node *rule)
+static bool shows_rounds(const nj_program *program, const nj_node *rule)
 {
     const nj_decl *decl = program->relations.items[rule->children[0]->arg];
-    return rule->traits & NJ_REMOVES || decl->choice_domains.count || decl->lattice_columns.count ||
-           decl->has_size_limit || nj_holds(program, rule, NJ_HOLDS_ROUND | NJ_HOLDS_AUTOINC);
+    return decl->choice_domains.count || decl->lattice_columns.count || decl->has_size_limit ||
+           nj_holds(program, rule, NJ_HOLDS_ROUND | NJ_HOLDS_AUTOINC);
+}
+
+bool nj_is_volatile(const nj_program *program, const nj_node *rule)
+{
+    return rule->traits & NJ_REMOVES || shows_rounds(program, rule);
+}
+
+bool nj_has_upkeep(const nj_program *program, const nj_node *stratum)
+{
+    bool removes = false;
+    for (uint32_t i = 1; i < stratum->count; i++) {
+        if (shows_rounds(program, stratum->children[i])) return false;
+        removes |= (stratum->children[i]->traits & NJ_REMOVES) != 0;
+    }
+    return !removes || (nj_is_ranked(program, stratum) && nj_keeps_bests(stratum));
 }
 
 static bool is_recursive(const nj_node *ids, const nj_node *rule)
@@ -50,8 +66,8 @@ bool nj_runs_alone(const nj_ctx *cx, const nj_program *program, const nj_node *s
 
 typedef struct deriver {
     nj_rewriter *w;
-    const nj_node *ids;
-    bool is_ranked;
+    const nj_node *stratum, *ids;
+    bool is_ranked, keeps_bests;
     nj_nodes rules[NJ_DUTY_COUNT];
     const nj_node *rule, *head;
     nj_nodes literals; /* of the rule */
@@ -252,6 +268,9 @@ static void follow_rule(deriver *d, const nj_node *rule)
     const nj_node *closure = decl->closure ? nj_atom_in(w, d->head, decl->closure - 1) : NULL;
     if (closure && nj_is_defined_in(d->ids, closure))
         add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, closure, NJ_REMOVED));
+    /* A group that has lost its best row takes the next best. */
+    if (d->keeps_bests)
+        add_rule(d, NJ_RESTORE, d->head, &d->quiet, reading(w, nj_group_of_best(w, d->stratum, d->head), NJ_REMOVED));
     bool recurs = is_recursive(d->ids, rule);
     add_rule(d, recurs ? NJ_DERIVE : NJ_GROUND, d->head, &d->quiet, reading(w, d->head, NJ_DOUBTED));
     if (recurs && d->is_ranked) add_support(d);
@@ -259,8 +278,13 @@ static void follow_rule(deriver *d, const nj_node *rule)
 
 static nj_status derive_upkeep(nj_rewriter *w, const nj_node *const *bound, const nj_node **out)
 {
-    deriver d = {.w = w, .ids = bound[0]->children[0], .is_ranked = nj_is_ranked(w->program, bound[0])};
-    for (uint32_t i = 1; i < bound[0]->count && !w->out_of_memory; i++) follow_rule(&d, bound[0]->children[i]);
+    deriver d = {.w = w,
+                 .stratum = bound[0],
+                 .ids = bound[0]->children[0],
+                 .is_ranked = nj_is_ranked(w->program, bound[0]),
+                 .keeps_bests = nj_keeps_bests(bound[0])};
+    for (uint32_t i = 1; i < bound[0]->count && !w->out_of_memory; i++)
+        if (!(bound[0]->children[i]->traits & NJ_REMOVES)) follow_rule(&d, bound[0]->children[i]);
     nj_nodes duties = {0};
     for (int duty = 0; duty < NJ_DUTY_COUNT; duty++) nj_add(w, &duties, nj_make(w, NJ_LIST, 0, &d.rules[duty]));
     *out = nj_make(w, NJ_LIST, 0, &duties);
