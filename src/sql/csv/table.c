@@ -162,6 +162,25 @@ static nj_status refuse_title(nj_csv_reader *reader)
     return nj_csv_locate(reader);
 }
 
+static nj_status study_rows(nj_csv_reader *reader, guess *guesses, size_t width)
+{
+    if (reader->has_row) nj_csv_check_spacing(reader);
+    while (reader->has_row) {
+        for (size_t i = 0; i < width; i++) {
+            const nj_slice text = reader->splitter.cells.items[i].text;
+            guesses[i].is_written |= text.length > 0;
+            if (nj_csv_is_null(reader, i, false)) {
+                guesses[i].has_null = true;
+                continue;
+            }
+            note_value(&guesses[i], nj_slice_trim(text));
+            note_look(&guesses[i], nj_slice_trim(text), reader->line);
+        }
+        NJ_TRY(nj_csv_next(reader, width));
+    }
+    return NJ_OK;
+}
+
 static nj_status lay_out(nj_sql_lowering *l, const nj_csv_reader *reader, const guess *guesses, nj_sql_layout *layout)
 {
     layout->key_count = 1;
@@ -191,28 +210,16 @@ static nj_status find_layout(nj_sql_lowering *l, nj_csv_reader *reader, nj_sql_l
                           NJ_MAX_ARITY - 3);
     NJ_TRY(refuse_title(reader));
     guess *guesses = nj_sql_allocate(l, width, sizeof *guesses);
+    if (!guesses) return l->status;
     for (size_t i = 0; i < width; i++) {
         nj_sql_stored_column column = {0};
         NJ_TRY(name_column(l, reader, i, &column.name));
         NJ_SQL_PUSH(l, layout->columns, column);
-        if (guesses) guesses[i].is_written = reader->splitter.cells.items[i].text.length;
+        guesses[i].is_written = reader->splitter.cells.items[i].text.length;
     }
     NJ_TRY(l->status);
     if (reader->format->header != NJ_HEADER_ABSENT) NJ_TRY(nj_csv_next(reader, width));
-    if (reader->has_row) nj_csv_check_spacing(reader);
-    while (reader->has_row) {
-        for (size_t i = 0; i < width; i++) {
-            const nj_slice text = reader->splitter.cells.items[i].text;
-            guesses[i].is_written |= text.length > 0;
-            if (nj_csv_is_null(reader, i, false)) {
-                guesses[i].has_null = true;
-                continue;
-            }
-            note_value(&guesses[i], nj_slice_trim(text));
-            note_look(&guesses[i], nj_slice_trim(text), reader->line);
-        }
-        NJ_TRY(nj_csv_next(reader, width));
-    }
+    NJ_TRY(study_rows(reader, guesses, width));
     /* A delimiter at the end of each line makes no column. */
     while (layout->columns.count > 1 && !guesses[layout->columns.count - 1].is_written &&
            reader->format->header != NJ_HEADER_ABSENT)

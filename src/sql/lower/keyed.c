@@ -1,6 +1,6 @@
 /* An index finds rows by a column, not by a value that is computed from it. So where a query equates two such values,
  * as in lower(a.name) = lower(b.name), one side's are stored beside its keys. A view, to which a change may come from
- * either side, stores every computed side. So is a value stored that is sought between two bounds. */
+ * either side, stores every computed side. A value that is sought between two bounds is stored too. */
 #include "sql/lower/lowering.h"
 
 static bool is_equality(const nj_node *literal, nj_op left, nj_op right)
@@ -36,7 +36,8 @@ static bool store(nj_sql_lowering *l, nj_nodes *literals, nj_nodes atoms, const 
             NJ_SQL_PUSH(l, body, literals->items[i]);
     for (size_t a = 0; a < atoms.count && !l->status; a++)
         for (unsigned i = 0; i < l->key_counts.items[atoms.items[a]->arg]; i++)
-            nj_sql_include_variables(l, &terms, atoms.items[a]->children[i]);
+            if (atoms.items[a]->children[i]->kind != NJ_RECORD) /* its number is a key too */
+                nj_sql_include_variables(l, &terms, atoms.items[a]->children[i]);
     NJ_SQL_PUSH(l, terms, own);
     const nj_node *stored = nj_sql_new_relation(l, "keyed", &terms, terms.count);
     NJ_SQL_PUSH(l, l->rules, (nj_sql_rule){.head = stored, .literals = body});
