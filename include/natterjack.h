@@ -396,7 +396,7 @@ NJ_API NJ_MUST_USE nj_status nj_update_columns(nj_db *db, const char *relation, 
 
 /* Takes the rows from a fact file. `parameters` is NULL, or those of an `.input` as names and values in turn and then a
  * NULL, such as {"delimiter", ",", "headers", "true", NULL}. A relation that does not exist is made, as wide as the
- * file's first line. */
+ * file's first line, less any columns at the end that are empty throughout. */
 NJ_API NJ_MUST_USE nj_status nj_change_from_file(nj_db *db, const char *relation, nj_change change, const char *path,
                                                  const char *const *parameters);
 

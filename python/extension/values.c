@@ -189,6 +189,7 @@ static PyObject *record_to_python(const nj_db *db, const nj_datum *record)
         if (!value) Py_CLEAR(fields);
     }
     Py_LeaveRecursiveCall();
+    if (fields) PyObject_GC_UnTrack(fields); /* as for a row */
     return fields && record->record.branch ? PyObject_CallFunction(parts.variant, "sN", record->record.branch, fields)
                                            : fields;
 }

@@ -16,6 +16,8 @@ from .errors import (
     EngineWarning,
     Error,
     IntegrityError,
+    InterfaceError,
+    InternalError,
     Interrupted,
     NotSupportedError,
     OperationalError,
@@ -30,6 +32,7 @@ from .values import Months, Variant
 apilevel = "2.0"
 paramstyle = "qmark"
 threadsafety = 2
+Warning = EngineWarning
 
 __all__ = [
     "Aggregate",
@@ -44,6 +47,8 @@ __all__ = [
     "Error",
     "Groups",
     "IntegrityError",
+    "InterfaceError",
+    "InternalError",
     "Interrupted",
     "Max",
     "Min",

@@ -88,6 +88,12 @@ class Cursor(Tabular):
     def __next__(self) -> Row:
         return next(iter(self))
 
+    def setinputsizes(self, sizes: object) -> None:
+        """Does nothing, as the DB-API allows."""
+
+    def setoutputsize(self, size: int, column: int | None = None) -> None:
+        """Likewise."""
+
     def close(self) -> None:
         """Lets go of the rows."""
         self._result = -1

@@ -42,8 +42,16 @@ class EngineWarning(_Report, UserWarning):
     """A likely mistake, with the same attributes as an `Error`."""
 
 
+class InterfaceError(Error):
+    """Never raised; the DB-API asks for it."""
+
+
 class DatabaseError(Error):
     """A failure inside the database."""
+
+
+class InternalError(DatabaseError):
+    """Never raised; the DB-API asks for it."""
 
 
 class ProgrammingError(DatabaseError):

@@ -163,20 +163,43 @@ static void warn_of_other_delimiter(nj_ctx *cx, const nj_file *file, nj_slice ro
     nj_file_warn(cx, file);
 }
 
-/* The fields in the first line of a file of delimited text; 0 if it has no line. */
+typedef struct width {
+    size_t first, filled; /* the fields of the first row, and those of them that any row fills */
+} width;
+
+static nj_status measure_rows(nj_ctx *cx, nj_splitter *splitter, const char *at, const char *end, width *w)
+{
+    if (!w->first) at += strspn(at, "\r\n");
+    while (at < end && (!w->first || w->filled < w->first)) {
+        NJ_TRY(nj_split_row(cx, splitter, &at, end));
+        size_t count = splitter->cells.count;
+        if (!w->first && count == 1) warn_of_other_delimiter(cx, splitter->file, splitter->row);
+        if (!w->first) w->first = count;
+        while (count > 1 && !splitter->cells.items[count - 1].text.length) count--;
+        w->filled = NJ_MAX(w->filled, NJ_MIN(count, w->first));
+    }
+    return nj_check_interrupt(cx);
+}
+
+/* The fields in the first line of a file of delimited text, less any at its end that are empty in every line, as
+ * spreadsheets leave them; 0 if it has no line. */
 static nj_status count_fields(nj_ctx *cx, const nj_file *file, size_t *out)
 {
-    enum { LONGEST_FIRST_LINE = 1 << 20 };
+    enum { BLOCK_BYTES = 1 << 20 };
     nj_source source;
     nj_text text = {0};
     nj_splitter splitter = {.file = file};
+    width w = {0};
     nj_status rc = nj_source_open(cx, file, &source);
-    if (rc == NJ_OK) rc = nj_source_fill(cx, &source, &text, LONGEST_FIRST_LINE);
-    if (rc == NJ_OK) rc = nj_text_append(cx, &text, "\n", 1);
-    const char *at = rc == NJ_OK ? text.items + strspn(text.items, "\r\n") : "";
-    if (*at) rc = nj_split_row(cx, &splitter, &at, text.items + text.count);
-    *out = splitter.cells.count;
-    if (rc == NJ_OK && *out == 1) warn_of_other_delimiter(cx, file, splitter.row);
+    for (bool has_more = true; rc == NJ_OK && has_more; has_more = !source.ended && (!w.first || w.filled < w.first)) {
+        rc = nj_source_fill(cx, &source, &text, 2 * text.count + nj_piece_size(cx, BLOCK_BYTES, 64));
+        if (rc == NJ_OK) rc = nj_text_append(cx, &text, "\n", source.ended);
+        if (rc != NJ_OK) break;
+        size_t length = source.ended ? text.count : nj_whole_rows_length(file, (nj_slice){text.items, text.count});
+        rc = measure_rows(cx, &splitter, text.items, text.items + length, &w);
+        memmove(text.items, text.items + length, text.count -= length);
+    }
+    *out = w.filled;
     nj_splitter_clear(cx, &splitter);
     nj_source_close(cx, &source);
     NJ_VEC_CLEAR(cx, text);

@@ -269,6 +269,7 @@ static nj_set subtract_exclusions(const binder *b, size_t row, nj_set set, void 
                        : b->kernels->filter(&set, &excluded, false, buffer);
         }
     }
+    if (step->bind.mode == NJ_BIND_ANY && set.count > step->bind.unequal_count) return set; /* one key must be left */
     for (size_t i = 0; i < step->bind.unequal_count && set.count; i++) {
         nj_set one = {NULL, nj_step_input(b->runner, step, input + i)[row], 1, NJ_INTERVAL};
         if (nj_set_contains(&set, one.base)) set = b->kernels->filter(&set, &one, false, buffer);
