@@ -121,6 +121,39 @@ static nj_status record_delta(const nj_engine *engine, const member *m)
     return maintains ? nj_relation_note(engine->cx, relation, delta, true) : NJ_OK;
 }
 
+typedef struct sum_watch {
+    unsigned layer;
+    nj_key low, high;
+    bool may_wrap;
+} sum_watch;
+
+static nj_status watch_row(nj_ctx *cx, void *user, const nj_key *row)
+{
+    (void)cx;
+    sum_watch *watch = user;
+    watch->may_wrap |= row[watch->layer] < watch->low || row[watch->layer] > watch->high;
+    return NJ_OK;
+}
+
+/* Values within an eighth of the range differ so little that, if a sum of one is such a value, no other's wraps. With
+ * any other the ranks count as used up, so that updates compute afresh, and upkeep that is under way gives up. */
+static nj_status watch_sums(const nj_engine *engine, const member *m)
+{
+    const nj_decl *decl = m->admission.decl;
+    const nj_relation *relation = m->admission.relation;
+    if (!decl->summed_column || !relation->changes || !relation->changes->ranks) return NJ_OK;
+    const unsigned column = decl->summed_column - 1;
+    const nj_key most = (nj_key)1 << (nj_values_word_bits(engine->program->values) - 3);
+    sum_watch watch = {.low = -most, .high = most};
+    if (decl->columns[column].type->kind == NJ_UNSIGNED)
+        watch = (sum_watch){.low = nj_key_of_unsigned(0), .high = nj_key_of_unsigned((uint64_t)most)};
+    while (nj_relation_primary(relation)->columns[watch.layer] != column) watch.layer++;
+    NJ_TRY(nj_pile_each(engine->cx, nj_relation_delta(relation), watch_row, &watch));
+    if (!watch.may_wrap) return NJ_OK;
+    relation->changes->ranks->highest = NJ_HIGHEST_RANK;
+    return engine->planning.maintains ? nj_fail(engine->cx, NJ_INTERRUPTED, "deadline", "a sum may wrap") : NJ_OK;
+}
+
 static nj_status remove_dead(nj_rounds *s)
 {
     nj_engine *engine = s->engine;
@@ -128,6 +161,7 @@ static nj_status remove_dead(nj_rounds *s)
     /* Upkeep may be stopped in any join, with every change noted. So rows are counted in before they can be beaten. */
     for (size_t i = 0; maintains && i < s->active.count; i++)
         NJ_TRY(record_delta(engine, &s->members[s->active.items[i]]));
+    for (size_t i = 0; i < s->active.count; i++) NJ_TRY(watch_sums(engine, &s->members[s->active.items[i]]));
     NJ_TRY(run_readers(s, NJ_REMOVES));
     if (s->is_in_step) NJ_TRY(nj_spread_deliver_dead(engine->spread, &s->active));
     for (size_t i = 0; i < s->active.count; i++) {

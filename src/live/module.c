@@ -3,6 +3,7 @@
 
 #include "plan/operator.h"
 #include "plan/planner.h"
+#include "plan/rules/bests.h"
 #include "plan/rules/formula.h"
 #include "plan/upkeep.h"
 
@@ -219,6 +220,7 @@ static nj_status add_stratum(const definer *d, size_t index)
     const nj_decl *first = d->program->relations.items[ids->children[0]->arg];
     if (first->is_asserted || first->is_imported) return NJ_OK;
     stratum.is_ranked = stratum.keeper == &nj_rule_keeper && nj_is_ranked(d->program, plain);
+    if (stratum.is_ranked) nj_mark_summed_columns(d->program, plain);
     stratum.runs_alone = nj_runs_alone(d->live->cx, d->program, plain);
     stratum.calls_user = nj_calls_user(d->program, plain);
     stratum.unpaid_ns = price_of_long_bodies(plain);

@@ -39,6 +39,7 @@ typedef struct nj_decl {
     bool is_virtual;      /* an SQL table that keeps no rows: each change only feeds the aggregates that read it */
     const struct nj_operator *made_by; /* NULL, or see plan/operator.h */
     unsigned dependent_count;          /* of its last columns, which the others are known to determine */
+    unsigned summed_column;            /* 0, or 1 + that in which upkeep needs sums not to wrap; see rules/bests.h */
     /* 0, or 1 + the id of the closure that a rule copies it into. A row that the closure has may be left out of it. */
     int closure;
     /* Made by a rewrite for an eqrel. A row that is added says that two values are equivalent; the rows that are read

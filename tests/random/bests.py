@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from itertools import product
 from pathlib import Path
 
 ENGINE = sys.argv.pop(1)
@@ -23,7 +24,7 @@ PROGRAMS = [
     f"{START} R(y, d + k) :- R(x, d), edge(x, y, k). {LEAST}",
     f"{START} R(y, d - k) :- R(x, d), edge(x, y, k), !shut(y), d - k > -9. {MOST}",
     f"{START} R(y, d) :- R(x, d), (edge(x, y, _); edge(y, x, _)). {LEAST}",
-    f"{START} R(y, e) :- R(x, d), edge(x, y, k), c = k * 2 + d, e = c + 1, c < 20. {LEAST}",
+    f"{START} R(y, e) :- R(x, d), edge(x, y, k), c = k * 2 + d, e = c + 1, e < 20. {LEAST}",
     f"{START} R(x, k) :- edge(x, _, k). {MOST}",
     f"{START} R(y, d + k + n) :- R(x, d), edge(x, y, k), n = count : edge(y, _, _). {LEAST}",
     f"{START} P(y, d + k) :- R(x, d), edge(x, y, k). R(y, d) :- P(x, d), edge(x, y, _). {LEAST} "
@@ -82,6 +83,25 @@ class Bests(unittest.TestCase):
                 with self.subTest(seed=seed, flags=flags):
                     output = subprocess.check_output([ENGINE, "-w", *flags], input=script, text=True)
                     self.assertEqual(output.splitlines(), printed)
+
+    def test_nothing_stays_of_a_sum_that_wrapped(self):
+        for bits, kind in product([32, 64], ["number", "unsigned"]):
+            most = 2 ** (bits - (kind == "number")) - 1
+            rules = f""".decl R(x: number, d: {kind}) .decl edge(x: number, y: number, k: {kind})
+                R(0, 0). R(y, d + k) :- R(x, d), edge(x, y, k). {LEAST}"""
+            closed = f"edge(0, 1, {most})."
+            for start in [f"{rules} {closed} edge(1, 2, 5).", f"{rules} edge(1, 2, 5).\n+{closed}"]:
+                with self.subTest(start=start), tempfile.TemporaryDirectory() as folder:
+                    script = f"{start}\n.save {folder}/db\n.open {folder}/db\n+edge(0, 1, 1).\n?- R(x, d)."
+                    output = subprocess.check_output([ENGINE, f"--word-size={bits}"], input=script, text=True)
+                    self.assertEqual(output.split(), ["0", "0", "1", "1", "2", "6"])
+
+    def test_a_limit_does_not_hide_a_wrap(self):
+        for offer in ["d", "d - 5"]:
+            script = f""".decl R(x: number, d: unsigned) R(1, {offer}) :- R(0, d), d - 5 < 9. {LEAST} R(0, 7).
+                +R(0, 3).
+                ?- R(x, d)."""
+            self.assertEqual(subprocess.check_output([ENGINE], input=script, text=True).split(), ["0", "3"])
 
 
 if __name__ == "__main__":

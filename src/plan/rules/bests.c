@@ -75,12 +75,26 @@ static bool rises_with(const nj_node *term, const nj_node *var)
            (rises_with(term->children[0], var) || (term->arg == NJ_FN_ADD && rises_with(term->children[1], var)));
 }
 
-/* Whether the literal is a limit that a better value of the variable meets too. */
-static bool admits_better(const nj_node *literal, const nj_node *var, bool keeps_least)
+/* Whether the head's deciding column gets the term's value. */
+static bool is_offered(const nj_node *rule, const contest *head, const nj_node *term)
+{
+    const nj_node *body = nj_body(rule), *offer = rule->children[0]->children[head->column];
+    for (uint32_t i = 0; i < body->count; i++)
+        for (int side = 0; nj_is_equality(body->children[i]) && side < 2; side++)
+            if (body->children[i]->children[side] == offer && body->children[i]->children[!side] == term) return true;
+    return term == offer;
+}
+
+/* Whether the literal is a limit that a better value of the variable meets too. A limit on a sum must not hide that
+ * it has wrapped: only stored values are watched, and the least unsigned ones are next to the wrap. */
+static bool admits_better(const nj_node *rule, const contest *head, const nj_node *source, const nj_node *literal,
+                          const nj_node *var)
 {
     if (literal->op != NJ_COMPARE || literal->arg < NJ_LT) return false;
-    bool is_second = (literal->arg >= NJ_GT) == keeps_least;
-    return rises_with(literal->children[is_second], var) && nj_count_uses(literal, var) == 1;
+    const nj_node *term = literal->children[(literal->arg >= NJ_GT) == head->keeps_least];
+    if (!rises_with(term, var) || nj_count_uses(literal, var) != 1) return false;
+    return (term == var && source->op == NJ_ATOM) ||
+           (is_offered(rule, head, term) && !(term->kind == NJ_UNSIGNED && head->keeps_least));
 }
 
 /* Whether a variable that `source` binds goes through sums to the head's deciding column, and nowhere else but to
@@ -91,7 +105,7 @@ static bool is_handed_on(const nj_node *rule, const contest *head, const nj_node
     if (var->op != NJ_VAR || nj_count_uses(source, var) != 1) return false;
     for (uint32_t i = 0; i < body->count; i++) {
         const nj_node *literal = body->children[i];
-        if (literal == source || !nj_node_contains(literal, var) || admits_better(literal, var, head->keeps_least))
+        if (literal == source || !nj_node_contains(literal, var) || admits_better(rule, head, source, literal, var))
             continue;
         if (sum || !nj_is_equality(literal) || nj_count_uses(literal, var) != 1) return false;
         sum = literal;
@@ -128,6 +142,31 @@ bool nj_keeps_bests(const nj_node *stratum)
         }
     }
     return stratum->count > 1;
+}
+
+static bool adds_to_premise(const nj_node *stratum, const nj_node *rule)
+{
+    const nj_node *body = nj_body(rule);
+    contest c;
+    for (uint32_t i = 0; !(rule->traits & NJ_REMOVES) && i < body->count; i++) {
+        const nj_node *premise = body->children[i];
+        if (nj_is_defined_in(stratum->children[0], premise) && find_contest(stratum, premise->arg, &c) &&
+            !nj_node_contains(rule->children[0], premise->children[c.column]))
+            return true;
+    }
+    return false;
+}
+
+void nj_mark_summed_columns(nj_program *program, const nj_node *stratum)
+{
+    if (!nj_keeps_bests(stratum)) return;
+    bool adds = false;
+    for (uint32_t i = 1; i < stratum->count; i++) adds |= adds_to_premise(stratum, stratum->children[i]);
+    for (uint32_t i = 0; adds && i < stratum->children[0]->count; i++) {
+        const int64_t relation = stratum->children[0]->children[i]->arg;
+        contest c;
+        if (find_contest(stratum, relation, &c)) program->relations.items[relation]->summed_column = 1 + c.column;
+    }
 }
 
 const nj_node *nj_group_of_best(nj_rewriter *w, const nj_node *stratum, const nj_node *atom)

@@ -10,6 +10,10 @@
  * values in that way. */
 bool nj_keeps_bests(const nj_node *stratum);
 
+/* A sum that wraps breaks that order, and none can while all values that were ever derived are small. So if such a
+ * stratum has sums, this marks its deciding columns for the executor to watch. */
+void nj_mark_summed_columns(nj_program *program, const nj_node *stratum);
+
 /* In such a stratum: the atom with wildcards in the columns that are not its group's. */
 const nj_node *nj_group_of_best(nj_rewriter *w, const nj_node *stratum, const nj_node *atom);
 
