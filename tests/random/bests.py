@@ -103,6 +103,13 @@ class Bests(unittest.TestCase):
                 ?- R(x, d)."""
             self.assertEqual(subprocess.check_output([ENGINE], input=script, text=True).split(), ["0", "3"])
 
+    def test_a_beaten_unsigned_value_wraps_as_in_a_batch(self):
+        script = f""".decl R, start(x: number, d: unsigned) .decl edge(x: number, y: number, k: unsigned)
+            {START} R(y, d - k) :- R(x, d), edge(x, y, k). {MOST} start(0, 9). edge(0, 1, 0). edge(1, 2, 5).
+            +start(1, 3).
+            ?- R(2, d)."""
+        self.assertEqual(int(subprocess.check_output([ENGINE], input=script, text=True)), 2**64 - 2)
+
 
 if __name__ == "__main__":
     unittest.main()

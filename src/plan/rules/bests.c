@@ -93,8 +93,7 @@ static bool admits_better(const nj_node *rule, const contest *head, const nj_nod
     if (literal->op != NJ_COMPARE || literal->arg < NJ_LT) return false;
     const nj_node *term = literal->children[(literal->arg >= NJ_GT) == head->keeps_least];
     if (!rises_with(term, var) || nj_count_uses(literal, var) != 1) return false;
-    return (term == var && source->op == NJ_ATOM) ||
-           (is_offered(rule, head, term) && !(term->kind == NJ_UNSIGNED && head->keeps_least));
+    return (term == var && source->op == NJ_ATOM) || (is_offered(rule, head, term) && term->kind != NJ_UNSIGNED);
 }
 
 /* Whether a variable that `source` binds goes through sums to the head's deciding column, and nowhere else but to
@@ -112,6 +111,8 @@ static bool is_handed_on(const nj_node *rule, const contest *head, const nj_node
     }
     if (nj_node_contains(rule->children[0], var))
         return !sum && nj_count_uses(rule->children[0], var) == 1 && rule->children[0]->children[head->column] == var;
+    /* A batch may pass through a lesser value, whose sum wraps below zero and wins. */
+    if (var->kind == NJ_UNSIGNED && !head->keeps_least) return false;
     bool is_second = sum && nj_node_contains(sum->children[1], var);
     return sum && sum->children[is_second] != var && rises_with(sum->children[is_second], var) &&
            is_handed_on(rule, head, sum, sum->children[!is_second]);
