@@ -50,7 +50,8 @@ static nj_status seek_roots(nj_runner *runner, const nj_step *step, size_t row_c
     bool has_scars = step->source.access->has_scars;
     if (view->count == 1 && !has_scars) {
         const nj_run run = *view->items[0];
-        for (uint32_t row = 0; row < row_count; row++) {
+        for (size_t i = 0, candidate_count = nj_run_sieve(&run, keys, row_count, parents); i < candidate_count; i++) {
+            const uint32_t row = parents[i];
             if (!nj_run_find(&run, keys[row], &place)) continue;
             parents[count] = row;
             cursors[count++] = nj_pack_cursor(0, place.chunk, place.node);

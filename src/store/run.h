@@ -52,6 +52,9 @@ uint32_t nj_run_chunk_reaching(const nj_run *run, uint32_t from, nj_key key);
 
 bool nj_run_search(const nj_run *run, nj_key key, nj_place from, nj_place *place);
 
+/* Lists the positions of those keys that may be in the first column, without a branch on any, and returns how many. */
+size_t nj_run_sieve(const nj_run *run, const nj_key *keys, size_t count, uint32_t *positions);
+
 static inline unsigned nj_count_ones(uint64_t word)
 {
     word -= word >> 1 & UINT64_C(0x5555555555555555);

@@ -1,7 +1,7 @@
 #include "store/sample.h"
 
 /* Among c * sqrt(n) of n rows, values that occur d times collide about c * c * d / 2 times. */
-enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24 };
+enum { ROWS_PER_ROOT = 4, WHOLE_ROWS = 128, COUNT_BITS = 24, SKIPPED_LEAVES = 16 };
 enum { TELLING_COLUMNS = 16 }; /* a wide relation has too many longer prefixes to count them all */
 
 /* How many rows to pass over. */
@@ -57,6 +57,19 @@ static nj_key key_of_rank(nj_set *set, uint64_t *passed, uint64_t row)
     return set->base + __builtin_ctzll(bits);
 }
 
+/* Passes over blocks of leaves that end before row `row`, while they are narrow arrays, whose cells are their rows. */
+static uint32_t skip_leaves(const nj_chunk *chunk, uint32_t leaf, uint64_t *passed, uint64_t row)
+{
+    const uint32_t *starts = nj_chunk_starts(chunk, chunk->depth - 1);
+    for (; leaf + SKIPPED_LEAVES < nj_chunk_leaf_count(chunk); leaf += SKIPPED_LEAVES) {
+        uint32_t forms = 0, cells = (starts[leaf + SKIPPED_LEAVES] & NJ_CELL_MASK) - starts[leaf];
+        for (const uint32_t *start = starts + leaf; start < starts + leaf + SKIPPED_LEAVES; start++) forms |= *start;
+        if (forms > NJ_CELL_MASK || *passed + cells > row) break;
+        *passed += cells;
+    }
+    return leaf;
+}
+
 static nj_status offer_chunk(nj_ctx *cx, nj_sample *sample, const nj_chunk *chunk, const unsigned *columns)
 {
     unsigned last = chunk->depth - 1;
@@ -64,7 +77,10 @@ static nj_status offer_chunk(nj_ctx *cx, nj_sample *sample, const nj_chunk *chun
     nj_leaf_walk_init(&walk, chunk);
     uint64_t passed = 0;
     for (uint32_t leaf = 0; sample->next_row < chunk->row_count; leaf++) {
-        if (!chunk->layers[last].starts_at) passed = leaf = (uint32_t)sample->next_row;
+        if (!chunk->layers[last].starts_at)
+            passed = leaf = (uint32_t)sample->next_row;
+        else if (chunk->layers[last].holds_leaves && leaf % SKIPPED_LEAVES == 0)
+            leaf = skip_leaves(chunk, leaf, &passed, sample->next_row);
         nj_set set = nj_chunk_children(chunk, last, leaf);
         uint64_t end = passed + set.count;
         while (sample->next_row < end) {
