@@ -1,12 +1,10 @@
 #include "store/gather.h"
 
-enum {
-    PREFETCH_DISTANCE = 12,
+enum { PREFETCH_DISTANCE = 12 };
 
-    /* What a set, and a group of them with one prefix, cost in rows of the flat path. */
-    SET_ROWS = 1,
-    GROUP_ROWS = 3
-};
+/* What a set, and a group of them with one prefix, cost in rows of the flat path. In large groups even sets of one key
+ * are cheaper than rows, as cspa-httpd shows. */
+static const double SET_ROWS = 0.7, GROUP_ROWS = 3;
 
 void nj_gather_start(nj_gather *gather, unsigned depth, bool ends_in_sets)
 {
