@@ -4,7 +4,7 @@
 #define NJ_DATALOG_ALIGNMENT_H
 
 #include "base/arena.h"
-#include "datalog/scanner.h"
+#include "base/scanner.h"
 
 typedef NJ_VEC(nj_token) nj_tokens;
 

@@ -4,7 +4,7 @@
 #ifndef NJ_DATALOG_READER_H
 #define NJ_DATALOG_READER_H
 
-#include "datalog/scanner.h"
+#include "base/scanner.h"
 #include "datalog/source.h"
 
 extern const nj_lexicon nj_souffle_lexicon, nj_datatoad_lexicon;

@@ -3,7 +3,7 @@
 #ifndef NJ_SQL_PARSER_H
 #define NJ_SQL_PARSER_H
 
-#include "datalog/scanner.h"
+#include "base/scanner.h"
 #include "sql/syntax.h"
 
 enum { NJ_SQL_MOST_NESTING = 200, NJ_SQL_MOST_HEIGHT = 1000 };

@@ -1,7 +1,7 @@
 /* Cuts text into words, numbers, strings and marks. It knows no keywords, allocates nothing and cannot fail, and a
  * lexicon says what differs between languages. */
-#ifndef NJ_DATALOG_SCANNER_H
-#define NJ_DATALOG_SCANNER_H
+#ifndef NJ_BASE_SCANNER_H
+#define NJ_BASE_SCANNER_H
 
 #include "base/context.h"
 

@@ -1,4 +1,4 @@
-#include "datalog/scanner.h"
+#include "base/scanner.h"
 
 static bool is_digit(char c)
 {
