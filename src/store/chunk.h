@@ -15,7 +15,10 @@ typedef struct nj_layer {
     uint32_t count;              /* of keys, or for leaves of cells */
     uint8_t form;                /* NJ_NARROW or NJ_WIDE, unless it holds leaves */
     bool holds_leaves;
+    uint16_t zero; /* in place of padding, as chunks are saved and sent whole */
 } nj_layer;
+
+_Static_assert(sizeof(nj_layer) == offsetof(nj_layer, zero) + sizeof(uint16_t), "a layer has no padding");
 
 typedef struct nj_chunk {
     atomic_uint reference_count;
