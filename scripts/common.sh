@@ -3,7 +3,7 @@
 
 library_packages=(build-essential cmake libedit-dev libffi-dev libjansson-dev libpcre2-dev libsqlite3-dev libxxhash-dev
     ninja-build zlib1g-dev)
-test_packages=(libcmocka-dev libopenmpi-dev python3)
+test_packages=(libcmocka-dev libopenmpi-dev pkgconf python3)
 
 export CMAKE_GENERATOR=Ninja
 
