@@ -25,6 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("work", [ENDLESS, WIDE, "SELECT sleeps()"])
 def test_ctrl_c_stops_the_engine(db, work):
     """The timer's thread can send the signal only if the GIL is free."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     db.create_function("sleeps", lambda: time.sleep(60), [], int)
     threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     start = time.monotonic()
