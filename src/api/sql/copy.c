@@ -6,11 +6,11 @@
 #include <strings.h>
 
 /* The target that a field of the current row names, or -1. */
-static int target_named(const nj_csv_reader *reader, size_t field, const nj_sql_targets *t)
+static int target_named(const nj_csv_reader *reader, size_t field, const nj_sql_layout *targets)
 {
     const nj_slice text = nj_slice_trim(reader->splitter.cells.items[field].text);
-    for (size_t i = 0; i < t->layout.columns.count; i++) {
-        const char *name = t->layout.columns.items[i].name;
+    for (size_t i = 0; i < targets->columns.count; i++) {
+        const char *name = targets->columns.items[i].name;
         size_t at = 0;
         while (at < text.length && name[at] &&
                (!strncasecmp(name + at, text.text + at, 1) || (name[at] == '_' && text.text[at] == ' ')))
@@ -29,7 +29,7 @@ static nj_status read_header(nj_csv_reader *reader, nj_sql_targets *t, bool *has
     bool is_named[NJ_MAX_ARITY] = {false}, is_out_of_place = false;
     size_t named_count = 0;
     for (size_t field = 0; header != NJ_HEADER_ABSENT && field < width; field++) {
-        const int target = target_named(reader, field, t);
+        const int target = target_named(reader, field, &t->layout);
         if (target < 0 || is_named[target]) continue;
         ordered[field] = t->layout.columns.items[target];
         is_named[target] = true;
@@ -68,13 +68,19 @@ static void warn_of_first_row(const nj_csv_reader *reader)
     nj_csv_warn(reader, reader->line);
 }
 
+static bool has_only_names(const nj_csv_reader *reader, const nj_sql_layout *targets)
+{
+    for (size_t field = 0; field < targets->columns.count; field++)
+        if (target_named(reader, field, targets) < 0) return false;
+    return true;
+}
+
 /* A line with every column's name is the true header below a title, or the top of a second file. Clears `*is_watched`
  * after a warning. */
 static nj_status check_late_header(const nj_csv_reader *reader, const nj_sql_targets *t, bool has_names,
                                    bool *is_watched)
 {
-    for (size_t field = 0; field < t->layout.columns.count; field++)
-        if (target_named(reader, field, t) < 0) return NJ_OK;
+    if (!has_only_names(reader, &t->layout)) return NJ_OK;
     if (has_names && has_only_text(t)) {
         nj_fail(reader->cx, NJ_INVALID, "possible-header", "this line repeats the header, but is loaded as a row");
         nj_hint(reader->cx, "If two files were put together here, remove it.");
@@ -107,10 +113,12 @@ static nj_status load(nj_sql_run *run, nj_csv_reader *reader, nj_sql_change *cha
     if (reader->has_row) nj_csv_check_spacing(reader);
     while (reader->has_row) {
         nj_key *row = NULL;
-        if (is_watched && (is_text || reader->row_count <= TITLE_ROWS))
-            NJ_TRY(check_late_header(reader, &t, has_names, &is_watched));
+        is_watched &= is_text || reader->row_count <= TITLE_ROWS;
+        if (is_watched) NJ_TRY(check_late_header(reader, &t, has_names, &is_watched));
         NJ_TRY(nj_sql_start_new_row(run, table, &t, &change->added, &row));
         for (size_t i = 0; i < width; i++) NJ_TRY(nj_csv_read_field(reader, i, &t.layout.columns.items[i], row));
+        const nj_csv_shape shape = {&t.layout, t.model, is_watched ? has_only_names : NULL};
+        if (!t.lacks_serial) NJ_TRY(nj_csv_read_ahead(reader, &shape, &change->added));
         NJ_TRY(nj_csv_next(reader, width));
         if (!table->relation.is_virtual || change->added.count < PASSING_ROWS) continue;
         NJ_TRY(nj_sql_write(run, change));

@@ -6,8 +6,6 @@
 #include "io/split.h"
 #include "sql/sql.h"
 
-enum { NJ_CSV_BLOCK_BYTES = 1 << 20 }; /* read or written at once */
-
 typedef enum nj_csv_header { NJ_HEADER_UNSTATED, NJ_HEADER_PRESENT, NJ_HEADER_ABSENT } nj_csv_header;
 
 typedef struct nj_csv_format {
@@ -37,7 +35,8 @@ typedef struct nj_csv_reader {
     nj_slice last_row;        /* the latest that has a value, while it is in `text` */
     uint64_t last_line;
     bool has_row, has_bare_returns, has_blank_row;
-    bool is_quiet; /* it gives no warnings, as another reader of the file does */
+    bool has_read_ahead; /* in this block */
+    bool is_quiet;       /* it gives no warnings, as another reader of the file does */
 } nj_csv_reader;
 
 NJ_MUST_USE nj_status nj_csv_open(nj_ctx *cx, const nj_io *io, const nj_csv_format *format, nj_csv_reader *reader);
@@ -57,6 +56,20 @@ NJ_MUST_USE nj_status nj_csv_text(nj_csv_reader *reader, size_t field, nj_slice 
 /* Puts a field of the current row in its place in `row`. */
 NJ_MUST_USE nj_status nj_csv_read_field(nj_csv_reader *reader, size_t field, const nj_sql_stored_column *column,
                                         nj_key *row);
+
+/* The same, except that a text is not interned but put in `*text`, until the next call. */
+NJ_MUST_USE nj_status nj_csv_parse_field(nj_csv_reader *reader, size_t field, const nj_sql_stored_column *column,
+                                         nj_key *row, nj_slice *text);
+
+typedef struct nj_csv_shape {
+    const nj_sql_layout *layout; /* a column for each field of the file */
+    const nj_key *model;         /* the row before they are put in */
+    bool (*is_suspect)(const nj_csv_reader *reader, const nj_sql_layout *layout); /* NULL, or for any thread */
+} nj_csv_shape;
+
+/* For a caller who is done with the current row: appends some of the next rows at once, or none. It stops before any
+ * that is suspect or calls for a diagnostic. */
+NJ_MUST_USE nj_status nj_csv_read_ahead(nj_csv_reader *reader, const nj_csv_shape *shape, nj_sql_rows *rows);
 
 /* Places the failure just recorded at the current row, and returns its status. */
 nj_status nj_csv_locate(const nj_csv_reader *reader);

@@ -1,6 +1,8 @@
 #include "io/causes.h"
 #include "sql/csv/csv.h"
 
+enum { BLOCK_BYTES = 1 << 20 };
+
 nj_status nj_csv_open(nj_ctx *cx, const nj_io *io, const nj_csv_format *format, nj_csv_reader *r)
 {
     *r = (nj_csv_reader){.cx = cx,
@@ -60,10 +62,11 @@ static nj_status refill(nj_csv_reader *r)
 {
     nj_text *text = &r->text;
     r->last_row = (nj_slice){0};
+    r->has_read_ahead = false;
     if (r->end) memmove(text->items, text->items + r->end, text->count -= r->end);
     for (r->at = r->end = 0; !r->end;) {
         NJ_TRY(nj_check_interrupt(r->cx));
-        NJ_TRY(nj_source_fill(r->cx, &r->source, text, 2 * text->count + nj_piece_size(r->cx, NJ_CSV_BLOCK_BYTES, 64)));
+        NJ_TRY(nj_source_fill(r->cx, &r->source, text, 2 * text->count + nj_piece_size(r->cx, BLOCK_BYTES, 64)));
         mend_line_ends(r);
         if (r->source.ended) {
             if (text->count && text->items[text->count - 1] != '\n') NJ_TRY(nj_text_append(r->cx, text, "\n", 1));
@@ -233,7 +236,8 @@ static nj_status fail_field(nj_csv_reader *r, const nj_sql_stored_column *column
     return nj_csv_locate(r);
 }
 
-nj_status nj_csv_read_field(nj_csv_reader *r, size_t field, const nj_sql_stored_column *column, nj_key *row)
+nj_status nj_csv_parse_field(nj_csv_reader *r, size_t field, const nj_sql_stored_column *column, nj_key *row,
+                             nj_slice *out)
 {
     const nj_sql_cell cell = column->cell;
     const bool is_text = cell.type.base == NJ_TYPE_TEXT, is_null = nj_csv_is_null(r, field, is_text);
@@ -250,5 +254,14 @@ nj_status nj_csv_read_field(nj_csv_reader *r, size_t field, const nj_sql_stored_
     if (!is_null) NJ_TRY(nj_csv_text(r, field, &text));
     if (cell.type.limit && text.length > cell.type.limit && nj_character_count(text) > cell.type.limit)
         return fail_field(r, column, NJ_SQL_TOO_LONG, text);
-    return nj_symbol_intern(r->cx, r->file.io->values, text.text, text.length, &row[cell.field]);
+    *out = text;
+    return NJ_OK;
+}
+
+nj_status nj_csv_read_field(nj_csv_reader *r, size_t field, const nj_sql_stored_column *column, nj_key *row)
+{
+    nj_slice text = {0};
+    NJ_TRY(nj_csv_parse_field(r, field, column, row, &text));
+    return text.text ? nj_symbol_intern(r->cx, r->file.io->values, text.text, text.length, &row[column->cell.field])
+                     : NJ_OK;
 }

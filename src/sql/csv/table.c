@@ -117,8 +117,16 @@ static void note_value(guess *g, nj_slice text)
     g->has_fraction |= point && (scale != 3 || point == digits || point > digits + 3 || *digits == '0');
     g->scale = NJ_MAX(g->scale, scale);
     g->whole_digits = NJ_MAX(g->whole_digits, (unsigned)text.length - scale - (point != NULL));
-    for (size_t i = 0; i < NJ_COUNT(candidates); i++)
-        if (!(g->ruled_out >> i & 1) && !could_be(candidates[i], text, scale)) g->ruled_out |= 1U << i;
+    /* A short text that is of one type is of the wider ones too. */
+    bool is_number = false, is_date = false;
+    for (size_t i = 0; i < NJ_COUNT(candidates); i++) {
+        const bool is_numeric = nj_sql_is_numeric((nj_sql_type){.base = candidates[i]});
+        if (g->ruled_out >> i & 1 || (is_numeric ? is_number : is_date)) continue;
+        const bool fits = could_be(candidates[i], text, scale);
+        g->ruled_out |= (unsigned)!fits << i;
+        is_number |= fits && is_numeric && text.length <= NJ_SQL_DIGITS;
+        is_date |= fits && candidates[i] == NJ_TYPE_DATE;
+    }
 }
 
 /* Spreadsheets that put semicolons between fields write 1.300 for 1300. */
@@ -227,7 +235,8 @@ static nj_status find_layout(nj_sql_lowering *l, nj_csv_reader *reader, nj_sql_l
     return lay_out(l, reader, guesses, layout);
 }
 
-static nj_status load(nj_csv_reader *reader, const nj_sql_layout *layout, nj_rows *rows)
+/* `ahead` is room for the rows that are read at once. */
+static nj_status load(nj_csv_reader *reader, const nj_sql_layout *layout, nj_sql_rows *ahead, nj_rows *rows)
 {
     const size_t width = layout->columns.count;
     reader->is_quiet = true;
@@ -238,6 +247,10 @@ static nj_status load(nj_csv_reader *reader, const nj_sql_layout *layout, nj_row
         if (!reader->has_row) return NJ_OK;
         for (size_t i = 0; i < width; i++) NJ_TRY(nj_csv_read_field(reader, i, &layout->columns.items[i], row));
         NJ_TRY(nj_rows_add(reader->cx, rows, row));
+        ahead->count = 0;
+        NJ_TRY(nj_csv_read_ahead(reader, &(nj_csv_shape){layout, .model = row}, ahead));
+        for (size_t i = 0; i < ahead->count; i++) *nj_sql_row(ahead, i) = ++row[0];
+        if (ahead->count) NJ_TRY(nj_rows_append_packed(reader->cx, rows, ahead->keys.items, ahead->count));
     }
 }
 
@@ -305,8 +318,10 @@ nj_sql_bag nj_sql_read_file(nj_sql_lowering *l, const nj_sql_from *call)
     nj_csv_close(&reader);
     stored.id = nj_sql_declare(l, "read_csv", stored.layout.fields.items, stored.layout.fields.count, 1);
     if (l->status) return (nj_sql_bag){0};
+    nj_sql_rows ahead = {.arity = (unsigned)stored.layout.fields.count};
     if (nj_sql_check(l, nj_csv_open(l->cx, l->context->io, &format, &reader)))
-        l->status = load(&reader, &stored.layout, &l->program->relations.items[stored.id]->facts);
+        l->status = load(&reader, &stored.layout, &ahead, &l->program->relations.items[stored.id]->facts);
+    NJ_VEC_CLEAR(l->cx, ahead.keys);
     nj_csv_close(&reader);
     return nj_sql_scan(l, &stored);
 }

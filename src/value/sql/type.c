@@ -77,6 +77,10 @@ static nj_sql_outcome parse_exact(nj_sql_type type, nj_slice text, nj_key *out)
     bool is_negative = at < end && *at == '-', is_decimal = type.base == NJ_TYPE_DECIMAL;
     at += at < end && (*at == '-' || *at == '+');
     const char *stop = at;
+    uint64_t whole = 0;
+    for (; stop < end && *stop >= '0' && *stop <= '9'; stop++) whole = 10 * whole + (uint64_t)(*stop - '0');
+    if (stop == end && !is_decimal && stop > at && stop - at <= NJ_SQL_DIGITS)
+        return *out = is_negative ? -(nj_key)whole : (nj_key)whole, check_precision(type, *out);
     for (; stop < end && ((*stop >= '0' && *stop <= '9') || (*stop == '.' && is_decimal && !point)); stop++)
         if (*stop == '.') point = stop;
     long exponent = 0;
