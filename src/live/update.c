@@ -14,8 +14,10 @@ enum {
 /* Once upkeep has run out of time, changes of nearly that size go straight to computing, until it is worth a new try.
  */
 static const double HOPELESS_SHARE = 0.75, HOPE_GROWTH = 1.05;
-static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 3e5, CHANGE_NS = 200, NEW_ROW_NS = 30,
-                    REHEARSED_HORIZON = 1e4;
+static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 3e5, CHANGE_NS = 200, NEW_ROW_NS = 30;
+/* An index is built beforehand if this many changed rows would repay it; one that is left for later stalls the commit
+ * that builds it. Recursion multiplies the rows that a commit changes. */
+static const double REHEARSED_HORIZON = 1e4, RECURSIVE_HORIZON = 1e6;
 
 nj_status nj_compute_rules(nj_stratum *stratum, nj_engine *engine)
 {
@@ -175,9 +177,7 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
     nj_pile_swap(&under_way, delta);
     const nj_plan *plan = NULL;
     nj_status rc = add_typical_row(engine->cx, engine->relations[change->arg], changed);
-    engine->least_horizon = REHEARSED_HORIZON;
     if (rc == NJ_OK) rc = nj_join_prepare(engine, join, &plan, &(bool){false});
-    engine->least_horizon = 0;
     if (rc == NJ_OK && plan) rc = nj_pipeline_open(engine->cx, plan->pipeline);
     nj_parts_expire(engine);
     nj_pile_swap(&under_way, delta);
@@ -203,7 +203,10 @@ static nj_status make_ready(nj_ctx *cx, nj_stratum *stratum)
     if (stratum->is_rehearsed || !is_large(cx, stratum)) return NJ_OK;
     stratum->is_rehearsed = true;
     double start = nj_seconds_now();
-    NJ_TRY(stratum->keeper->rehearse(stratum, engine));
+    engine->least_horizon = stratum->is_ranked ? RECURSIVE_HORIZON : REHEARSED_HORIZON;
+    nj_status rc = stratum->keeper->rehearse(stratum, engine);
+    engine->least_horizon = 0;
+    NJ_TRY(rc);
     for (size_t i = 0; i < stratum->tables.count; i++) {
         const nj_relation *rows = &stratum->tables.items[i]->rows;
         for (size_t j = 0; j < rows->indexes.count; j++) NJ_TRY(nj_pile_ready(cx, &rows->indexes.items[j]->old));

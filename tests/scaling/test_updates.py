@@ -4,6 +4,7 @@
 Usage: test_updates.py ENGINE
 """
 
+import re
 import subprocess
 import sys
 import unittest
@@ -37,6 +38,21 @@ class Updates(unittest.TestCase):
             " answer(a, d) :- offer(a, _), d = min x : offer(a, x).",
         ]:
             self.check(f"{roads} {paths}", lambda i: f"+road(0, {N - i}, 1).", N)
+
+    def test_a_load_builds_the_index_that_recursive_upkeep_needs(self):
+        """One row can do without an index of `q` by its second column, but a thousand at a time cannot."""
+        rules = f"""q(i % 32, i / 4, 1000000 + i * 7 % 1000003) :- :range(0, i, {N}).
+            want(-1). other(b, f) :- want(r), q(r, b, f).
+            p(i, i) :- :range(0, i, 100).
+            answer(a, b) :- p(a, b).
+            answer(a, f) :- answer(a, b), q(r, b, f), r != a."""
+        there_and_back = "".join(
+            ".begin\n" + "".join(f"{sign}p(1, {b}).\n" for b in range(2000, 5000, 3)) + ".commit\n" for sign in "+-"
+        )
+        script = f"{rules}\n.heap\n{there_and_back * 30}.heap\n"
+        printed = subprocess.check_output([ENGINE], input=script, text=True, timeout=TIMEOUT_SECONDS)
+        loaded, changed = map(float, re.findall(r"database=([\d.]+)MiB", printed))
+        self.assertLess(changed - loaded, 2, "the index takes 3 MiB")
 
 
 if __name__ == "__main__":
