@@ -17,7 +17,7 @@ static const double HOPELESS_SHARE = 0.75, HOPE_GROWTH = 1.05;
 static const double UPKEEP_SHARE = 0.7, LEAST_UPKEEP_NS = 3e5, CHANGE_NS = 200, NEW_ROW_NS = 30;
 /* An index is built beforehand if this many changed rows would repay it; one that is left for later stalls the commit
  * that builds it. Recursion multiplies the rows that a commit changes. */
-static const double REHEARSED_HORIZON = 1e4, RECURSIVE_HORIZON = 1e6;
+static const double REHEARSED_HORIZON = 1e4, RECURSIVE_HORIZON = 1e5;
 
 nj_status nj_compute_rules(nj_stratum *stratum, nj_engine *engine)
 {
