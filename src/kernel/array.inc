@@ -14,7 +14,7 @@ static size_t SIZED(filter_by_search)(const KEY *keys, size_t count, const KEY *
         }
         for (; left > BLOCK / 2; left -= left / 2) {
             /* The four places that the first lane may probe two steps on. The others tend to follow it. */
-            for (size_t eighth = 1; left > 4 * BLOCK && eighth < 8; eighth += 2)
+            for (size_t eighth = 1; left / 4 > BLOCK && eighth < 8; eighth += 2)
                 __builtin_prefetch(others + at[0] + left / 8 * eighth);
             for (size_t lane = 0; lane < SEARCH_LANES; lane++)
                 at[lane] += left / 2 & -(size_t)(others[at[lane] + left / 2 - 1] < lanes[lane]);
