@@ -186,9 +186,14 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
     return rc;
 }
 
+static uint64_t rows_involved(const nj_stratum *stratum)
+{
+    return count_rows(&stratum->tables) + count_rows(&stratum->inputs);
+}
+
 static bool is_large(const nj_ctx *cx, const nj_stratum *stratum)
 {
-    return count_rows(&stratum->tables) + count_rows(&stratum->inputs) >= nj_piece_size(cx, REHEARSED_ROWS, 40);
+    return rows_involved(stratum) >= nj_piece_size(cx, REHEARSED_ROWS, 40);
 }
 
 static bool is_ready_to_keep(const nj_ctx *cx, const nj_stratum *stratum)
@@ -203,7 +208,9 @@ static nj_status make_ready(nj_ctx *cx, nj_stratum *stratum)
     if (stratum->is_rehearsed || !is_large(cx, stratum)) return NJ_OK;
     stratum->is_rehearsed = true;
     double start = nj_seconds_now();
-    engine->least_horizon = stratum->is_ranked ? RECURSIVE_HORIZON : REHEARSED_HORIZON;
+    double horizon = stratum->is_ranked ? RECURSIVE_HORIZON : REHEARSED_HORIZON;
+    /* The search for plans grows with the horizon too, and must stay in proportion to the load. */
+    engine->least_horizon = NJ_MIN(horizon, (double)rows_involved(stratum));
     nj_status rc = stratum->keeper->rehearse(stratum, engine);
     engine->least_horizon = 0;
     NJ_TRY(rc);
