@@ -2,6 +2,8 @@
 #include "io/target.h"
 #include "sql/csv/csv.h"
 
+#include <assert.h>
+
 static nj_status put_field(nj_ctx *cx, const nj_csv_format *format, nj_slice text, nj_text *out)
 {
     bool needs_quotes =
@@ -68,6 +70,7 @@ static nj_status write_waves(nj_ctx *cx, wave *w, nj_target *target)
 {
     do {
         const size_t count = NJ_MIN(PIECES_AT_ONCE, (w->rows->count - w->first_row) / w->piece_rows + 1);
+        assert(count);
         NJ_TRY(nj_parallel_for(cx, count, put_piece, w));
         size_t bytes = 0;
         for (size_t i = 0; i < count; i++) {
