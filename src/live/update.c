@@ -57,6 +57,11 @@ static uint64_t count_rows(const nj_tables *tables)
     return count;
 }
 
+static uint64_t rows_involved(const nj_stratum *stratum)
+{
+    return count_rows(&stratum->tables) + count_rows(&stratum->inputs);
+}
+
 /* What a table held, and in what order. */
 typedef struct past {
     nj_pile rows, added, removed;
@@ -126,7 +131,7 @@ static nj_status replace_rows(nj_live *live, nj_stratum *stratum, past *pasts)
         table->fingerprint = stratum->fingerprint;
     }
     for (size_t i = 0; i < tables->count; i++) tables->items[i]->cost = 1e9 * (nj_seconds_now() - start);
-    stratum->row_count = count_rows(tables) + count_rows(&stratum->inputs);
+    stratum->row_count = rows_involved(stratum);
     stratum->is_rehearsed = false;
     stratum->unpaid_ns -= tables->items[0]->cost;
     if (stratum->numbered_after && !nj_stratum_is_current(stratum->numbered_after))
@@ -186,11 +191,6 @@ nj_status nj_rehearse(nj_engine *engine, nj_join *join)
     return rc;
 }
 
-static uint64_t rows_involved(const nj_stratum *stratum)
-{
-    return count_rows(&stratum->tables) + count_rows(&stratum->inputs);
-}
-
 static bool is_large(const nj_ctx *cx, const nj_stratum *stratum)
 {
     return rows_involved(stratum) >= nj_piece_size(cx, REHEARSED_ROWS, 40);
@@ -232,7 +232,7 @@ static double change_count_of(const nj_stratum *stratum)
 /* Of computing afresh, which is taken to have followed the number of rows since it was measured. */
 static double cost_of(nj_stratum *stratum)
 {
-    uint64_t row_count = count_rows(&stratum->tables) + count_rows(&stratum->inputs);
+    uint64_t row_count = rows_involved(stratum);
     if (!stratum->row_count) stratum->row_count = NJ_MAX(row_count, 1);
     double cost = stratum->tables.items[0]->cost, then = (double)stratum->row_count, now = (double)row_count;
     return now > then ? cost + NEW_ROW_NS * (now - then) : cost * now / then;
